@@ -1,0 +1,1 @@
+"""How the shipped weights are made: see README.md in this folder."""

@@ -1,0 +1,177 @@
+"""Training pairs: two views of one painting, with the points that correspond."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import cv2
+import numpy as np
+from torch.utils.data import IterableDataset
+
+from models.materials import FRAME, Materials, image_files, read_rgb
+from napari_craquelure.features.contrast import standard_contrast
+from napari_craquelure.features.network import STRIDE
+from napari_craquelure.synthetic.modalities import MODALITIES, Painting
+from napari_craquelure.synthetic.noise import clouds, log_uniform, patches
+
+VIEW = 128
+POINTS = 128
+LANDMARK_SIGMA = 2.2
+
+T = TypeVar("T")
+
+
+class View(NamedTuple):
+    image: np.ndarray  # (1, VIEW, VIEW), as the network takes it
+    points: np.ndarray  # (POINTS, 2), in the same order in both views
+    landmarks: np.ndarray  # (1, VIEW / 4, VIEW / 4) target
+    cracks: np.ndarray  # (1, VIEW, VIEW) target; negative where unknown
+
+
+class Scene(NamedTuple):
+    """Two aligned grey images of FRAME px, and what is known of them."""
+
+    images: list[np.ndarray]
+    landmarks: np.ndarray
+    cracks: np.ndarray | None
+
+
+class Pairs(IterableDataset[tuple[View, View]]):
+    """An endless seeded stream. Half of it is cut from `aligned` sets of real images, if there are any."""
+
+    def __init__(self, materials: Materials, aligned: list[list[np.ndarray]], rng: np.random.Generator):
+        self.materials, self.aligned, self.rng = materials, aligned, rng
+
+    def __iter__(self) -> Iterator[tuple[View, View]]:
+        rng = self.rng
+        while True:
+            real = self.aligned and rng.random() < 0.5
+            yield _two_views(_real_scene(_pick(self.aligned, rng), rng) if real else _scene(self.materials, rng), rng)
+
+
+def read_aligned(folder: Path) -> list[list[np.ndarray]]:
+    """Each subfolder holds two or more images of one painting, already aligned and of one size."""
+    sets = []
+    for painting in sorted(path for path in folder.iterdir() if path.is_dir()):
+        images = [cv2.cvtColor(read_rgb(path), cv2.COLOR_RGB2GRAY) for path in image_files(painting)]
+        if len(images) < 2 or len({image.shape for image in images}) > 1 or min(images[0].shape) < FRAME:
+            raise SystemExit(f"{painting} must hold two or more images of one size, at least {FRAME} px a side.")
+        sets.append(images)
+    if not sets:
+        raise SystemExit(f"{folder} has no subfolders. Put each painting's aligned images in a folder of its own.")
+    return sets
+
+
+def _pick(items: list[T], rng: np.random.Generator) -> T:
+    return items[rng.integers(len(items))]
+
+
+def _window(shape: tuple[int, ...], side: int, rng: np.random.Generator) -> tuple[slice, slice]:
+    top, left = rng.integers(np.subtract(shape[:2], side - 1))
+    return slice(top, top + side), slice(left, left + side)
+
+
+def _cut(stock: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    sheet = _pick(stock, rng)
+    return sheet[_window(sheet.shape, FRAME, rng)] * np.float32(1 / 255)
+
+
+def _grey(image: np.ndarray) -> np.ndarray:
+    image = image.astype(np.float32, copy=False)
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image
+
+
+def _corners(image: np.ndarray) -> np.ndarray:
+    corners = cv2.goodFeaturesToTrack(cv2.GaussianBlur(_grey(image), (0, 0), 1), 150, 0.02, 7, blockSize=5)
+    return np.empty((0, 2)) if corners is None else corners[:, 0, ::-1]
+
+
+def _real_scene(images: list[np.ndarray], rng: np.random.Generator) -> Scene:
+    window = _window(images[0].shape, int(log_uniform(FRAME, min(*images[0].shape, 6 * FRAME), rng)), rng)
+    chosen = [images[index][window] for index in rng.choice(len(images), 2, replace=False)]
+    crops = [cv2.resize(crop, (FRAME, FRAME), interpolation=cv2.INTER_AREA) / np.float32(255) for crop in chosen]
+    return Scene(crops, _corners(crops[0]), None)
+
+
+def _scene(materials: Materials, rng: np.random.Generator) -> Scene:
+    stocks = [materials.pictures, materials.brushwork, materials.prints, materials.real_cracks or materials.brushwork]
+    stock = stocks[rng.choice(len(stocks), p=[0.42, 0.33, 0.05, 0.2])]
+    has_own_cracks = stock is materials.real_cracks
+
+    def painting(cracks: np.ndarray, stock: list[np.ndarray]) -> Painting:
+        layers = _cut(stock, rng)
+        hidden = _grey(_cut(stocks[rng.integers(3)], rng)[..., :3])
+        return Painting(np.ascontiguousarray(layers[..., :3]), layers[..., 3].copy(), cracks, hidden)
+
+    cracks, junctions = np.zeros((FRAME, FRAME), np.float32), np.empty((0, 2))
+    if not has_own_cracks and rng.random() < 0.42:
+        network = _pick(materials.networks, rng)
+        window = _window(network.depth.shape, FRAME, rng)
+        cracks, junctions = network.depth[window], network.junctions - [window[0].start, window[1].start]
+    first = second = painting(cracks, stock)
+    landmarks = junctions
+    if len(junctions) and rng.random() < 0.35:  # nothing but the cracks is shared
+        second = painting(cracks, stocks[rng.integers(2)])
+    else:
+        landmarks = np.vstack([junctions, _corners(first.colour)])
+    if has_own_cracks:  # real cracks, over paint that differs
+        second = replace(first, colour=first.colour + rng.uniform(0, 0.4) * (_cut(stocks[0], rng)[..., :3] - 0.5))
+    names = list(MODALITIES)
+    chosen = rng.choice(names, p=[0.7, 0.14, 0.08, 0.08]), rng.choice(names, p=[0.1, 0.27, 0.23, 0.4])
+    images = [_grey(MODALITIES[name](layers, rng)) for name, layers in zip(chosen, (first, second), strict=True)]
+    return Scene(images, landmarks, None if has_own_cracks else cracks)
+
+
+def _two_views(scene: Scene, rng: np.random.Generator) -> tuple[View, View]:
+    poses = [_pose(rng), _pose(rng)]
+    # Points of interest, and points anywhere, because the detector will not always fire on the same spot.
+    candidates = np.vstack([rng.permutation(scene.landmarks)[: POINTS // 2], rng.uniform(0, FRAME, (12 * POINTS, 2))])
+    seen = np.stack([_moved(candidates, pose) for pose in poses])
+    points = seen[:, ((seen > 3) & (seen < VIEW - 4)).all(axis=(0, 2))][:, :POINTS]
+    first, second = (_view(scene, *arguments, rng) for arguments in zip(scene.images, poses, points, strict=True))
+    return first, second
+
+
+def _pose(rng: np.random.Generator) -> np.ndarray:
+    """(2, 3), from the scene to a view. Two of them differ by about 8 degrees and 12 % in scale."""
+    angle, scale = np.clip(rng.normal(0, 0.1), -0.2, 0.2), np.exp(np.clip(rng.normal(-0.03, 0.085), -0.2, 0.17))
+    linear = scale * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    linear += rng.normal(0, 0.012, (2, 2))
+    return np.column_stack([linear, VIEW / 2 + rng.uniform(-10, 10, 2) - linear @ [FRAME / 2, FRAME / 2]])
+
+
+def _moved(points: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    return points @ pose[:, :2].T + pose[:, 2]
+
+
+def _view(scene: Scene, image: np.ndarray, pose: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> View:
+    def posed(layer: np.ndarray) -> np.ndarray:
+        return cv2.warpAffine(layer, pose[::-1, [1, 0, 2]], (VIEW, VIEW), borderMode=cv2.BORDER_REFLECT)
+
+    cells = np.arange(VIEW // STRIDE) * STRIDE + (STRIDE - 1) / 2
+    landmarks = _moved(scene.landmarks, pose)
+    landmarks = landmarks[((landmarks > -4) & (landmarks < VIEW + 4)).all(axis=1)]
+    near_row, near_column = np.exp(-0.5 * ((landmarks.T[..., None] - cells) / LANDMARK_SIGMA) ** 2)
+    cracks = np.full((VIEW, VIEW), -1) if scene.cracks is None else np.clip(2.5 * posed(scene.cracks), 0, 1)
+    maps = standard_contrast(_degrade(posed(image), rng), 1), np.minimum(near_row.T @ near_column, 1), cracks
+    image, landmarks, cracks = (layer[None].astype(np.float32) for layer in maps)
+    return View(image, points.astype(np.float32), landmarks, cracks)
+
+
+def _degrade(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """What cameras, later damage and compression add."""
+    shape = (VIEW, VIEW)
+    if rng.random() < 0.25:
+        image = image + rng.normal(0, 0.25) * patches(shape, log_uniform(2, 30, rng), rng.uniform(1, 2.8), rng)
+    if rng.random() < 0.4:
+        image = cv2.GaussianBlur(image, (0, 0), log_uniform(0.4, 1.8, rng))
+    elif rng.random() < 0.5:
+        image = cv2.addWeighted(image, 2, cv2.GaussianBlur(image, (0, 0), 0.9), -1, 0)
+    image = image + log_uniform(0.001, 0.025, rng) * clouds(shape, rng.choice([1, 1, 1.5, 2.5]), rng)
+    image = (image - 0.5) * log_uniform(0.25, 1.4, rng) + 0.5
+    if rng.random() < 0.25:
+        pixels = (image.clip(0, 1) * 255).astype(np.uint8)
+        _, jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))])
+        image = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE)) / np.float32(255)
+    return image.astype(np.float32)

@@ -1,0 +1,79 @@
+"""CraquelureNet: a fully convolutional ResNet of stride 4 with a detection and a description head.
+
+After Sindel, Maier and Christlein, "CraquelureNet: matching the crack structure in historical paintings for
+multi-modal image registration" (2021). The layer sizes, the symmetry, the extra heads and the weights are ours.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from napari_craquelure.features.symmetry import FIELD, SymmetricConv
+
+STRIDE = 4
+ALIGNMENT = 8  # inputs are a whole number of the context branch's cells
+REACH = 72  # no pixel further than this from a point affects its score or descriptor
+DESCRIPTOR_SIZE = 96
+STEM, WIDTH, CONTEXT = 24, 64, 128
+
+
+class Prediction(NamedTuple):
+    """The network's maps for a batch of (B, 1, H, W) images."""
+
+    landmarks: Tensor  # (B, 1, H/4, W/4) logits: a crack branches or bends here, or the paint has a corner
+    matchability: Tensor  # (B, 1, H/4, W/4) logits: this descriptor will find its partner
+    descriptors: Tensor  # (B, 96, H/4, W/4), not yet of unit length
+    cracks: Tensor  # (B, 1, H, W) logits: this pixel lies on a crack
+
+
+class Residual(nn.Module):
+    def __init__(self, channels: int):
+        super().__init__()
+        self.first = SymmetricConv(channels, channels, 3)
+        self.second = SymmetricConv(channels, channels, 3, gain=0.2)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return (maps + self.second(self.first(maps).relu_())).relu_()
+
+
+class CraquelureNet(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = SymmetricConv(1, STEM, 6, stride=2)
+        self.reduce = SymmetricConv(STEM, WIDTH, 4, stride=2, gain=0.7)
+        self.detail = Residual(WIDTH)
+        self.context = nn.Sequential(
+            SymmetricConv(WIDTH, CONTEXT, 2, stride=2),
+            nn.ReLU(inplace=True),
+            Residual(CONTEXT),
+            Residual(CONTEXT),
+            SymmetricConv(CONTEXT, WIDTH, 1, gain=0.5),
+        )
+        self.merge = SymmetricConv(WIDTH, WIDTH, 3)
+        self.detection = SymmetricConv(WIDTH, 2 * FIELD, 1, gain=0.5)
+        self.description = SymmetricConv(WIDTH, DESCRIPTOR_SIZE, 1)
+        self.coarse_description = SymmetricConv(CONTEXT, DESCRIPTOR_SIZE, 1)
+        self.crack_shapes = SymmetricConv(1, WIDTH, STRIDE, stride=STRIDE, gain=0.1)
+
+    def forward(self, images: Tensor) -> Prediction:
+        # The absolute value makes a dark crack and a light one the same crack.
+        detail = self.detail(self.reduce(self.stem(images).abs()).relu_())
+        context = self.context[:-1](detail)
+        merged = self.merge(detail + _double(self.context[-1](context))).relu_()
+        landmarks, matchability = self.detection(merged).unflatten(1, (2, FIELD)).mean(2).split(1, dim=1)
+        descriptors = self.description(merged) + _double(self.coarse_description(context))
+        cells = functional.conv2d(merged, self.crack_shapes.weight.flatten(1).T[..., None, None])
+        return Prediction(landmarks - 2, matchability, descriptors, functional.pixel_shuffle(cells, STRIDE) - 3)
+
+
+def _double(maps: Tensor) -> Tensor:
+    return functional.interpolate(maps, scale_factor=2, mode="bilinear")
+
+
+def sample_at(maps: Tensor, points: Tensor) -> Tensor:
+    """Bilinear samples (B, N, C) of stride-4 maps (B, C, h, w) at image points (B, N, 2) given as (row, column)."""
+    size = STRIDE * torch.tensor(maps.shape[2:], device=points.device)
+    grid = ((2 * points + 1) / size - 1).flip(-1)
+    return functional.grid_sample(maps, grid[:, None], padding_mode="border", align_corners=False)[:, :, 0].mT

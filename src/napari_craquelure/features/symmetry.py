@@ -1,0 +1,67 @@
+"""The eight flips and quarter turns of a square, and convolutions that respect them.
+
+Channels come in fields of eight, one for each symmetry (Cohen and Welling, 2016). Flipping or turning the image
+then only reorders each field, so one pass of the network describes an image in all eight poses.
+"""
+
+import math
+from itertools import product
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+SYMMETRIES = tuple(product((False, True), range(4)))  # (mirrored, quarter turns)
+FIELD = len(SYMMETRIES)
+
+
+def apply_symmetry(symmetry: int, array: np.ndarray) -> np.ndarray:
+    """Mirror, then turn, the last two axes."""
+    mirrored, turns = SYMMETRIES[symmetry]
+    return np.rot90(array[..., ::-1] if mirrored else array, turns, axes=(-2, -1))
+
+
+def _reorderings() -> np.ndarray:
+    probe = np.arange(4).reshape(2, 2)
+    posed = [apply_symmetry(symmetry, probe).tolist() for symmetry in range(FIELD)]
+    composed = [[posed.index(apply_symmetry(outer, np.array(inner)).tolist()) for inner in posed] for outer in range(FIELD)]
+    return np.argsort(composed, axis=1)
+
+
+_REORDERINGS = _reorderings()
+
+
+def channel_order(symmetry: int, channels: int) -> np.ndarray:
+    """The order in which to take an image's channels to get those of the image after `symmetry`."""
+    return (np.arange(0, channels, FIELD)[:, None] + _REORDERINGS[symmetry]).ravel()
+
+
+class SymmetricConv(nn.Module):
+    """A convolution whose filters are learnt once and used in all eight poses. One input channel means an image."""
+
+    slots: Tensor
+
+    def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1, dilation: int = 1, gain: float = 1.0):
+        super().__init__()
+        self.stride, self.dilation, self.padding = stride, dilation, dilation * (size - stride) // 2
+        fan_in = inputs * size * size
+        self.filters = nn.Parameter(torch.randn(outputs // FIELD, fan_in) * gain * math.sqrt(2 / fan_in))
+        # With no bias on an image, its negative gives exactly the opposite response.
+        self.bias = nn.Parameter(torch.zeros(outputs // FIELD)) if inputs > 1 else None
+        upright = np.arange(self.filters.numel()).reshape(-1, inputs, size, size)
+        posed = [
+            apply_symmetry(symmetry, upright[:, channel_order(symmetry, inputs)] if inputs > 1 else upright)
+            for symmetry in range(FIELD)
+        ]
+        slots = np.stack(posed, axis=1).reshape(outputs, inputs, size, size)
+        self.register_buffer("slots", torch.from_numpy(slots), persistent=False)
+
+    @property
+    def weight(self) -> Tensor:
+        """(outputs, inputs, size, size), as an ordinary convolution takes it."""
+        return self.filters.flatten().index_select(0, self.slots.flatten()).view(self.slots.shape)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        bias = None if self.bias is None else self.bias.repeat_interleave(FIELD)
+        weight = self.weight.to(memory_format=torch.channels_last)
+        return nn.functional.conv2d(maps, weight, bias, self.stride, self.padding, self.dilation)
