@@ -14,7 +14,7 @@ from napari_craquelure.features.symmetry import FIELD, SymmetricConv
 
 STRIDE = 4
 ALIGNMENT = 8  # inputs are a whole number of the context branch's cells
-REACH = 72  # no pixel further than this from a point affects its score or descriptor
+REACH = 64  # no pixel further than this from a point affects its score or descriptor
 DESCRIPTOR_SIZE = 96
 STEM, WIDTH, CONTEXT = 24, 64, 128
 

@@ -1,0 +1,71 @@
+"""Keypoints and their descriptors, found a patch at a time so that the image may have any size."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import dask.bag
+import numpy as np
+import torch
+
+from napari_craquelure.features.contrast import CONTRAST_REACH, standard_contrast
+from napari_craquelure.features.network import ALIGNMENT, REACH, STRIDE, CraquelureNet, Prediction, sample_at
+from napari_craquelure.imaging.tiles import Box
+
+SUPPRESSION_RADIUS = 3
+_OVERLAP = REACH + CONTRAST_REACH  # with this much around it, a patch gives what the whole image would
+
+
+@dataclass(frozen=True, eq=False)
+class Keypoints:
+    """The best come first."""
+
+    points: np.ndarray  # (N, 2)
+    scores: np.ndarray  # (N,) from 0 to 1
+    descriptors: torch.Tensor  # (N, 96), of unit length, on the network's device
+
+
+@dataclass(frozen=True)
+class Detector:
+    network: CraquelureNet
+    patch_size: int = 1024
+    limit: int = 8000
+    threshold: float = 0.0
+
+    def predict(self, windows: np.ndarray, tonal_range: float) -> Prediction:
+        """Run the network on (N, H, W) grey windows. Its maps may run on a little past the bottom and right."""
+        inputs = np.stack([standard_contrast(window, tonal_range) for window in windows])
+        inputs = np.pad(inputs, [(0, 0), *((0, -side % ALIGNMENT) for side in inputs.shape[1:])])
+        with torch.inference_mode():
+            return Prediction(*self.network(torch.from_numpy(inputs)[:, None].to(self.network.stem.filters.device)))
+
+    def detect(self, read: Callable[[Box], np.ndarray], whole: Box, tonal_range: float) -> Keypoints:
+        """The best keypoints of an image, of which `read` gives any box."""
+
+        def in_patch(patch: Box) -> Keypoints:
+            context = patch.grown(_OVERLAP).within(whole)
+            return self._in_patch(read(context), context, patch, tonal_range)
+
+        patches = list(whole.tiles(self.patch_size // ALIGNMENT * ALIGNMENT))
+        found = dask.bag.from_sequence(patches, partition_size=1).map(in_patch).fold(self._best_of)
+        keypoints: Keypoints = found.compute(scheduler="synchronous")  # torch already uses every core
+        return keypoints
+
+    def _in_patch(self, grey: np.ndarray, context: Box, patch: Box, tonal_range: float) -> Keypoints:
+        prediction = self.predict(grey[None], tonal_range)
+        cells = (prediction.landmarks.sigmoid() * prediction.matchability.sigmoid()).sqrt()[0, 0].cpu().numpy()
+        heat = cv2.resize(cells, None, fx=STRIDE, fy=STRIDE, interpolation=cv2.INTER_CUBIC)[Box.of(grey.shape).slices]
+        highest = cv2.dilate(heat, np.ones((2 * SUPPRESSION_RADIUS + 1,) * 2, np.uint8))
+        is_peak = (heat == highest) & (heat > self.threshold) & np.isfinite(grey)
+        points = np.column_stack(np.divmod(np.flatnonzero(is_peak), grey.shape[1]))
+        points = points[patch.relative_to(context).contains(points)]
+        scores = heat[tuple(points.T)]
+        best = np.argsort(-scores, kind="stable")[: self.limit]
+        descriptors = sample_at(prediction.descriptors, torch.from_numpy(points[best])[None].to(prediction.descriptors))
+        return Keypoints(points[best] + context.origin.astype(float), scores[best], torch.nn.functional.normalize(descriptors[0]))
+
+    def _best_of(self, first: Keypoints, second: Keypoints) -> Keypoints:
+        scores = np.concatenate([first.scores, second.scores])
+        best = np.argsort(-scores, kind="stable")[: self.limit]
+        points, descriptors = np.vstack([first.points, second.points]), torch.cat([first.descriptors, second.descriptors])
+        return Keypoints(points[best], scores[best], descriptors[best])

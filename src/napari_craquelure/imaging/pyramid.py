@@ -1,0 +1,77 @@
+"""Smaller copies of an image, read a block at a time.
+
+A copy binned by `factor` has the means of squares of that side, so its pixel i lies at (i + 0.5) * factor - 0.5.
+"""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from napari_craquelure.imaging.image import Image, Pixels, Shape
+from napari_craquelure.imaging.tiles import Box
+
+SMALLEST_LEVEL = 1024  # px on the longer side
+_BLOCK_VALUES = 2**22
+
+Convert = Callable[[np.ndarray], np.ndarray]
+
+
+def binned_size(size: tuple[int, ...], factor: int) -> Shape:
+    return max(1, size[0] // factor), max(1, size[1] // factor)
+
+
+def level_factors(size: Shape) -> list[int]:
+    """The factors of a pyramid for display or export: 1, 2, 4 and so on."""
+    factors = [1]
+    while max(size) // factors[-1] > SMALLEST_LEVEL and min(size) // factors[-1] > 1:
+        factors.append(2 * factors[-1])
+    return factors
+
+
+def stored_level(image: Image, factor: int) -> tuple[Pixels, int]:
+    """The smallest stored level that is binned by a power of two no greater than `factor`, and its own factor."""
+    for level in reversed(image.levels[1:]):
+        own = 2 ** round(np.log2(max(image.size) / max(level.shape[:2])))
+        excess = np.subtract(level.shape[:2], binned_size(image.size, own))
+        if own <= factor and set(excess) <= {0, 1}:
+            return level, own
+    return image.levels[0], 1
+
+
+def for_opencv(pixels: np.ndarray) -> np.ndarray:
+    """The same values in a type and byte order that OpenCV interpolates."""
+    native = pixels.dtype.newbyteorder("=")
+    known = native in (np.uint8, np.uint16, np.int16, np.float32, np.float64)
+    return pixels.astype(native if known else np.result_type(native, np.float32), copy=False)
+
+
+def by_bands(operation: Convert, pixels: np.ndarray) -> np.ndarray:
+    """Apply an OpenCV operation that takes at most four bands to any number of them."""
+    if pixels.ndim == 2 or pixels.shape[2] <= 4:
+        return operation(pixels)
+    return np.dstack([operation(pixels[..., band : band + 4]) for band in range(0, pixels.shape[2], 4)])
+
+
+def shrink(pixels: np.ndarray, size: Shape) -> np.ndarray:
+    if pixels.shape[:2] == size:
+        return pixels
+    return by_bands(lambda bands: cv2.resize(bands, size[::-1], interpolation=cv2.INTER_AREA), pixels)
+
+
+def read_binned(pixels: Pixels, box: Box, factor: int, convert: Convert = for_opencv) -> np.ndarray:
+    """One box of the binned copy. However large the factor, only a block of the original is in memory at once."""
+
+    def read(block: Box) -> np.ndarray:
+        return shrink(convert(np.asarray(pixels[block.scaled(factor).slices])), block.shape)
+
+    bands = pixels.shape[2] if pixels.ndim == 3 else 1
+    side = max(1, 2 ** int(np.log2(_BLOCK_VALUES / max(1, bands / 4)) / 2) // factor)
+    first, *others = box.tiles(side)
+    start = read(first)
+    if not others:
+        return start
+    whole = np.empty(box.shape + start.shape[2:], start.dtype)
+    for block in (first, *others):
+        whole[block.relative_to(box).slices] = start if block == first else read(block)
+    return whole
