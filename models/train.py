@@ -37,9 +37,9 @@ def train(
     textures: Annotated[Path | None, typer.Option(help="A folder of pictures of paint.", exists=True)] = None,
     aligned: Annotated[Path | None, typer.Option(help="One subfolder of aligned images a painting.", exists=True)] = None,
     start: Annotated[Path | None, typer.Option(help="Weights to go on from.", exists=True)] = None,
-    steps: int = 30_000,
+    steps: int = 13_000,
     batch: int = 8,
-    rate: float = 0.01,
+    rate: float = 0.008,
     sheets: Annotated[int, typer.Option(help="How much brushwork and craquelure to generate.")] = 80,
     seed: int = 0,
     threads: int = torch.get_num_threads(),
@@ -59,10 +59,11 @@ def train(
         torch.optim.lr_scheduler.LambdaLR(stepper, lambda step: min((step + 1) / WARM_UP_STEPS, 1) * (1 - step / steps))
         for stepper in steppers
     ]
+    is_fast_in_bfloat16 = device.type == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     began, history = time.monotonic(), defaultdict(list)
     for step, (first, second) in enumerate(islice(batches, steps), start=1):
         views = View(*(torch.cat(both).to(device) for both in zip(first, second, strict=True)))
-        with torch.autocast(device.type, torch.bfloat16):
+        with torch.autocast(device.type, torch.bfloat16, enabled=is_fast_in_bfloat16):
             prediction = network(views.image)
         terms, matched = losses(prediction, views.points, views.landmarks, views.cracks)
         network.zero_grad()

@@ -32,15 +32,14 @@ def edge_directions(windows: np.ndarray) -> torch.Tensor:
 
 
 def correlate(templates: torch.Tensor, areas: torch.Tensor) -> np.ndarray:
-    """How well each template fits at each place inside its area, in standard deviations of chance."""
+    """How well each template fits its area at each offset, in standard deviations of chance. Offsets wrap around."""
     shape = areas.shape[1:]
     spectrum = torch.fft.fft2(areas) * torch.fft.fft2(templates - templates.mean(dim=(1, 2), keepdim=True), shape).conj()
     # Broad likeness, such as hatching that runs the same way, says nothing about position.
     frequency = torch.fft.fftfreq(shape[0])[:, None] ** 2 + torch.fft.fftfreq(shape[1]) ** 2
     surfaces = torch.fft.ifft2(spectrum * (1 - torch.exp(-frequency / 0.05**2))).real
     chance = torch.linalg.vector_norm(surfaces, dim=(1, 2), keepdim=True) / np.sqrt(shape.numel())
-    rows, columns = np.subtract(shape, templates.shape[1:]) + 1
-    return (surfaces[:, :rows, :columns] / (chance + 1e-12)).numpy()
+    return (surfaces / (chance + 1e-12)).numpy()
 
 
 def find_peaks(surfaces: np.ndarray) -> Peaks:

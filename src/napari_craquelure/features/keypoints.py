@@ -24,6 +24,12 @@ class Keypoints:
     scores: np.ndarray  # (N,) from 0 to 1
     descriptors: torch.Tensor  # (N, 96), of unit length, on the network's device
 
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, chosen: np.ndarray | slice) -> "Keypoints":
+        return Keypoints(self.points[chosen], self.scores[chosen], self.descriptors[chosen])
+
 
 @dataclass(frozen=True)
 class Detector:
@@ -66,6 +72,6 @@ class Detector:
 
     def _best_of(self, first: Keypoints, second: Keypoints) -> Keypoints:
         scores = np.concatenate([first.scores, second.scores])
-        best = np.argsort(-scores, kind="stable")[: self.limit]
-        points, descriptors = np.vstack([first.points, second.points]), torch.cat([first.descriptors, second.descriptors])
-        return Keypoints(points[best], scores[best], descriptors[best])
+        points = np.vstack([first.points, second.points])
+        both = Keypoints(points, scores, torch.cat([first.descriptors, second.descriptors]))
+        return both[np.argsort(-scores, kind="stable")[: self.limit]]

@@ -21,6 +21,11 @@ def apply_symmetry(symmetry: int, array: np.ndarray) -> np.ndarray:
     return np.rot90(array[..., ::-1] if mirrored else array, turns, axes=(-2, -1))
 
 
+def symmetry_matrix(symmetry: int) -> np.ndarray:
+    """(2, 2): what a symmetry does to a (row, column) offset."""
+    return apply_symmetry(symmetry, np.indices((3, 3)) - 1)[:, [2, 1], [1, 2]].T
+
+
 def _reorderings() -> np.ndarray:
     probe = np.arange(4).reshape(2, 2)
     posed = [apply_symmetry(symmetry, probe).tolist() for symmetry in range(FIELD)]

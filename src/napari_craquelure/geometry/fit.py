@@ -48,7 +48,8 @@ def fit_transform(matches: Matches, model: Model, box: Box, cells: int = 6, star
             return Fit(Transform(matrix, spline), matches, errors)
 
     errors = misses(matrix)
-    if len(matches) >= 2 * FOLDS:
-        for left_out in folds(len(matches)) == np.arange(FOLDS)[:, None]:
+    if len(matches) > 3:
+        sets = np.arange(len(matches)) if len(matches) < 3 * FOLDS else folds(len(matches))
+        for left_out in sets == np.unique(sets)[:, None]:
             errors[left_out] = misses(fit_matrix(matches[~left_out], weights[~left_out], model, box), matches[left_out])
     return Fit(Transform(matrix), matches, errors)

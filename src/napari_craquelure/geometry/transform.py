@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_craquelure.geometry.matches import as_points
+from napari_craquelure.geometry.matches import Matches, as_points
 from napari_craquelure.geometry.spline import Spline
 from napari_craquelure.imaging.tiles import Box
 
@@ -59,3 +59,11 @@ class Transform:
     def overlap(self, reference: Box, moving: Box) -> Box:
         """The box of the reference that holds all that both images show."""
         return Box.around(self.moving_to_reference(moving.corners).clip(-1e9, 1e9)).within(reference)
+
+    def coarser_pixel(self, reference: Box, moving: Box) -> float:
+        """A pixel of the coarser image, in reference pixels."""
+        return max(1.0, 1 / self.scale(self.overlap(reference, moving)))
+
+    def misses(self, matches: Matches) -> np.ndarray:
+        """(N,) how far each match is from where this transform puts it, in reference pixels."""
+        return np.asarray(np.linalg.norm(self.moving_to_reference(matches.moving) - matches.reference, axis=1))

@@ -7,13 +7,11 @@ import dask
 import numpy as np
 
 from napari_craquelure.imaging.image import Image, Shape
-from napari_craquelure.imaging.pyramid import Convert, binned_size, for_opencv, read_binned, shrink, stored_level
+from napari_craquelure.imaging.pyramid import STORED_LEVEL_MARGIN, Convert, binned_size, binning_for, for_opencv, low_pass, read_binned, shrink, stored_level
 from napari_craquelure.imaging.tiles import Box
 
 _PIXELS_IN_MEMORY = 16_000_000
 _READ_TOGETHER = 64
-# Programs disagree by half a pixel on where a stored level lies. Binning one that is this much finer hides that.
-_STORED_LEVEL_MARGIN = 4
 
 
 class Grey:
@@ -39,12 +37,18 @@ class Grey:
             return 0.0
         return float(np.ptp(np.percentile(values, [0.2, 99.8])) or np.nanmax(overview) - np.nanmin(overview))
 
+    @cached_property
+    def span(self) -> float:
+        """The side of a square as large as the picture, not counting the blank corners of a turned scan."""
+        thumbnail = self._level(max(self._finest_in_memory, binning_for(np.sqrt(self.box.area) / 128)))
+        varies = cv2.morphologyEx(thumbnail, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) != 0
+        return float(np.sqrt(self.box.area * max(0.4, varies.mean())))
+
     def sample(self, centres: np.ndarray, axes: np.ndarray, shape: Shape) -> np.ndarray:
         """Windows (N, *shape) around centres (N, 2), in which a step of one pixel is `axes` (N, 2, 2) in the image."""
         step = float(np.sqrt(np.median(np.abs(np.linalg.det(axes)))))
-        factor = 2 ** max(0, int(np.log2(step * 1.05)))
+        factor = binning_for(step)
         centres, axes = (centres + 0.5) / factor - 0.5, axes / factor
-        blur = 0.4 * np.sqrt(max(0, (step / factor) ** 2 - 1))  # against aliasing
         half = np.subtract(shape, 1) / 2
         reach = np.abs(axes) @ half + 5
         bounds = np.hstack([centres - reach, centres + reach + 1]).clip(-1, max(self.box)).astype(int).tolist()
@@ -57,7 +61,7 @@ class Grey:
         for first in range(0, len(present), _READ_TOGETHER):
             batch = present[first : first + _READ_TOGETHER]
             for index, crop in zip(batch, self._crops([boxes[index] for index in batch], factor), strict=True):
-                smooth = cv2.GaussianBlur(crop, (5, 5), blur) if blur > 0.3 else crop
+                smooth = low_pass(crop, step / factor)
                 flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
                 cv2.warpAffine(smooth, matrices[index], shape[::-1], windows[index], flags, borderValue=np.nan)
         return windows
@@ -65,7 +69,7 @@ class Grey:
     def _crops(self, boxes: list[Box], factor: int) -> list[np.ndarray]:
         if factor >= self._finest_in_memory:
             return [self._level(factor)[box.slices] for box in boxes]
-        pixels, own = stored_level(self.image, factor // _STORED_LEVEL_MARGIN)
+        pixels, own = stored_level(self.image, factor // STORED_LEVEL_MARGIN)
         crops = [pixels[box.scaled(factor // own).slices] for box in boxes]
         if sum(crop.size for crop in crops) < 4 * _PIXELS_IN_MEMORY:
             crops = dask.compute(*crops)  # together, so that a chunk that several share is read once
@@ -109,5 +113,5 @@ def _factor_that_fits(size: Shape) -> int:
 
 def _overview(image: Image, convert: Convert) -> np.ndarray:
     factor = _factor_that_fits(image.size)
-    pixels, own = stored_level(image, factor // _STORED_LEVEL_MARGIN)
+    pixels, own = stored_level(image, factor // STORED_LEVEL_MARGIN)
     return read_binned(pixels, Box.of(binned_size(image.size, factor)), factor // own, convert)

@@ -24,6 +24,9 @@ class Image:
     rgb: bool = False  # the bands are red, green, blue and perhaps alpha
     pixel_size_mm: float | None = None
     icc_profile: bytes | None = None
+    band_names: tuple[str, ...] = ()
+    labels: bool = False  # the values name regions, and must never be averaged
+    has_data: Pixels | None = None  # (H, W) bool; None if every pixel has
     sources: tuple[Path, ...] = ()  # the files that it was made from, which must never be overwritten
 
     @property
@@ -36,6 +39,11 @@ class Image:
         return self.shape[0], self.shape[1]
 
     @property
+    def is_cube(self) -> bool:
+        """Whether it has bands that are not colours."""
+        return len(self.shape) == 3 and not self.rgb
+
+    @property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.levels[0].dtype)
 
@@ -46,8 +54,8 @@ class Image:
         return f"<Image {self.name!r} {self.shape} {self.dtype}>"
 
 
-def from_arrays(levels: Sequence[Any], name: str = "", rgb: bool | None = None) -> Image:
-    """Wrap NumPy, dask or zarr arrays, largest first. Of three axes, the shorter outer one holds the bands."""
+def from_arrays(levels: Sequence[Any], name: str = "", rgb: bool | None = None, bands_first: bool | None = None) -> Image:
+    """Wrap NumPy, dask or zarr arrays, largest first. Unless told, the shorter outer one of three axes is the bands."""
     arrays = [_as_pixels(level) for level in levels]
     while arrays[0].ndim > 2 and 1 in arrays[0].shape:
         axis = arrays[0].shape.index(1)
@@ -55,7 +63,7 @@ def from_arrays(levels: Sequence[Any], name: str = "", rgb: bool | None = None) 
     shape, dtype = arrays[0].shape, arrays[0].dtype
     if len(shape) not in (2, 3) or 0 in shape or dtype.kind not in "buif":
         raise CraquelureError(f"{name or 'This array'} is not a flat image: it has shape {shape} and type {dtype}.")
-    if len(shape) == 3 and shape[0] < shape[2]:
+    if len(shape) == 3 and (shape[0] < shape[2] if bands_first is None else bands_first):
         arrays = [array.transpose(1, 2, 0) for array in arrays]
     if rgb is None:
         rgb = arrays[0].shape[2:] in ((3,), (4,))

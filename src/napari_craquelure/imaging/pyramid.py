@@ -9,9 +9,12 @@ import cv2
 import numpy as np
 
 from napari_craquelure.imaging.image import Image, Pixels, Shape
+from napari_craquelure.imaging.lazy import ALL, load
 from napari_craquelure.imaging.tiles import Box
 
 SMALLEST_LEVEL = 1024  # px on the longer side
+# Programs disagree by half a pixel on where a stored level lies. Binning one that is this much finer hides that.
+STORED_LEVEL_MARGIN = 4
 _BLOCK_VALUES = 2**22
 
 Convert = Callable[[np.ndarray], np.ndarray]
@@ -27,6 +30,21 @@ def level_factors(size: Shape) -> list[int]:
     while max(size) // factors[-1] > SMALLEST_LEVEL and min(size) // factors[-1] > 1:
         factors.append(2 * factors[-1])
     return factors
+
+
+def level_sizes(size: Shape) -> list[Shape]:
+    return [binned_size(size, factor) for factor in level_factors(size)]
+
+
+def binning_for(step: float) -> int:
+    """The factor of the copy to read, to take samples `step` pixels apart."""
+    return int(2 ** max(0, int(np.log2(step * 1.05))))
+
+
+def low_pass(pixels: np.ndarray, step: float) -> np.ndarray:
+    """Remove what would alias in samples up to two pixels apart."""
+    sigma = 0.4 * np.sqrt(max(0, step**2 - 1))
+    return cv2.GaussianBlur(pixels, (5, 5), sigma) if sigma > 0.3 else pixels
 
 
 def stored_level(image: Image, factor: int) -> tuple[Pixels, int]:
@@ -59,14 +77,14 @@ def shrink(pixels: np.ndarray, size: Shape) -> np.ndarray:
     return by_bands(lambda bands: cv2.resize(bands, size[::-1], interpolation=cv2.INTER_AREA), pixels)
 
 
-def read_binned(pixels: Pixels, box: Box, factor: int, convert: Convert = for_opencv) -> np.ndarray:
+def read_binned(pixels: Pixels, box: Box, factor: int, convert: Convert = for_opencv, bands: slice = ALL) -> np.ndarray:
     """One box of the binned copy. However large the factor, only a block of the original is in memory at once."""
 
     def read(block: Box) -> np.ndarray:
-        return shrink(convert(np.asarray(pixels[block.scaled(factor).slices])), block.shape)
+        return shrink(convert(load(pixels, block.scaled(factor), bands)), block.shape)
 
-    bands = pixels.shape[2] if pixels.ndim == 3 else 1
-    side = max(1, 2 ** int(np.log2(_BLOCK_VALUES / max(1, bands / 4)) / 2) // factor)
+    depth = len(range(pixels.shape[2])[bands]) if pixels.ndim == 3 else 1
+    side = max(1, 2 ** int(np.log2(_BLOCK_VALUES / max(1, depth / 4)) / 2) // factor)
     first, *others = box.tiles(side)
     start = read(first)
     if not others:

@@ -1,10 +1,11 @@
 """What every reader and writer promises: errors that name the file, and no half-written output."""
 
+import hashlib
 import os
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from napari_craquelure.errors import CraquelureError, FileError
 
@@ -26,23 +27,37 @@ def reading(path: PathLike, kind: str) -> Iterator[Path]:
         raise FileError(f"Can't read {Path(path).name} as {kind}: {_cause(error)}.") from error
 
 
+def checksum(paths: Iterable[Path]) -> str:
+    """The SHA-256 of some files, one after the other. A folder stands for its files, in order."""
+    digest = hashlib.sha256()
+    for path in paths:
+        for member in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+            with member.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
+
+
 def refuse_to_overwrite(path: PathLike, inputs: Iterable[Path]) -> None:
-    if Path(path).exists() and any(source.exists() and source.samefile(path) for source in inputs):
-        raise FileError(f"{Path(path).name} is one of the inputs and won't be overwritten. Choose another name.")
+    """Refuse a path that is an input, lies inside an input folder, or is a folder that holds an input."""
+    path = Path(path).resolve()
+    for source in (source.resolve() for source in inputs if source.exists()):
+        if (path.exists() and source.samefile(path)) or path.is_relative_to(source) or source.is_relative_to(path):
+            raise FileError(f"{path.name} is one of the inputs and won't be overwritten. Choose another name.")
 
 
 @contextmanager
 def writing(path: PathLike) -> Iterator[Path]:
-    """Yield a draft to write, which takes the place of `path` only once it is complete."""
+    """Yield a draft file or folder to write, which takes the place of `path` only once it is complete."""
     path = Path(path)
-    draft = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
     try:
-        yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
+        with TemporaryDirectory(suffix=".partial", prefix=".", dir=path.parent, ignore_cleanup_errors=True) as folder:
+            draft = Path(folder, "draft")
+            yield draft
+            if not draft.is_dir():
+                with draft.open("r+b") as file:
+                    os.fsync(file.fileno())
+            elif path.is_dir():  # no system replaces a folder in one step
+                path.rename(Path(folder, "earlier"))
+            draft.replace(path)
     except OSError as error:
         raise FileError(f"Can't write {path.name}: {_cause(error)}.") from error
-    finally:
-        if draft.exists():
-            draft.unlink()

@@ -1,0 +1,40 @@
+"""Uncompressed pixels at a known place in a file, read a box at a time."""
+
+import math
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+
+from napari_craquelure.imaging.lazy import lazy_pixels
+from napari_craquelure.imaging.tiles import Box
+
+
+def raw_pixels(path: Path, offset: int, dtype: np.dtype, shape: tuple[int, ...], order: str) -> da.Array:
+    """`shape` is (H, W) or (H, W, bands). `order` is that of the file's axes: "YXB", "YBX" or "BYX"."""
+    height, width, depth = (*shape, 1)[:3]
+    needed = offset + math.prod(shape) * dtype.itemsize
+    if min(shape) < 1 or offset < 0:
+        raise ValueError("its header gives an impossible size")
+    if (present := path.stat().st_size) < needed:
+        raise ValueError(f"it is cut short: its header describes {needed} bytes, and there are {present}")
+    path, native = path.resolve(), dtype.newbyteorder("=")
+
+    def rows(first: int, count: int, row_shape: tuple[int, ...]) -> np.ndarray:
+        # A map of the whole file would count as memory in use, more with each page that is read.
+        return np.memmap(path, dtype, "r", offset + first * math.prod(row_shape) * dtype.itemsize, (count, *row_shape))
+
+    def draw(box: Box, bands: slice) -> np.ndarray:
+        columns, count = box.slices[1], box.shape[0]
+        block = np.empty((*box.shape, len(range(depth)[bands])), native)
+        if order == "BYX":
+            for index, band in enumerate(range(depth)[bands]):
+                block[..., index] = rows(band * height + box.top, count, (width,))[:, columns]
+            return block.reshape(box.shape + block.shape[2 : len(shape)])
+        stride = max(1, 2**25 // (width * depth * dtype.itemsize))
+        for start in range(0, count, stride):
+            mapped = rows(box.top + start, min(stride, count - start), (width, depth) if order == "YXB" else (depth, width))
+            block[start : start + stride] = (mapped if order == "YXB" else mapped.swapaxes(1, 2))[:, columns, bands]
+        return block.reshape(box.shape + block.shape[2 : len(shape)])
+
+    return lazy_pixels(draw, shape, native)

@@ -1,0 +1,104 @@
+"""Hand a lazy image to a writer tile by tile, computing each pixel once and holding few at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+
+from napari_craquelure.imaging.image import Image
+from napari_craquelure.imaging.lazy import TILE
+from napari_craquelure.imaging.pyramid import binned_size, for_opencv, level_sizes, shrink
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.progress import Progress
+
+_BYTES_AT_ONCE = 64_000_000
+_SCRATCH_IN_MEMORY_BYTES = 200_000_000
+
+Tile = tuple[int, Box, np.ndarray]  # the plane, where it lies, and its pixels
+
+
+def computed(pixels: Any, boxes: Iterator[Box], bands: slice = slice(None)) -> Iterator[tuple[Box, np.ndarray]]:
+    """Boxes of an array, in order. Lazy ones are computed several at a time, on all cores or on the cluster."""
+    depth = len(range(pixels.shape[2])[bands]) if pixels.ndim == 3 else 1
+    while batch := list(islice(boxes, int(np.clip(_BYTES_AT_ONCE // (TILE**2 * depth * pixels.dtype.itemsize), 2, 64)))):
+        parts = [pixels[(*box.slices, bands)[: pixels.ndim]] for box in batch]
+        yield from zip(batch, dask.compute(*parts) if isinstance(pixels, da.Array) else parts, strict=True)
+
+
+@dataclass
+class PyramidStream:
+    """An image as planes: one of grey or colour, or one for each band of a cube."""
+
+    image: Image
+    scratch: Path  # a folder for what does not fit in memory
+    progress: Progress
+    _done: float = 0
+    _names: Iterator[int] = field(default_factory=count)
+
+    @property
+    def planes(self) -> int:
+        return self.image.shape[2] if self.image.is_cube else 1
+
+    def levels(self) -> Iterator[tuple[tuple[int, int], Iterator[Tile]]]:
+        """The size and the tiles of each level, plane by plane. Use up one level before asking for the next."""
+        sizes = level_sizes(self.image.size)
+        tiles = self._cube_tiles() if self.image.is_cube else self._tiles()
+        for size, smaller_size in zip(sizes, [*sizes[1:], None], strict=True):
+            if smaller_size is None:
+                yield size, self._reported(tiles)
+            else:
+                smaller = self._store(smaller_size)
+                yield size, self._reported(self._halving(tiles, smaller))
+                tiles = _stored_tiles(smaller)
+
+    def _tiles(self) -> Iterator[Tile]:
+        return ((0, box, tile) for box, tile in computed(self.image.levels[0], Box.of(self.image.size).tiles(TILE)))
+
+    def _cube_tiles(self) -> Iterator[Tile]:
+        """Neighbouring bands are cheapest to draw together, so they are sorted into planes afterwards."""
+        store, whole = self._store(self.image.size), Box.of(self.image.size)
+        for first in range(0, self.planes, 32):
+            bands = slice(first, first + 32)
+            for box, tile in computed(self.image.levels[0], whole.tiles(TILE), bands):
+                store[(bands, *box.slices)] = np.moveaxis(tile, -1, 0)
+                self._advance(box.area * tile.shape[2])
+        yield from _stored_tiles(store)
+
+    def _halving(self, tiles: Iterator[Tile], smaller: Any) -> Iterator[Tile]:
+        for plane, box, tile in tiles:
+            half = Box(*(edge // 2 for edge in box))
+            if half.area:
+                even = tile[: 2 * half.shape[0], : 2 * half.shape[1]]
+                is_exact = self.image.labels or tile.dtype.kind == "b"
+                smaller[(plane, *half.slices)] = even[::2, ::2] if is_exact else shrink(for_opencv(even), binned_size(box.shape, 2))
+            yield plane, box, tile
+
+    def _reported(self, tiles: Iterator[Tile]) -> Iterator[Tile]:
+        for plane, box, tile in tiles:
+            self._advance(box.area)
+            yield plane, box, tile
+
+    def _advance(self, pixels: int) -> None:
+        self._done += pixels / (Box.of(self.image.size).area * self.planes * (4 / 3 + self.image.is_cube))
+        self.progress(min(1, self._done), "Writing the image")
+
+    def _store(self, size: tuple[int, int]) -> Any:
+        shape = (self.planes, *size, *(() if self.image.is_cube else self.image.shape[2:]))
+        if np.prod(shape) * self.image.dtype.itemsize <= _SCRATCH_IN_MEMORY_BYTES:
+            return np.empty(shape, self.image.dtype)
+        import zarr  # slow to import, and seldom needed
+
+        side = TILE if size == self.image.size else TILE // 2
+        path = self.scratch / f"scratch{next(self._names)}"
+        return zarr.create_array(path, shape=shape, dtype=self.image.dtype, chunks=(1, side, side, *shape[3:]), compressors=None)
+
+
+def _stored_tiles(store: Any) -> Iterator[Tile]:
+    for plane in range(store.shape[0]):
+        for box in Box.of(store.shape[1:]).tiles(TILE):
+            yield plane, box, store[(plane, *box.slices)]

@@ -1,0 +1,52 @@
+"""What the images themselves say against an alignment."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from napari_craquelure.features.correlation import BORDER
+from napari_craquelure.features.keypoints import Detector
+from napari_craquelure.geometry.fit import Fit
+from napari_craquelure.imaging.grey import Grey
+from napari_craquelure.registration.refinement import Alignment
+from napari_craquelure.registration.windows import window_pairs
+
+_FEWEST_FINE_WINDOWS = 6
+_STEP_PX = 1.8
+_CRACK_WINDOW, _CRACK_WINDOWS = 96, 3  # px, and how many along each side of the overlap
+
+
+def doubts_about(reference: Grey, moving: Grey, alignment: Alignment, detector: Detector) -> Iterator[str]:
+    finest = alignment.surveys[-1]
+    if _cracks_differ(reference, moving, alignment, detector):
+        yield "Aligned by composition only: the cracks differ, as they would in a copy or another version."
+    elif len(alignment.evidence) < _FEWEST_FINE_WINDOWS:
+        yield "Aligned by composition only: the fine detail doesn't match, as in a copy or a blurred image."
+    if (spot := _step(alignment.fit, finest.step, finest.spacing)) is not None:
+        yield f"Near row {spot[0]:.0f}, column {spot[1]:.0f} the images jump against each other, as at a join between planks."
+
+
+def _step(fit: Fit, pixel: float, spacing: float) -> np.ndarray | None:
+    """A place where several sharp matches defy the smooth fit."""
+    sharp = fit.matches.uncertainty < 0.35 * pixel
+    limit = max(_STEP_PX * pixel, 6 * float(np.median(fit.distances)))
+    defiant = fit.matches.reference[sharp & (fit.distances > limit)]
+    neighbours = KDTree(defiant).query_ball_point(defiant, 4 * spacing, return_length=True)
+    return defiant[neighbours.argmax()] if len(defiant) and neighbours.max() >= 4 else None
+
+
+def _cracks_differ(reference: Grey, moving: Grey, alignment: Alignment, detector: Detector) -> bool:
+    """Whether both images show clear cracks in the same places, and they are not the same cracks."""
+    overlap = alignment.transform.overlap(reference.box, moving.box)
+    fractions = (np.indices((_CRACK_WINDOWS,) * 2).reshape(2, -1).T + 1) / (_CRACK_WINDOWS + 1)
+    centres = overlap.origin + fractions * overlap.shape
+    pair = window_pairs(reference, moving, alignment.transform, centres, alignment.surveys[-1].step, _CRACK_WINDOW)
+    first, second = (
+        detector.predict(windows, grey.tonal_range).cracks.sigmoid()[..., BORDER:-BORDER, BORDER:-BORDER].flatten(1).cpu().numpy()
+        for windows, grey in zip(pair, (reference, moving), strict=True)
+    )
+    cracked = np.minimum((first > 0.6).mean(axis=1), (second > 0.6).mean(axis=1)) > 0.015
+    likeness = [np.corrcoef(one, other)[0, 1] for one, other in zip(first[cracked], second[cracked], strict=True)]
+    print("   CR", cracked.sum(), np.round(likeness, 2)) if __import__("os").environ.get("DBG") else 0
+    return len(likeness) >= 3 and np.median(likeness) < 0.15

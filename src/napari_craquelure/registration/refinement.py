@@ -1,0 +1,78 @@
+"""From a rough alignment to a fraction of a pixel, one level of detail at a time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from napari_craquelure.geometry.fit import Fit, fit_transform
+from napari_craquelure.geometry.matches import Matches
+from napari_craquelure.geometry.transform import Transform
+from napari_craquelure.imaging.grey import Grey
+from napari_craquelure.progress import Progress
+from napari_craquelure.registration.windows import RADIUS, Survey, survey
+
+_LARGEST_LEAP = 2.9  # from one level to the next
+_ROUNDS = 5
+# Until cracks can be seen, the spline stays too coarse to follow a hand that the painter moved.
+_COARSE_CELLS, _FINE_CELLS = 6, 24
+_COARSE_WINDOWS, _FINE_WINDOWS = 300, 900
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    fit: Fit
+    surveys: tuple[Survey, ...]  # coarse to fine
+
+    @property
+    def transform(self) -> Transform:
+        return self.fit.transform
+
+    @cached_property
+    def evidence(self) -> np.ndarray:
+        """(N, 2) reference points where a window of the finest level confirms the transform."""
+        return self.surveys[-1].matches.reference[self.surveys[-1].confirms(self.transform)]
+
+
+def first_alignment(reference: Grey, moving: Grey, seeds: Matches, step: float) -> Alignment:
+    """Check rough matches against the images, at the level where they were found, and spread out from them."""
+    rough = fit_transform(seeds, "homography", reference.box)
+    return _level(reference, moving, Alignment(rough, ()), step, _COARSE_CELLS, _COARSE_WINDOWS)
+
+
+def refine(reference: Grey, moving: Grey, alignment: Alignment, progress: Progress) -> Alignment:
+    """Go on to the full resolution of the coarser image."""
+    coarsest, finest = alignment.surveys[-1].step, alignment.transform.coarser_pixel(reference.box, moving.box)
+    count = max(1, int(np.ceil(np.log(coarsest / finest) / np.log(_LARGEST_LEAP))))
+    for index, step in enumerate(np.geomspace(coarsest, finest, count + 1)[1:], start=1):
+        progress((index - 1) / count, "Refining the alignment")
+        extent = max(alignment.transform.overlap(reference.box, moving.box).shape) / step
+        cells = int(np.clip(extent / (100 if index == count else 400), _COARSE_CELLS, _FINE_CELLS))
+        windows = _FINE_WINDOWS if index == count else _COARSE_WINDOWS
+        alignment = _level(reference, moving, alignment, step, cells, windows)
+    return alignment
+
+
+def _level(reference: Grey, moving: Grey, earlier: Alignment, step: float, cells: int, windows: int) -> Alignment:
+    """Measure and fit again for as long as that brings more of the painting within reach."""
+    fit, confirmed = earlier.fit, 0
+    for _ in range(_ROUNDS):
+        before = fit.transform
+        found = survey(reference, moving, before, step, windows)
+        overlap = before.overlap(reference.box, moving.box)
+        if len(found.matches) < 4:
+            break
+        fit = fit_transform(found.matches + _unrivalled(earlier.fit.matches, found), "spline", overlap, cells, before)
+        probes = overlap.lattice(max(overlap.shape) / 12).reshape(-1, 2)
+        moved = fit.transform.misses(Matches.between(probes, before.reference_to_moving(probes)))
+        confirmed, previously = int(found.confirms(fit.transform).sum()), confirmed
+        if moved.max() < RADIUS / 3 * step or confirmed < 1.05 * previously + 3:
+            break
+    return Alignment(fit, (*earlier.surveys, found))
+
+
+def _unrivalled(coarse: Matches, found: Survey) -> Matches:
+    """The coarser matches that have no sure finer one near them."""
+    sure = found.matches.reference[found.matches.uncertainty < 1.2 * found.step]
+    return coarse[KDTree(sure).query(coarse.reference)[0] > 1.5 * found.spacing]

@@ -1,0 +1,113 @@
+"""Find how two images lie on each other, from no hint at all, or refuse."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_craquelure.errors import RegistrationError
+from napari_craquelure.geometry.fit import fit_transform
+from napari_craquelure.geometry.matches import Matches
+from napari_craquelure.imaging.grey import Grey
+from napari_craquelure.progress import Progress
+from napari_craquelure.registration.coverage import covered_share
+from napari_craquelure.registration.motifs import rests_on_a_pattern
+from napari_craquelure.registration.proposals import Proposal, Proposer
+from napari_craquelure.registration.refinement import Alignment, first_alignment
+from napari_craquelure.registration.views import Attempt, at_known_pose, attempts
+
+# In windows that confirm an alignment. Between unrelated images, up to three do so by chance.
+_BELIEVABLE, _DECISIVE = 7, 14
+_WIDE = 0.35  # of the overlap: no ruler or colour target is this large
+_CLEAR_LEAD = 3.0
+_CLICK_ERROR = 0.04  # of the overlap's longer side
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    proposal: Proposal
+    alignment: Alignment
+    support: float
+    centrality: float  # the support, counting the middle more than the edges, where walls and frames are
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    seeds: Matches
+    alignment: Alignment
+    contested: bool  # another alignment has nearly as much support
+
+
+def search(reference: Grey, moving: Grey, proposer: Proposer, progress: Progress) -> Found:
+    plan = list(attempts(reference, moving, proposer.options))
+    candidates: list[Candidate] = []
+    for index, attempt in enumerate(plan):
+        progress(index / len(plan), "Trying other sizes and angles" if index else "Matching cracks and brushwork")
+        _try(attempt, proposer, candidates)
+        if any(_is_decisive(reference, moving, candidate) for candidate in candidates):
+            break
+    if not candidates:
+        raise RegistrationError(
+            "These images have no cracks or brushwork in common that could be found. "
+            "If they do show the same object, mark three or four landmarks in both."
+        )
+    best, *others = sorted(candidates, key=lambda candidate: -candidate.centrality)
+    rivals = [other for other in others if not _explains(best.alignment, other.alignment.fit.matches)]
+    contested = any(_CLEAR_LEAD * rival.centrality > best.centrality for rival in rivals)
+    return Found(best.proposal.matches, best.alignment, contested)
+
+
+def search_near(reference: Grey, moving: Grey, clicks: Matches, proposer: Proposer, progress: Progress) -> Found | None:
+    """The best supported alignment that agrees with a person's rough landmarks, if the images confirm any."""
+    rough = fit_transform(clicks, "affine" if len(clicks) > 3 else "similarity", reference.box).transform
+    overlap = rough.overlap(reference.box, moving.box)
+    scale, tolerance = rough.scale(overlap), _CLICK_ERROR * max(overlap.shape)
+    candidates: list[Candidate] = []
+    progress(0, "Matching near the landmarks")
+    for attempt in at_known_pose(reference, moving, rough.axes(overlap.centre)):
+        _try(attempt, proposer, candidates)
+    for side in (256, 512):  # the coarser level forgives rougher clicks, and the finer one sees more
+        progress(side / 768, "Matching near the landmarks")
+        proposal = Proposal(clicks, 0, max(1, 1 / scale, np.sqrt(overlap.area) / side))
+        candidates.append(_verified(reference, moving, proposal))
+    agreeing = [c for c in candidates if c.support >= _BELIEVABLE and np.median(c.alignment.transform.misses(clicks)) < tolerance]
+    best = max(agreeing, key=lambda candidate: candidate.support, default=None)
+    return None if best is None else Found(best.proposal.matches, best.alignment, contested=False)
+
+
+def _try(attempt: Attempt, proposer: Proposer, candidates: list[Candidate]) -> None:
+    """Add what the attempt suggests and the images confirm. If a pattern drew the votes, ask again without it."""
+    reference, moving = attempt[0].grey, attempt[1].grey
+    patterns = np.empty((0, 2))
+    for _ in range(3):
+        known = len(patterns)
+        for proposal in proposer.propose(attempt, patterns):
+            if any(c.support >= _DECISIVE and _explains(c.alignment, proposal.matches) for c in candidates):
+                continue
+            candidate = _verified(reference, moving, proposal)
+            if candidate.support < _BELIEVABLE:
+                continue
+            if rests_on_a_pattern(reference, moving, candidate.alignment):
+                patterns = np.vstack([patterns, proposal.matches.reference])
+            else:
+                candidates.append(candidate)
+        if len(patterns) == known:
+            return
+
+
+def _verified(reference: Grey, moving: Grey, proposal: Proposal) -> Candidate:
+    alignment = first_alignment(reference, moving, proposal.matches, proposal.step)
+    points, overlap = alignment.evidence, alignment.transform.overlap(reference.box, moving.box)
+    # Keypoints vouch for faint pairs too, but never alone.
+    support = len(points) + np.clip((proposal.votes - 15) / 4, 0, 2 * len(points))
+    offsets = (points - overlap.centre) / np.maximum(overlap.shape, 1)
+    middling = np.exp(-np.square(offsets / 0.25).sum(axis=1)).sum() / max(1, len(points))
+    return Candidate(proposal, alignment, support, support * (middling + 0.02))
+
+
+def _is_decisive(reference: Grey, moving: Grey, candidate: Candidate) -> bool:
+    points = np.vstack([candidate.alignment.evidence, candidate.proposal.matches.reference])
+    return candidate.support >= _DECISIVE and covered_share(points, candidate.alignment.transform, reference.box, moving.box) > _WIDE
+
+
+def _explains(alignment: Alignment, matches: Matches) -> bool:
+    return bool(np.median(alignment.transform.misses(matches)) < 5 * alignment.surveys[0].step)

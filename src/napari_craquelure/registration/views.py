@@ -1,0 +1,114 @@
+"""The scales and angles at which two images are compared, likely ones first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from napari_craquelure.geometry.transform import rotation
+from napari_craquelure.imaging.grey import Grey
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.registration.options import Options
+
+SIDE = 512  # px of a view in the ordinary case
+_LARGEST_ZOOM = 1.5  # enlarging further shows the network nothing but blur
+_SMALLEST_SIDE = 72
+_RUNG = np.sqrt(2)  # descriptors tolerate half of this step in scale,
+_ANGLES = (30, -30)  # and half of this one in angle. Quarter turns and mirrors come for free.
+
+
+@dataclass(frozen=True)
+class View:
+    """An image, or its middle, shrunk and turned."""
+
+    grey: Grey
+    step: float  # pixels of the image for each pixel of the view
+    degrees: float = 0
+    longest: float = np.inf  # px of the view, beyond which it is cropped
+
+    @cached_property
+    def axes(self) -> np.ndarray:
+        return self.step * rotation(self.degrees)
+
+    @cached_property
+    def box(self) -> Box:
+        extent = np.abs(rotation(self.degrees)) @ self.grey.box.shape / self.step
+        return Box.of(tuple(np.ceil(extent.clip(1, self.longest) - 1e-6).astype(int).tolist()))
+
+    def to_image(self, points: np.ndarray) -> np.ndarray:
+        return np.asarray(self.grey.box.centre + (points - self.box.centre) @ self.axes.T)
+
+    def read(self, box: Box) -> np.ndarray:
+        return np.asarray(self.grey.sample(self.to_image(box.centre)[None], self.axes[None], box.shape)[0])
+
+
+Attempt = tuple[View, View]
+
+
+def attempts(reference: Grey, moving: Grey, options: Options) -> Iterator[Attempt]:
+    """Pairs of views, in one of which the paint should have the same size and nearly the same angle."""
+    if options.input_size != "automatic":
+        yield _at_fixed_size(reference, moving, options)
+        return
+    ladder = list(_ladder(reference, moving))
+    yield ladder[0]
+    if (first := reference.image.pixel_size_mm) and (second := moving.image.pixel_size_mm):
+        yield from at_known_pose(reference, moving, first / second * np.eye(2))
+    yield from _turned(ladder[0])
+    yield from ladder[1:]
+    yield from _close_up(reference, moving)
+    for attempt in ladder[1:]:
+        yield from _turned(attempt)
+
+
+def at_known_pose(reference: Grey, moving: Grey, axes: np.ndarray) -> Iterator[Attempt]:
+    """`axes` (2, 2) are the steps in the moving image for a step down and a step across in the reference."""
+    scale = float(np.sqrt(abs(np.linalg.det(axes))))
+    degrees = (np.degrees(np.arctan2(axes[1, 0], axes[0, 0])) + 45) % 90 - 45
+    smaller, larger = sorted([reference.span, moving.span / scale])
+    step = max(smaller / SIDE, larger / (4 * SIDE), min(smaller, larger / 4) / (SIDE / 2), 1 / min(1, scale))
+    if smaller / step >= _SMALLEST_SIDE:
+        yield View(reference, step), View(moving, step * scale, degrees)
+
+
+def _at_fixed_size(reference: Grey, moving: Grey, options: Options) -> Attempt:
+    narrowest = min(reference.box.right, moving.box.right)
+
+    def view(grey: Grey) -> View:
+        steps = {"same width": grey.box.right / narrowest, "custom height": grey.box.bottom / options.custom_height}
+        return View(grey, steps.get(options.input_size, 1.0))
+
+    return view(reference), view(moving)
+
+
+def _ladder(reference: Grey, moving: Grey) -> Iterator[Attempt]:
+    """First both images show the same; then each in turn is an ever smaller part of the other."""
+    side = min(SIDE, _LARGEST_ZOOM * min(reference.span, moving.span))
+    yield View(reference, reference.span / side), View(moving, moving.span / side)
+    for rung in range(1, 10):
+        for whole, part in ((reference, moving), (moving, reference)):
+            whole_side = SIDE * (1 if rung <= 2 else 2 if rung <= 6 else 4)
+            whole_side = min(whole_side, _LARGEST_ZOOM * whole.span, _LARGEST_ZOOM * part.span * _RUNG**rung)
+            if (part_side := whole_side / _RUNG**rung) >= _SMALLEST_SIDE:
+                views = View(whole, whole.span / whole_side), View(part, part.span / part_side)
+                yield views if whole is reference else views[::-1]
+
+
+def _close_up(reference: Grey, moving: Grey) -> Iterator[Attempt]:
+    """Cracks vanish from a small view. Where they are all that two images share, the middles are compared closer up."""
+    finest = min(reference.span, moving.span)
+    for side in 2 * SIDE * 2.0 ** np.arange(4):
+        if side < 2 * finest:
+            side = min(side, finest)
+            yield View(reference, reference.span / side, longest=3 * SIDE), View(moving, moving.span / side, longest=1.5 * SIDE)
+
+
+def _turned(attempt: Attempt) -> Iterator[Attempt]:
+    """The smaller view is the one to turn: the other's keypoints are kept."""
+    first, second = attempt
+    for degrees in _ANGLES:
+        if first.box.area < 0.8 * second.box.area:
+            yield View(first.grey, first.step, degrees), second
+        else:
+            yield first, View(second.grey, second.step, degrees)

@@ -1,0 +1,83 @@
+"""Measure what is left of the misalignment, in a grid of windows at one level of detail."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.fft import next_fast_len
+
+from napari_craquelure.features.correlation import BORDER, correlate, edge_directions, find_peaks
+from napari_craquelure.geometry.matches import Matches
+from napari_craquelure.geometry.transform import Transform
+from napari_craquelure.imaging.grey import Grey
+
+RADIUS = 8  # px of the level that a window may be out by
+_USABLE = 4.0  # standard deviations of chance
+_SIDES = (24, 64)
+_AT_ONCE = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    matches: Matches
+    strength: np.ndarray  # (N,) of each match, in standard deviations of chance
+    windows: int  # how many were tried
+    step: float  # reference pixels for each pixel of the level
+    side: int  # of a window, in pixels of the level
+    spacing: float  # between windows, in reference pixels
+
+    def confirms(self, transform: Transform) -> np.ndarray:
+        """(N,) which matches are sure in both directions, and lie where the transform puts them."""
+        misses = transform.misses(self.matches)
+        return np.asarray((misses < 1.5 * self.step) & (self.matches.uncertainty < 1.2 * self.step))
+
+
+def survey(reference: Grey, moving: Grey, transform: Transform, step: float, most: int) -> Survey:
+    """Windows never overlap, so each is evidence of its own. There are about `most` of them, or fewer."""
+    overlap = transform.overlap(reference.box, moving.box)
+    room = np.sqrt(overlap.area / most) / step
+    side = next_fast_len(int(np.clip(room, *_SIDES)) + 2 * RADIUS, real=True) - 2 * RADIUS
+    spacing = max(room, side) * step
+    lattice = overlap.lattice(spacing)
+    inside = moving.box.contains(transform.reference_to_moving(lattice)) & (overlap.area > 0)
+    centres, cells = lattice[inside], np.argwhere(inside)
+    surfaces = np.zeros((len(centres), 2 * RADIUS + 1, 2 * RADIUS + 1), np.float32)
+    for start in range(0, len(centres), _AT_ONCE):
+        batch = slice(start, start + _AT_ONCE)
+        surfaces[batch] = _correlations(reference, moving, transform, centres[batch], step, side)
+
+    # Windows too faint to say anything alone may still agree with their neighbours.
+    matches, strength = Matches.between([], []), np.empty(0)
+    faint = surfaces.any(axis=(1, 2))
+    tried = int(faint.sum())
+    for block in (1, 2, 4):
+        if not faint.any():
+            break
+        _, group, counts = np.unique(cells[faint] // block @ [1, 1j], return_inverse=True, return_counts=True)
+        pooled, middles = np.zeros((len(counts), *surfaces.shape[1:]), np.float32), np.zeros((len(counts), 2))
+        np.add.at(pooled, group, surfaces[faint] / np.sqrt(counts[group, None, None], dtype=np.float32))
+        np.add.at(middles, group, centres[faint] / counts[group, None])
+        peaks = find_peaks(pooled)
+        usable = peaks.strength > _USABLE
+        found = Matches(middles + step * peaks.shifts, transform.reference_to_moving(middles), step**2 * peaks.covariance)
+        matches, strength = matches + found[usable], np.append(strength, peaks.strength[usable])
+        faint[faint] = ~usable[group]
+    return Survey(matches, strength, tried, step, side, spacing)
+
+
+def window_pairs(
+    reference: Grey, moving: Grey, transform: Transform, centres: np.ndarray, step: float, side: int, margin: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Windows of both images, the moving ones brought into line. The reference's have a margin all round."""
+    upright = np.broadcast_to(step * np.eye(2), (len(centres), 2, 2))
+    axes = step * transform.axes(centres, side * step / 2)
+    return (
+        reference.sample(centres, upright, (side + 2 * margin,) * 2),
+        moving.sample(transform.reference_to_moving(centres), axes, (side, side)),
+    )
+
+
+def _correlations(
+    reference: Grey, moving: Grey, transform: Transform, centres: np.ndarray, step: float, side: int
+) -> np.ndarray:
+    areas, templates = window_pairs(reference, moving, transform, centres, step, side + 2 * BORDER, RADIUS)
+    return correlate(edge_directions(templates), edge_directions(areas))[:, : 2 * RADIUS + 1, : 2 * RADIUS + 1]
