@@ -26,7 +26,9 @@ def _distance(similarity: Tensor) -> Tensor:
     return (2 - 2 * similarity).clamp_min(1e-4).sqrt()
 
 
-def losses(prediction: Prediction, points: Tensor, landmarks: Tensor, cracks: Tensor) -> tuple[dict[str, Tensor], float]:
+def losses(
+    prediction: Prediction, points: Tensor, landmarks: Tensor, cracks: Tensor
+) -> tuple[dict[str, Tensor], float]:
     """The losses by name, and the share of points that match. The batch holds all first views, then all second."""
     first, second = normalize(sample_at(prediction.descriptors.float(), points), dim=-1).flatten(0, 1).chunk(2)
     own = points.chunk(2)[0]

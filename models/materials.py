@@ -47,7 +47,9 @@ def gather(textures: Path | None, sheets: int, rng: np.random.Generator) -> Mate
     pictures = [level for image in images if not _is_patch(image) for level in _scales(image)]
     return Materials(
         pictures=[_with_thickness(picture, rng) for picture in pictures],
-        real_cracks=[_with_thickness(image, rng) for image in images if _is_patch(image) and min(image.shape[:2]) > FRAME],
+        real_cracks=[
+            _with_thickness(image, rng) for image in images if _is_patch(image) and min(image.shape[:2]) > FRAME
+        ],
         brushwork=[_brushwork(pictures, rng) for _ in range(sheets)],
         prints=[_print(rng) for _ in range(sheets // 4 + 1)],
         networks=[grow_cracks(SHEET, _crack_style(rng), rng) for _ in range(2 * sheets)],
@@ -77,7 +79,9 @@ def _as_paint(colour: np.ndarray, thickness: np.ndarray) -> np.ndarray:
 def _brushwork(pictures: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
     design = colour_fields(SHEET, log_uniform(30, 200, rng), rng)
     if rng.random() < 0.5:
-        design = cv2.resize(pictures[rng.integers(len(pictures))], SHEET, interpolation=cv2.INTER_AREA) / np.float32(255)
+        design = cv2.resize(pictures[rng.integers(len(pictures))], SHEET, interpolation=cv2.INTER_AREA) / np.float32(
+            255
+        )
     return _as_paint(*paint(design, log_uniform(4, 36, rng), log_uniform(0.015, 0.18, rng), rng))
 
 

@@ -35,7 +35,9 @@ def optimisers(network: CraquelureNet, rate: float) -> list[torch.optim.Optimize
 def train(
     output: Annotated[Path, typer.Argument(help="The .safetensors file to write. It is renewed as training goes.")],
     textures: Annotated[Path | None, typer.Option(help="A folder of pictures of paint.", exists=True)] = None,
-    aligned: Annotated[Path | None, typer.Option(help="One subfolder of aligned images a painting.", exists=True)] = None,
+    aligned: Annotated[
+        Path | None, typer.Option(help="One subfolder of aligned images a painting.", exists=True)
+    ] = None,
     start: Annotated[Path | None, typer.Option(help="Weights to go on from.", exists=True)] = None,
     steps: int = 13_000,
     batch: int = 8,

@@ -34,7 +34,9 @@ def edge_directions(windows: np.ndarray) -> torch.Tensor:
 def correlate(templates: torch.Tensor, areas: torch.Tensor) -> np.ndarray:
     """How well each template fits its area at each offset, in standard deviations of chance. Offsets wrap around."""
     shape = areas.shape[1:]
-    spectrum = torch.fft.fft2(areas) * torch.fft.fft2(templates - templates.mean(dim=(1, 2), keepdim=True), shape).conj()
+    spectrum = (
+        torch.fft.fft2(areas) * torch.fft.fft2(templates - templates.mean(dim=(1, 2), keepdim=True), shape).conj()
+    )
     # Broad likeness, such as hatching that runs the same way, says nothing about position.
     frequency = torch.fft.fftfreq(shape[0])[:, None] ** 2 + torch.fft.fftfreq(shape[1]) ** 2
     surfaces = torch.fft.ifft2(spectrum * (1 - torch.exp(-frequency / 0.05**2))).real
@@ -65,6 +67,11 @@ def find_peaks(surfaces: np.ndarray) -> Peaks:
     likelihood /= likelihood.sum(axis=(1, 2), keepdims=True)
     down, across = (np.arange(side) - cell.T[..., None]).astype(np.float32)
     mixed = (down[:, None] @ likelihood @ across[..., None]).ravel()
-    spread = [(likelihood.sum(axis=2) * down**2).sum(axis=1), mixed, mixed, (likelihood.sum(axis=1) * across**2).sum(axis=1)]
+    spread = [
+        (likelihood.sum(axis=2) * down**2).sum(axis=1),
+        mixed,
+        mixed,
+        (likelihood.sum(axis=1) * across**2).sum(axis=1),
+    ]
     covariance = np.stack(spread, axis=1).reshape(-1, 2, 2) + width / np.maximum(top, 1) ** 2
     return Peaks(shifts, covariance + _SYSTEMATIC_ERROR**2 * np.eye(2), strength)

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
 
 import cv2
-import dask.bag
+import dask
 import numpy as np
 import torch
 
@@ -13,7 +15,8 @@ from napari_craquelure.features.network import ALIGNMENT, REACH, STRIDE, Craquel
 from napari_craquelure.imaging.tiles import Box
 
 SUPPRESSION_RADIUS = 3
-_OVERLAP = REACH + CONTRAST_REACH  # with this much around it, a patch gives what the whole image would
+_PATCHES_AT_ONCE = 8
+OVERLAP = REACH + CONTRAST_REACH  # with this much around it, a patch gives what the whole image would
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +50,15 @@ class Detector:
 
     def detect(self, read: Callable[[Box], np.ndarray], whole: Box, tonal_range: float) -> Keypoints:
         """The best keypoints of an image, of which `read` gives any box."""
-
-        def in_patch(patch: Box) -> Keypoints:
-            context = patch.grown(_OVERLAP).within(whole)
-            return self._in_patch(read(context), context, patch, tonal_range)
-
-        patches = list(whole.tiles(self.patch_size // ALIGNMENT * ALIGNMENT))
-        found = dask.bag.from_sequence(patches, partition_size=1).map(in_patch).fold(self._best_of)
-        keypoints: Keypoints = found.compute(scheduler="synchronous")  # torch already uses every core
-        return keypoints
+        patches, best = whole.tiles(self.patch_size // ALIGNMENT * ALIGNMENT), []
+        while batch := list(islice(patches, _PATCHES_AT_ONCE)):
+            contexts = [patch.grown(OVERLAP).within(whole) for patch in batch]
+            find = dask.delayed(self._in_patch, pure=False)
+            tasks = [find(read(box), box, patch, tonal_range) for box, patch in zip(contexts, batch, strict=True)]
+            # On a cluster if there is one. Otherwise one at a time, because torch already uses every core.
+            found = dask.compute(*tasks, scheduler=dask.config.get("scheduler", None) or "synchronous")
+            best = [reduce(self._best_of, [*best, *found])]
+        return best[0]
 
     def _in_patch(self, grey: np.ndarray, context: Box, patch: Box, tonal_range: float) -> Keypoints:
         prediction = self.predict(grey[None], tonal_range)
@@ -68,7 +71,9 @@ class Detector:
         scores = heat[tuple(points.T)]
         best = np.argsort(-scores, kind="stable")[: self.limit]
         descriptors = sample_at(prediction.descriptors, torch.from_numpy(points[best])[None].to(prediction.descriptors))
-        return Keypoints(points[best] + context.origin.astype(float), scores[best], torch.nn.functional.normalize(descriptors[0]))
+        return Keypoints(
+            points[best] + context.origin.astype(float), scores[best], torch.nn.functional.normalize(descriptors[0])
+        )
 
     def _best_of(self, first: Keypoints, second: Keypoints) -> Keypoints:
         scores = np.concatenate([first.scores, second.scores])

@@ -29,7 +29,9 @@ def symmetry_matrix(symmetry: int) -> np.ndarray:
 def _reorderings() -> np.ndarray:
     probe = np.arange(4).reshape(2, 2)
     posed = [apply_symmetry(symmetry, probe).tolist() for symmetry in range(FIELD)]
-    composed = [[posed.index(apply_symmetry(outer, np.array(inner)).tolist()) for inner in posed] for outer in range(FIELD)]
+    composed = [
+        [posed.index(apply_symmetry(outer, np.array(inner)).tolist()) for inner in posed] for outer in range(FIELD)
+    ]
     return np.argsort(composed, axis=1)
 
 

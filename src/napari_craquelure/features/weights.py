@@ -1,5 +1,6 @@
 """Weights files, and the device that the network runs on."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import safetensors.torch
@@ -7,7 +8,7 @@ import torch
 
 from napari_craquelure.errors import RegistrationError
 from napari_craquelure.features.network import CraquelureNet
-from napari_craquelure.io.files import reading, writing
+from napari_craquelure.io.files import checksum, reading, writing
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("craquelurenet.safetensors")
 _FORMAT = {"format": "napari-craquelure weights 1"}
@@ -35,3 +36,16 @@ def choose_device(name: str) -> torch.device:
     if not present[name]:
         raise RegistrationError(f"This computer has no {name.upper()} device that PyTorch can use. Choose auto or cpu.")
     return torch.device(name)
+
+
+def load_network(path: Path | None, device: str) -> tuple[CraquelureNet, str]:
+    """The network, from the shipped weights unless others are given, and the file's checksum."""
+    with reading(path or SHIPPED_WEIGHTS, "CraquelureNet weights") as path:
+        digest = checksum([path])
+    return _loaded(path, digest, device), digest
+
+
+@lru_cache(maxsize=2)
+def _loaded(path: Path, digest: str, device: str) -> CraquelureNet:
+    """The checksum is part of the key, so that a file that was trained further is read again."""
+    return read_weights(path).to(choose_device(device))

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_craquelure.geometry.choices import Model
 from napari_craquelure.geometry.matches import Matches
-from napari_craquelure.geometry.matrix_fit import Model, fit_matrix
+from napari_craquelure.geometry.matrix_fit import fit_matrix
 from napari_craquelure.geometry.spline import Spline
 from napari_craquelure.geometry.spline_fit import FOLDS, fit_spline, folds, surprise
 from napari_craquelure.geometry.transform import Transform, project

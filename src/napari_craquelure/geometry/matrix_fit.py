@@ -1,16 +1,12 @@
 """Similarities, affine maps and homographies from matches."""
 
-from typing import Literal
-
 import cv2
 import numpy as np
 
+from napari_craquelure.geometry.choices import Estimator, Model
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.geometry.transform import affine, project
 from napari_craquelure.imaging.tiles import Box
-
-Model = Literal["spline", "homography", "affine", "similarity"]
-Estimator = Literal["magsac++", "gc-ransac", "usac", "ransac"]
 
 PARAMETERS: dict[Model, int] = {"similarity": 4, "affine": 6, "homography": 8, "spline": 8}
 _METHODS: dict[Estimator, int] = {

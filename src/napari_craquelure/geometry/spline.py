@@ -36,7 +36,9 @@ class Spline:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         indices, weights = self.support(points.reshape(-1, 2))
-        return np.asarray(weights[:, None] @ self.coefficients.reshape(-1, 2).take(indices, axis=0)).reshape(points.shape)
+        return np.asarray(weights[:, None] @ self.coefficients.reshape(-1, 2).take(indices, axis=0)).reshape(
+            points.shape
+        )
 
     def undo(self, shifted: np.ndarray) -> np.ndarray:
         """The points that are shifted onto these."""

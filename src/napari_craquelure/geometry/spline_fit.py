@@ -29,7 +29,10 @@ def fit_spline(
     """The spline, and each shift's error when it was left out. None if no spline is better than none."""
     indices, basis = grid.support(points)
     design = sparse.kron(
-        sparse.csr_array((basis.ravel(), indices.ravel(), np.arange(len(points) + 1) * 16), (len(points), grid.coefficients.size // 2)),
+        sparse.csr_array(
+            (basis.ravel(), indices.ravel(), np.arange(len(points) + 1) * 16),
+            (len(points), grid.coefficients.size // 2),
+        ),
         sparse.eye_array(2),
         "csr",
     )
@@ -83,5 +86,10 @@ def _roughness(rows: int, columns: int) -> np.ndarray:
         return sparse.kron(sparse.csr_array(first.T @ first), sparse.csr_array(second.T @ second))
 
     tension = (2 / max(rows, columns)) ** 2
-    total = energy(2, 0) + 2 * energy(1, 1) + energy(0, 2) + tension * (energy(1, 0) + energy(0, 1) + tension * energy(0, 0))
+    total = (
+        energy(2, 0)
+        + 2 * energy(1, 1)
+        + energy(0, 2)
+        + tension * (energy(1, 0) + energy(0, 1) + tension * energy(0, 0))
+    )
     return _banded(sparse.kron(total, sparse.eye_array(2), "csr"), 2 * (3 * columns + 4))

@@ -7,10 +7,21 @@ import dask
 import numpy as np
 
 from napari_craquelure.imaging.image import Image, Shape
-from napari_craquelure.imaging.pyramid import STORED_LEVEL_MARGIN, Convert, binned_size, binning_for, for_opencv, low_pass, read_binned, shrink, stored_level
+from napari_craquelure.imaging.pyramid import (
+    PIXELS_IN_MEMORY,
+    STORED_LEVEL_MARGIN,
+    Convert,
+    binned_size,
+    binning_for,
+    factor_that_fits,
+    for_opencv,
+    low_pass,
+    read_binned,
+    shrink,
+    stored_level,
+)
 from napari_craquelure.imaging.tiles import Box
 
-_PIXELS_IN_MEMORY = 16_000_000
 _READ_TOGETHER = 64
 
 
@@ -23,7 +34,7 @@ class Grey:
     def __init__(self, image: Image, mask: Image | None = None):
         self.image, self.box = image, Box.of(image.size)
         self._mask = None if mask is None else _overview(mask, lambda block: np.float32(block != 0)) > 0
-        self._finest_in_memory = _factor_that_fits(image.size)
+        self._finest_in_memory = factor_that_fits(image.size)
         overview = _overview(image, self._to_grey)
         self._levels = {self._finest_in_memory: self._masked(overview, Box.of(overview.shape), self._finest_in_memory)}
 
@@ -71,9 +82,11 @@ class Grey:
             return [self._level(factor)[box.slices] for box in boxes]
         pixels, own = stored_level(self.image, factor // STORED_LEVEL_MARGIN)
         crops = [pixels[box.scaled(factor // own).slices] for box in boxes]
-        if sum(crop.size for crop in crops) < 4 * _PIXELS_IN_MEMORY:
+        if sum(crop.size for crop in crops) < 4 * PIXELS_IN_MEMORY:
             crops = dask.compute(*crops)  # together, so that a chunk that several share is read once
-        greys = (read_binned(c, Box.of(b.shape), factor // own, self._to_grey) for c, b in zip(crops, boxes, strict=True))
+        greys = (
+            read_binned(c, Box.of(b.shape), factor // own, self._to_grey) for c, b in zip(crops, boxes, strict=True)
+        )
         return [self._masked(grey, box, factor) for grey, box in zip(greys, boxes, strict=True)]
 
     def _level(self, factor: int) -> np.ndarray:
@@ -107,11 +120,7 @@ class Grey:
         return grey
 
 
-def _factor_that_fits(size: Shape) -> int:
-    return int(2 ** max(0, np.ceil(np.log2(size[0] * size[1] / _PIXELS_IN_MEMORY) / 2)))
-
-
 def _overview(image: Image, convert: Convert) -> np.ndarray:
-    factor = _factor_that_fits(image.size)
+    factor = factor_that_fits(image.size)
     pixels, own = stored_level(image, factor // STORED_LEVEL_MARGIN)
     return read_binned(pixels, Box.of(binned_size(image.size, factor)), factor // own, convert)

@@ -26,7 +26,7 @@ class Image:
     icc_profile: bytes | None = None
     band_names: tuple[str, ...] = ()
     labels: bool = False  # the values name regions, and must never be averaged
-    has_data: Pixels | None = None  # (H, W) bool; None if every pixel has
+    has_data: "Image | None" = None  # of bool, with the same levels; None if every pixel has data
     sources: tuple[Path, ...] = ()  # the files that it was made from, which must never be overwritten
 
     @property
@@ -54,7 +54,9 @@ class Image:
         return f"<Image {self.name!r} {self.shape} {self.dtype}>"
 
 
-def from_arrays(levels: Sequence[Any], name: str = "", rgb: bool | None = None, bands_first: bool | None = None) -> Image:
+def from_arrays(
+    levels: Sequence[Any], name: str = "", rgb: bool | None = None, bands_first: bool | None = None
+) -> Image:
     """Wrap NumPy, dask or zarr arrays, largest first. Unless told, the shorter outer one of three axes is the bands."""
     arrays = [_as_pixels(level) for level in levels]
     while arrays[0].ndim > 2 and 1 in arrays[0].shape:

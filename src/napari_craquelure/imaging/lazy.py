@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 import dask.array as da
 import numpy as np
@@ -13,7 +15,8 @@ from napari_craquelure.imaging.tiles import Box
 
 TILE = 512
 ALL = slice(None)
-_BANDS_IN_A_CHUNK = 32
+BANDS_AT_ONCE = 32
+_TILES_ON_A_SCREEN = 48
 
 Draw = Callable[[Box, slice], np.ndarray]
 """Gives some bands of a box of pixels."""
@@ -33,7 +36,10 @@ class _Drawn:
 
     def __getitem__(self, key: tuple[slice | int, ...]) -> np.ndarray:
         key = (*key, *[ALL] * (self.ndim - len(key)))
-        spans = [range(length)[part if isinstance(part, slice) else slice(part, part + 1 or None)] for part, length in zip(key, self.shape, strict=True)]
+        spans = [
+            range(length)[part if isinstance(part, slice) else slice(part, part + 1 or None)]
+            for part, length in zip(key, self.shape, strict=True)
+        ]
         if all(spans):
             rows, columns, *bands = (slice(min(span[0], span[-1]), max(span[0], span[-1]) + 1) for span in spans)
             block = self.draw(Box(rows.start, columns.start, rows.stop, columns.stop), bands[0] if bands else ALL)
@@ -42,12 +48,41 @@ class _Drawn:
         return block[tuple(slice(None, None, part.step) if isinstance(part, slice) else 0 for part in key)]
 
 
+_DRAWN: WeakValueDictionary[str, _Drawn] = WeakValueDictionary()
+
+
 def lazy_pixels(draw: Draw, shape: tuple[int, ...], dtype: DTypeLike) -> da.Array:
-    chunks, nothing = (TILE, TILE, _BANDS_IN_A_CHUNK)[: len(shape)], np.empty((0,) * len(shape), dtype)
-    return da.from_array(_Drawn(draw, shape, nothing.dtype), chunks, name=False, fancy=False, meta=nothing)
+    chunks, nothing = (TILE, TILE, BANDS_AT_ONCE)[: len(shape)], np.empty((0,) * len(shape), dtype)
+    drawn = _Drawn(draw, shape, nothing.dtype)
+    pixels = da.from_array(drawn, chunks, name=False, fancy=False, meta=nothing)
+    _DRAWN[pixels.name] = drawn
+    return pixels
 
 
 def load(pixels: Pixels, box: Box, bands: slice = ALL) -> np.ndarray:
     """Read a box in the calling thread, which may itself be running a task."""
-    part = pixels[(*box.slices, bands)[: pixels.ndim]]
+    key = (*box.slices, bands)[: pixels.ndim]
+    # Going round dask saves a millisecond a box. A mere view of drawn pixels is a new array, and has no such short cut.
+    part = _DRAWN.get(getattr(pixels, "name", ""), pixels)[key]
     return np.asarray(part.compute(scheduler="synchronous") if isinstance(part, da.Array) else part)
+
+
+def remembered(pixels: Pixels) -> Pixels:
+    """Lazy pixels that keep their latest tiles, so that panning draws only what has come into view."""
+    if isinstance(pixels, np.ndarray):
+        return pixels
+    whole = Box.of(pixels.shape)
+
+    @lru_cache(maxsize=_TILES_ON_A_SCREEN)
+    def tile(box: Box, first: int | None, last: int | None) -> np.ndarray:
+        return load(pixels, box, slice(first, last))
+
+    def draw(box: Box, bands: slice) -> np.ndarray:
+        snapped = Box(box.top // TILE, box.left // TILE, -(-box.bottom // TILE), -(-box.right // TILE)).scaled(TILE)
+        block = np.empty(box.shape + tuple(len(range(depth)[bands]) for depth in pixels.shape[2:]), pixels.dtype)
+        for part in snapped.within(whole).tiles(TILE):
+            shared = part.within(box)
+            block[shared.relative_to(box).slices] = tile(part, bands.start, bands.stop)[shared.relative_to(part).slices]
+        return block
+
+    return lazy_pixels(draw, pixels.shape, pixels.dtype)

@@ -4,6 +4,7 @@ A copy binned by `factor` has the means of squares of that side, so its pixel i 
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from napari_craquelure.imaging.tiles import Box
 SMALLEST_LEVEL = 1024  # px on the longer side
 # Programs disagree by half a pixel on where a stored level lies. Binning one that is this much finer hides that.
 STORED_LEVEL_MARGIN = 4
+PIXELS_IN_MEMORY = 16_000_000
 _BLOCK_VALUES = 2**22
 
 Convert = Callable[[np.ndarray], np.ndarray]
@@ -93,3 +95,21 @@ def read_binned(pixels: Pixels, box: Box, factor: int, convert: Convert = for_op
     for block in (first, *others):
         whole[block.relative_to(box).slices] = start if block == first else read(block)
     return whole
+
+
+def factor_that_fits(size: Shape) -> int:
+    """The factor of the largest copy that is kept in memory."""
+    return int(2 ** max(0, np.ceil(np.log2(size[0] * size[1] / PIXELS_IN_MEMORY) / 2)))
+
+
+def with_overviews(image: Image) -> Image:
+    """If the image has no smaller copies, read it once and keep those that fit in memory."""
+    if len(image.levels) > 1 or image.is_cube or image.labels:
+        return image
+    levels, factors = [image.levels[0]], [1]
+    for factor in level_factors(image.size)[1:]:
+        if factor >= factor_that_fits(image.size):
+            binned = read_binned(levels[-1], Box.of(binned_size(image.size, factor)), factor // factors[-1])
+            levels.append(binned > 0.5 if image.dtype == bool else binned.astype(image.dtype, copy=False))
+            factors.append(factor)
+    return replace(image, levels=tuple(levels))

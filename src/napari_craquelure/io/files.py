@@ -45,6 +45,15 @@ def refuse_to_overwrite(path: PathLike, inputs: Iterable[Path]) -> None:
             raise FileError(f"{path.name} is one of the inputs and won't be overwritten. Choose another name.")
 
 
+def check_destination(path: PathLike, inputs: Iterable[Path], suffixes: tuple[str, ...]) -> None:
+    path = Path(path)
+    refuse_to_overwrite(path, inputs)
+    if path.suffix.lower() not in suffixes:
+        raise FileError(f"Can't write {path.name}: its name must end in {' or '.join(suffixes)}.")
+    if not path.parent.is_dir():
+        raise FileError(f"Can't write {path.name}: the folder {path.parent} does not exist.")
+
+
 @contextmanager
 def writing(path: PathLike) -> Iterator[Path]:
     """Yield a draft file or folder to write, which takes the place of `path` only once it is complete."""
@@ -61,3 +70,11 @@ def writing(path: PathLike) -> Iterator[Path]:
             draft.replace(path)
     except OSError as error:
         raise FileError(f"Can't write {path.name}: {_cause(error)}.") from error
+
+
+def make_folder(path: PathLike) -> Path:
+    try:
+        Path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(f"Can't make the folder {path}: {_cause(error)}.") from error
+    return Path(path)

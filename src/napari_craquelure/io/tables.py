@@ -46,7 +46,10 @@ def named_columns(rows: list[Row], required: Sequence[str], optional: Sequence[s
             below = [row for row in rows[index + 1 :] if row.cells != header.cells and not row.cells[0].startswith("#")]
             if long := [row for row in below if any(row.cells[len(keys) :])]:
                 raise ValueError(f"line {long[0].line} has more cells than the header")
-            return [Row(row.line, [dict(zip(keys, row.cells, strict=False)).get(name, "") for name in names]) for row in below]
+            return [
+                Row(row.line, [dict(zip(keys, row.cells, strict=False)).get(name, "") for name in names])
+                for row in below
+            ]
     raise ValueError(f"it has no header with the columns {', '.join(required)}")
 
 
@@ -68,7 +71,10 @@ def write_rows(path: PathLike, rows: Iterable[Sequence[object]], quote_all: bool
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     with writing(path) as draft, draft.open("w", encoding="utf-8" if quote_all else "utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL)
-        writer.writerows([f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in row] for row in rows)
+        writer.writerows(
+            [f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in row]
+            for row in rows
+        )
 
 
 def _key(name: str) -> str:

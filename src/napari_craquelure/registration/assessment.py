@@ -33,7 +33,11 @@ def assess(
 
     scale = transform.scale(transform.overlap(first.box, second.box))
     reference_mm = first.pixel_size_mm or (second.pixel_size_mm and second.pixel_size_mm * scale)
-    if first.pixel_size_mm and second.pixel_size_mm and abs(second.pixel_size_mm * scale / first.pixel_size_mm - 1) > 0.1:
+    if (
+        first.pixel_size_mm
+        and second.pixel_size_mm
+        and abs(second.pixel_size_mm * scale / first.pixel_size_mm - 1) > 0.1
+    ):
         reference_mm = None  # one of the files is wrong, and nothing says which
     quality = Quality(
         verdict="check" if reasons else "good",
@@ -43,4 +47,6 @@ def assess(
         coverage=coverage,
         pixel_size_mm=reference_mm and reference_mm * pixel,
     )
-    return Registration(first, second, transform, fit.matches, residuals, quality, options, version("napari-craquelure"), weights)
+    return Registration(
+        first, second, transform, fit.matches, residuals, quality, options, version("napari-craquelure"), weights
+    )

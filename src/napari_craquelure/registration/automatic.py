@@ -1,19 +1,14 @@
 """Register two images: search, refine, and judge the result."""
 
-from functools import lru_cache
-from pathlib import Path
-
 import numpy as np
 
 from napari_craquelure.errors import RegistrationError
-from napari_craquelure.features.keypoints import Detector
-from napari_craquelure.features.network import CraquelureNet
-from napari_craquelure.features.weights import SHIPPED_WEIGHTS, choose_device, read_weights
+from napari_craquelure.features.keypoints import Detector, Keypoints
+from napari_craquelure.features.weights import load_network
 from napari_craquelure.geometry.fit import Fit, fit_transform
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.image import Image
-from napari_craquelure.io.files import checksum, reading
 from napari_craquelure.io.images import ImageLike, as_image
 from napari_craquelure.progress import Progress, part, silent
 from napari_craquelure.registration.assessment import assess
@@ -24,6 +19,7 @@ from napari_craquelure.registration.proposals import Proposer
 from napari_craquelure.registration.refinement import Alignment, refine
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.registration.search import search, search_near
+from napari_craquelure.registration.views import View
 
 SMALLEST_SIDE = 32
 
@@ -47,41 +43,74 @@ def register(
     >>> result.quality.verdict
     'good'
     """
-    options = options or Options()
     progress(0, "Reading the images")
-    first, second = as_image(reference), as_image(moving)
-    if first.levels[0] is second.levels[0] or (isinstance(reference, str | Path) and _same_file(first, second)):
-        raise RegistrationError("The reference and the moving image are the same image. Choose two different ones.")
-    if landmarks is not None:
-        check_landmarks(landmarks)
-    greys = _grey(first, reference_mask, "reference"), _grey(second, moving_mask, "moving")
-    network, weights = _network(options)
-    detector = Detector(network, options.patch_size, options.keypoints, options.keypoint_threshold)
-    proposer, searching = Proposer(detector, options), part(progress, 0.1, 0.6)
-
-    if landmarks is None:
-        found = search(*greys, proposer, searching)
-    elif (near := search_near(*greys, landmarks, proposer, searching)) is not None:
-        found = near
-    else:
-        return register_landmarks(first, second, landmarks, options)
-
-    doubts = []
-    if found.contested:
-        doubts.append("Parts of the images suggest another alignment. Mask what is not the painting, or add landmarks.")
-    if options.refine:
-        alignment = refine(*greys, found.alignment, part(progress, 0.6, 0.95))
-        doubts += doubts_about(*greys, alignment, detector)
-        fit = _final_fit(greys[0], greys[1], alignment, options)
-    else:
-        fit = fit_transform(found.seeds, "homography" if options.model == "spline" else options.model, greys[0].box)
-    result = assess(first, second, fit, doubts, options, weights)
-    progress(1, "Registered")
-    return result
+    moving = as_image(moving)
+    return Registrar(reference, options, reference_mask).register(moving, moving_mask, landmarks, progress)
 
 
-def _same_file(first: Image, second: Image) -> bool:
-    return any(one.samefile(other) for one in first.sources for other in second.sources)
+class Registrar:
+    """Registers any number of images to one reference, whose pixels and keypoints are prepared once."""
+
+    def __init__(self, reference: ImageLike, options: Options | None = None, mask: ImageLike | None = None):
+        self.reference, self.options = as_image(reference), options or Options()
+        self._grey = _grey(self.reference, mask, "reference")
+        network, self.weights = load_network(self.options.weights, self.options.device)
+        self._detector = Detector(
+            network, self.options.patch_size, self.options.keypoints, self.options.keypoint_threshold
+        )
+        self._keypoints: dict[View, Keypoints] = {}
+
+    def register(
+        self,
+        moving: ImageLike,
+        mask: ImageLike | None = None,
+        landmarks: Matches | None = None,
+        progress: Progress = silent,
+    ) -> Registration:
+        moving, options = as_image(moving), self.options
+        if _same(self.reference, moving):
+            raise RegistrationError("The reference and the moving image are the same image. Choose two different ones.")
+        if landmarks is not None:
+            check_landmarks(landmarks, self.reference, moving)
+        greys = self._grey, _grey(moving, mask, "moving")
+        proposer, searching = Proposer(self._detector, options, dict(self._keypoints)), part(progress, 0.1, 0.6)
+        try:
+            found = (
+                search(*greys, proposer, searching)
+                if landmarks is None
+                else search_near(*greys, landmarks, proposer, searching)
+            )
+        finally:
+            self._keypoints = {
+                view: points for view, points in proposer.found.items() if view.grey is self._grey and not view.degrees
+            }
+        if found is None:
+            assert landmarks is not None
+            return register_landmarks(self.reference, moving, landmarks, options)
+
+        doubts = [
+            "Parts of the images suggest another alignment. Mask what is not the painting, or add landmarks."
+        ] * found.contested
+        if options.refine:
+            alignment = refine(*greys, found.alignment, part(progress, 0.6, 0.95))
+            doubts += doubts_about(*greys, alignment, self._detector)
+            fit = _final_fit(*greys, alignment, options)
+        else:
+            fit = fit_transform(
+                found.seeds, "homography" if options.model == "spline" else options.model, self._grey.box
+            )
+        result = assess(self.reference, moving, fit, doubts, options, self.weights)
+        progress(1, "Registered")
+        return result
+
+
+def _same(first: Image, second: Image) -> bool:
+    same_file = first.sources and (first.sources, first.name, first.shape) == (
+        second.sources,
+        second.name,
+        second.shape,
+    )
+    return bool(same_file) or first.levels[0] is second.levels[0]
 
 
 def _grey(image: Image, mask: ImageLike | None, role: str) -> Grey:
@@ -90,20 +119,10 @@ def _grey(image: Image, mask: ImageLike | None, role: str) -> Grey:
         raise RegistrationError(f"{name} is too small to register: it needs {SMALLEST_SIDE} pixels on each side.")
     grey = Grey(image, None if mask is None else as_image(mask))
     if not grey.tonal_range:
-        raise RegistrationError(f"{name} is blank{'' if mask is None else ' outside its mask'}: there is nothing to match.")
+        raise RegistrationError(
+            f"{name} is blank{'' if mask is None else ' outside its mask'}: there is nothing to match."
+        )
     return grey
-
-
-def _network(options: Options) -> tuple[CraquelureNet, str]:
-    with reading(options.weights or SHIPPED_WEIGHTS, "CraquelureNet weights") as path:
-        digest = checksum([path])
-    return _loaded(path, digest, options.device), digest
-
-
-@lru_cache(maxsize=2)
-def _loaded(path: Path, digest: str, device: str) -> CraquelureNet:
-    """The checksum is part of the key, so that a file that was trained further is read again."""
-    return read_weights(path).to(choose_device(device))
 
 
 def _final_fit(reference: Grey, moving: Grey, alignment: Alignment, options: Options) -> Fit:

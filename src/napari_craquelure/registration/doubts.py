@@ -21,7 +21,10 @@ def doubts_about(reference: Grey, moving: Grey, alignment: Alignment, detector: 
     finest = alignment.surveys[-1]
     if _cracks_differ(reference, moving, alignment, detector):
         yield "Aligned by composition only: the cracks differ, as they would in a copy or another version."
-    elif len(alignment.evidence) < _FEWEST_FINE_WINDOWS:
+    elif not any(
+        level.step < 3 * finest.step and level.confirms(alignment.transform).sum() >= _FEWEST_FINE_WINDOWS
+        for level in alignment.surveys
+    ):
         yield "Aligned by composition only: the fine detail doesn't match, as in a copy or a blurred image."
     if (spot := _step(alignment.fit, finest.step, finest.spacing)) is not None:
         yield f"Near row {spot[0]:.0f}, column {spot[1]:.0f} the images jump against each other, as at a join between planks."
@@ -43,7 +46,11 @@ def _cracks_differ(reference: Grey, moving: Grey, alignment: Alignment, detector
     centres = overlap.origin + fractions * overlap.shape
     pair = window_pairs(reference, moving, alignment.transform, centres, alignment.surveys[-1].step, _CRACK_WINDOW)
     first, second = (
-        detector.predict(windows, grey.tonal_range).cracks.sigmoid()[..., BORDER:-BORDER, BORDER:-BORDER].flatten(1).cpu().numpy()
+        detector.predict(windows, grey.tonal_range)
+        .cracks.sigmoid()[..., BORDER:-BORDER, BORDER:-BORDER]
+        .flatten(1)
+        .cpu()
+        .numpy()
         for windows, grey in zip(pair, (reference, moving), strict=True)
     )
     cracked = np.minimum((first > 0.6).mean(axis=1), (second > 0.6).mean(axis=1)) > 0.015

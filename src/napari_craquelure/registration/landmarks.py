@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from napari_craquelure.errors import RegistrationError
+from napari_craquelure.geometry.choices import Model
 from napari_craquelure.geometry.fit import Fit, fit_transform
 from napari_craquelure.geometry.matches import Matches
-from napari_craquelure.geometry.matrix_fit import PARAMETERS, Model
+from napari_craquelure.geometry.matrix_fit import PARAMETERS
+from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.images import ImageLike, as_image
 from napari_craquelure.registration.assessment import assess
@@ -18,9 +20,18 @@ FEWEST_LANDMARKS = 3
 _CLICK_ERROR_PX = 1.5
 
 
-def check_landmarks(landmarks: Matches) -> None:
+def check_landmarks(landmarks: Matches, reference: Image, moving: Image) -> None:
+    _check_spread(landmarks)
+    for points, image, role in ((landmarks.reference, reference, "reference"), (landmarks.moving, moving, "moving")):
+        if len(outside := np.flatnonzero(~Box.of(image.size).grown(2).contains(points))):
+            raise RegistrationError(f"Landmark {outside[0] + 1} lies outside the {role} image. Are the images swapped?")
+
+
+def _check_spread(landmarks: Matches) -> None:
     if len(landmarks) < FEWEST_LANDMARKS:
-        raise RegistrationError(f"At least {FEWEST_LANDMARKS} landmark pairs are needed, and there are {len(landmarks)}.")
+        raise RegistrationError(
+            f"At least {FEWEST_LANDMARKS} landmark pairs are needed, and there are {len(landmarks)}."
+        )
     for points in (landmarks.reference, landmarks.moving):
         if not np.isfinite(points).all():
             raise RegistrationError("A landmark has no position.")
@@ -34,7 +45,7 @@ def fit_landmarks(landmarks: Matches, model: Model = "spline") -> tuple[Fit, int
 
     A wrong pair has no say in the fit.
     """
-    check_landmarks(landmarks)
+    _check_spread(landmarks)
     box = Box.around(landmarks.reference).grown(1)
     allowed: Model = model if 2 * len(landmarks) >= PARAMETERS[model] else "affine"
     fit = fit_transform(landmarks, allowed, box)
@@ -61,12 +72,13 @@ def register_landmarks(
     reference: ImageLike, moving: ImageLike, landmarks: Matches, options: Options | None = None
 ) -> Registration:
     """A registration from three or more clicked pairs, without looking at the images."""
-    options = options or Options()
+    reference, moving, options = as_image(reference), as_image(moving), options or Options()
+    check_landmarks(landmarks, reference, moving)
     fit, suspect = fit_landmarks(landmarks, options.model)
     doubts = ["Aligned by the landmarks alone, with no evidence from the images."]
     if suspect is not None:
         doubts.append(describe_suspect(fit, suspect))
-    return assess(as_image(reference), as_image(moving), fit, doubts, options, None)
+    return assess(reference, moving, fit, doubts, options, None)
 
 
 def describe_suspect(fit: Fit, suspect: int) -> str:

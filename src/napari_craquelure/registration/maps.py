@@ -30,8 +30,12 @@ def quality_maps(result: Registration) -> QualityMaps:
     spacing = max(1, *overlap.shape) / _CELLS
     points = overlap.lattice(spacing)
     shown = np.where(result.moving.box.contains(transform.reference_to_moving(points)), 1, np.nan)
-    distances, nearest = KDTree(result.matches.reference).query(points, range(1, min(_NEIGHBOURS, len(result.matches)) + 1))
+    distances, nearest = KDTree(result.matches.reference).query(
+        points, range(1, min(_NEIGHBOURS, len(result.matches)) + 1)
+    )
     covered = distances[..., 0] < reach(transform, *boxes)
     residual = np.average(result.residuals[nearest], axis=-1, weights=1 / (distances + spacing) ** 2)
     bend = np.linalg.norm(transform.spline(points), axis=-1) if transform.spline else 0
-    return QualityMaps(points[0, 0], spacing, shown * covered, shown * np.where(covered, residual, np.nan), shown * bend)
+    return QualityMaps(
+        points[0, 0], spacing, shown * covered, shown * np.where(covered, residual, np.nan), shown * bend
+    )

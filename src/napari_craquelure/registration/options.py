@@ -5,8 +5,9 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 from pydantic.dataclasses import dataclass
+from pydantic.fields import FieldInfo
 
-from napari_craquelure.geometry.matrix_fit import Estimator, Model
+from napari_craquelure.geometry.choices import Estimator, Model
 
 InputSize = Literal["automatic", "same width", "custom height", "original"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
@@ -25,7 +26,10 @@ class Options:
     )
     custom_height: int = Field(2000, ge=64, le=20_000, description="In pixels, for the input size 'custom height'.")
     patch_size: int = Field(
-        1024, ge=128, le=4096, description="How much the network sees at once. It changes the memory used, not the result."
+        1024,
+        ge=128,
+        le=4096,
+        description="How much the network sees at once. It changes the memory used, not the result.",
     )
     keypoints: int = Field(
         8000, ge=50, le=100_000, description="The most keypoints kept in an image; at automatic size, in a megapixel."
@@ -37,3 +41,6 @@ class Options:
     )
     device: Device = Field("auto", description="Where the network runs. Auto takes a graphics card if there is one.")
     weights: Path | None = Field(None, description="Another weights file, such as one tuned on your own images.")
+
+
+OPTION_FIELDS: dict[str, FieldInfo] = vars(Options)["__pydantic_fields__"]

@@ -34,7 +34,7 @@ class Proposer:
 
     detector: Detector
     options: Options
-    _found: dict[View, Keypoints] = field(default_factory=dict)
+    found: dict[View, Keypoints] = field(default_factory=dict)
 
     def propose(self, attempt: Attempt, avoiding: np.ndarray) -> list[Proposal]:
         """The best supported first, over all flips and quarter turns, ignoring what is near some reference points."""
@@ -44,27 +44,30 @@ class Proposer:
         if self.options.input_size == "automatic":
             enough = max(400, _MOST_COMPARISONS // max(len(first), len(second), 1))
             first, second = (first[:enough], second) if len(first) < len(second) else (first, second[:enough])
-        tolerance, groups = self.options.reprojection_threshold, []
+        tolerance, groups, best_votes = self.options.reprojection_threshold, [], []
         for symmetry in range(FIELD):
             pairs = mutual_neighbours(first, second, symmetry)
             here, there = first.points[pairs[:, 0]], second.points[pairs[:, 1]]
-            for members in common_motions(here, there @ symmetry_matrix(symmetry).T, tolerance, _RIVALS):
-                groups.append((independent_votes(here[members]), here[members], there[members]))
-            if groups and max(group[0] for group in groups) > 4 * _BEYOND_CHANCE:
+            motions = common_motions(here, there @ symmetry_matrix(symmetry).T, tolerance, _RIVALS)
+            votes = [independent_votes(here[members]) for members in motions]
+            groups += [(count, here[members], there[members]) for count, members in zip(votes, motions, strict=True)]
+            best_votes.append(max(votes, default=0))
+            if best_votes[-1] > 4 * _BEYOND_CHANCE:
                 break
-        groups.sort(key=lambda group: -group[0])
+        # Seven of the eight poses are wrong, so they show how many votes chance gives to these two views.
+        needed = np.clip(max(1.3 * np.median(best_votes) + 2, max(best_votes) / 2), _FEWEST_VOTES, _BEYOND_CHANCE)
         step, proposals = attempt[0].step, []
-        for votes, here, there in groups[:_RIVALS]:
-            if votes >= np.clip(groups[0][0] / 2, _FEWEST_VOTES, _BEYOND_CHANCE):
+        for count, here, there in sorted(groups, key=lambda group: -group[0])[:_RIVALS]:
+            if count >= needed:
                 matches = Matches.between(attempt[0].to_image(here), attempt[1].to_image(there), 1.5 * step)
                 inliers = homography_inliers(matches, self.options.estimator, tolerance * step)
                 if inliers.sum() >= _FEWEST_VOTES:
-                    proposals.append(Proposal(matches[inliers], votes, step))
+                    proposals.append(Proposal(matches[inliers], count, step))
         return proposals
 
     def _keypoints(self, view: View) -> Keypoints:
-        if view not in self._found:
+        if view not in self.found:
             megapixels = view.box.area / 1e6 if self.options.input_size == "automatic" else 1
             detector = replace(self.detector, limit=int(self.detector.limit * np.maximum(1, megapixels)))
-            self._found[view] = detector.detect(view.read, view.box, view.grey.tonal_range)
-        return self._found[view]
+            self.found[view] = detector.detect(view.read, view.box, view.grey.tonal_range)
+        return self.found[view]

@@ -57,7 +57,8 @@ def save_registration(path: PathLike, result: Registration) -> None:
         quality=result.quality,
         options=result.options,
         matrix=result.transform.matrix.tolist(),
-        spline=spline and _Spline(origin=spline.origin.tolist(), spacing=spline.spacing, coefficients=spline.coefficients.tolist()),
+        spline=spline
+        and _Spline(origin=spline.origin.tolist(), spacing=spline.spacing, coefficients=spline.coefficients.tolist()),
         matches=list(zip(*(column.tolist() for column in columns), strict=True)),
     )
     with writing(path) as draft:
@@ -71,7 +72,11 @@ def load_registration(path: PathLike) -> Registration:
         record = _parsed(path.read_text("utf-8-sig"))
         stored, matrix = record.spline, np.array(record.matrix)
         spline = stored and Spline(np.array(stored.origin), stored.spacing, np.array(stored.coefficients))
-        if not np.linalg.det(matrix) or (spline and spline.slope >= 1) or min(*record.reference.size, *record.moving.size) < 1:
+        if (
+            not np.linalg.det(matrix)
+            or (spline and spline.slope >= 1)
+            or min(*record.reference.size, *record.moving.size) < 1
+        ):
             raise ValueError("its transform folds or flattens the image")
         here, there, covariance, residuals = map(np.array, zip(*record.matches, strict=True))
         return Registration(

@@ -63,4 +63,6 @@ class Registration:
         return self.reference.files + self.moving.files
 
     def __repr__(self) -> str:
-        return f"<Registration of {self.moving.name or 'moving'} to {self.reference.name or 'reference'}: {self.quality}>"
+        return (
+            f"<Registration of {self.moving.name or 'moving'} to {self.reference.name or 'reference'}: {self.quality}>"
+        )

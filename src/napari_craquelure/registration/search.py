@@ -69,7 +69,11 @@ def search_near(reference: Grey, moving: Grey, clicks: Matches, proposer: Propos
         progress(side / 768, "Matching near the landmarks")
         proposal = Proposal(clicks, 0, max(1, 1 / scale, np.sqrt(overlap.area) / side))
         candidates.append(_verified(reference, moving, proposal))
-    agreeing = [c for c in candidates if c.support >= _BELIEVABLE and np.median(c.alignment.transform.misses(clicks)) < tolerance]
+    agreeing = [
+        c
+        for c in candidates
+        if c.support >= _BELIEVABLE and np.median(c.alignment.transform.misses(clicks)) < tolerance
+    ]
     best = max(agreeing, key=lambda candidate: candidate.support, default=None)
     return None if best is None else Found(best.proposal.matches, best.alignment, contested=False)
 
@@ -106,7 +110,10 @@ def _verified(reference: Grey, moving: Grey, proposal: Proposal) -> Candidate:
 
 def _is_decisive(reference: Grey, moving: Grey, candidate: Candidate) -> bool:
     points = np.vstack([candidate.alignment.evidence, candidate.proposal.matches.reference])
-    return candidate.support >= _DECISIVE and covered_share(points, candidate.alignment.transform, reference.box, moving.box) > _WIDE
+    return (
+        candidate.support >= _DECISIVE
+        and covered_share(points, candidate.alignment.transform, reference.box, moving.box) > _WIDE
+    )
 
 
 def _explains(alignment: Alignment, matches: Matches) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -12,10 +13,13 @@ from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.options import Options
 
 SIDE = 512  # px of a view in the ordinary case
+_BLURRED_SIDE = 208
 _LARGEST_ZOOM = 1.5  # enlarging further shows the network nothing but blur
 _SMALLEST_SIDE = 72
 _RUNG = np.sqrt(2)  # descriptors tolerate half of this step in scale,
 _ANGLES = (30, -30)  # and half of this one in angle. Quarter turns and mirrors come for free.
+# The side of the whole's view, and how many rungs smaller the part is. Large views are slow, and come last.
+_LADDERS = (_BLURRED_SIDE, range(1, 3)), (SIDE, range(1, 6)), (2 * SIDE, range(3, 8)), (4 * SIDE, range(7, 10))
 
 
 @dataclass(frozen=True)
@@ -51,15 +55,19 @@ def attempts(reference: Grey, moving: Grey, options: Options) -> Iterator[Attemp
     if options.input_size != "automatic":
         yield _at_fixed_size(reference, moving, options)
         return
-    ladder = list(_ladder(reference, moving))
-    yield ladder[0]
+    alike = _alike(reference, moving)
+    yield alike[0]
     if (first := reference.image.pixel_size_mm) and (second := moving.image.pixel_size_mm):
         yield from at_known_pose(reference, moving, first / second * np.eye(2))
-    yield from _turned(ladder[0])
-    yield from ladder[1:]
-    yield from _close_up(reference, moving)
-    for attempt in ladder[1:]:
+    yield from alike[1:]
+    for attempt in alike:
         yield from _turned(attempt)
+    for whole_side, rungs in _LADDERS:
+        ladder = list(_parts(reference, moving, whole_side, rungs))
+        yield from ladder
+        for attempt in ladder:
+            yield from _turned(attempt)
+    yield from _close_up(reference, moving)
 
 
 def at_known_pose(reference: Grey, moving: Grey, axes: np.ndarray) -> Iterator[Attempt]:
@@ -82,17 +90,20 @@ def _at_fixed_size(reference: Grey, moving: Grey, options: Options) -> Attempt:
     return view(reference), view(moving)
 
 
-def _ladder(reference: Grey, moving: Grey) -> Iterator[Attempt]:
-    """First both images show the same; then each in turn is an ever smaller part of the other."""
+def _alike(reference: Grey, moving: Grey) -> list[Attempt]:
+    """Both images show about the same. The smaller pair of views is for when one of them is blurred or noisy."""
     side = min(SIDE, _LARGEST_ZOOM * min(reference.span, moving.span))
-    yield View(reference, reference.span / side), View(moving, moving.span / side)
-    for rung in range(1, 10):
-        for whole, part in ((reference, moving), (moving, reference)):
-            whole_side = SIDE * (1 if rung <= 2 else 2 if rung <= 6 else 4)
-            whole_side = min(whole_side, _LARGEST_ZOOM * whole.span, _LARGEST_ZOOM * part.span * _RUNG**rung)
-            if (part_side := whole_side / _RUNG**rung) >= _SMALLEST_SIDE:
-                views = View(whole, whole.span / whole_side), View(part, part.span / part_side)
-                yield views if whole is reference else views[::-1]
+    sides = [side, _BLURRED_SIDE] if side > _RUNG * _BLURRED_SIDE else [side]
+    return [(View(reference, reference.span / side), View(moving, moving.span / side)) for side in sides]
+
+
+def _parts(reference: Grey, moving: Grey, whole_side: float, rungs: range) -> Iterator[Attempt]:
+    """Each image in turn is an ever smaller part of the other."""
+    for rung, (whole, part) in product(rungs, [(reference, moving), (moving, reference)]):
+        side = min(whole_side, _LARGEST_ZOOM * whole.span)
+        if side > whole_side / 2 and _SMALLEST_SIDE <= side / _RUNG**rung <= 2 * _LARGEST_ZOOM * part.span:
+            views = View(whole, whole.span / side), View(part, part.span / side * _RUNG**rung)
+            yield views if whole is reference else views[::-1]
 
 
 def _close_up(reference: Grey, moving: Grey) -> Iterator[Attempt]:
@@ -101,7 +112,10 @@ def _close_up(reference: Grey, moving: Grey) -> Iterator[Attempt]:
     for side in 2 * SIDE * 2.0 ** np.arange(4):
         if side < 2 * finest:
             side = min(side, finest)
-            yield View(reference, reference.span / side, longest=3 * SIDE), View(moving, moving.span / side, longest=1.5 * SIDE)
+            yield (
+                View(reference, reference.span / side, longest=3 * SIDE),
+                View(moving, moving.span / side, longest=1.5 * SIDE),
+            )
 
 
 def _turned(attempt: Attempt) -> Iterator[Attempt]:

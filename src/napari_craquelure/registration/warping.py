@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
 from napari_craquelure.errors import RegistrationError
+from napari_craquelure.geometry.choices import Resolution
+from napari_craquelure.geometry.transform import affine, project, scaling
 from napari_craquelure.imaging.image import Image, Shape
 from napari_craquelure.imaging.pyramid import level_sizes
 from napari_craquelure.io.images import ImageLike, as_image
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.render.resample import resample
-
-Resolution = Literal["reference", "moving"]
 
 
 def warp(
@@ -39,12 +38,7 @@ def warp(
             f"but the registration is for an image of {source.size[1]} x {source.size[0]}."
         )
     to_source = result.moving_to_reference if inverse else result.reference_to_moving
-    frame, zoom = target.box, np.ones(2)
-    if resolution == "moving" and not inverse:
-        overlap = result.transform.overlap(target.box, source.box)
-        frame = overlap if overlap.area < 0.5 * frame.area else frame
-        zoom = np.rint(np.multiply(frame.shape, result.scale)) / frame.shape
-    rows, columns = np.rint(frame.shape * zoom).astype(int).tolist()
+    size, to_target = (target.size, np.eye(3)) if inverse else output_grid(result, resolution)
 
     pixel_mm = target.pixel_size_mm
     if not pixel_mm and source.pixel_size_mm:
@@ -53,7 +47,18 @@ def warp(
         image,
         name=f"{image.name or 'image'} registered",
         labels=labels or image.labels,
-        pixel_size_mm=pixel_mm and pixel_mm / float(zoom.mean()),
+        pixel_size_mm=pixel_mm and pixel_mm * float(to_target[0, 0]),
         sources=image.sources + result.sources,
     )
-    return resample(described, lambda points: to_source((points + 0.5) / zoom - 0.5 + frame.origin), sizes or level_sizes((rows, columns)))
+    return resample(described, lambda points: to_source(project(to_target, points)), sizes or level_sizes(size))
+
+
+def output_grid(result: Registration, resolution: Resolution) -> tuple[Shape, np.ndarray]:
+    """The size of a warped image, and the (3, 3) matrix from its pixels to the reference's."""
+    whole = result.reference.box
+    if resolution == "reference":
+        return whole.shape, np.eye(3)
+    overlap = result.transform.overlap(whole, result.moving.box)
+    frame = overlap if overlap.area < 0.5 * whole.area else whole
+    rows, columns = (max(1, round(side * result.scale)) for side in frame.shape)
+    return (rows, columns), affine(np.eye(2), frame.origin) @ scaling(1 / result.scale)

@@ -58,7 +58,9 @@ def survey(reference: Grey, moving: Grey, transform: Transform, step: float, mos
         np.add.at(middles, group, centres[faint] / counts[group, None])
         peaks = find_peaks(pooled)
         usable = peaks.strength > _USABLE
-        found = Matches(middles + step * peaks.shifts, transform.reference_to_moving(middles), step**2 * peaks.covariance)
+        found = Matches(
+            middles + step * peaks.shifts, transform.reference_to_moving(middles), step**2 * peaks.covariance
+        )
         matches, strength = matches + found[usable], np.append(strength, peaks.strength[usable])
         faint[faint] = ~usable[group]
     return Survey(matches, strength, tried, step, side, spacing)

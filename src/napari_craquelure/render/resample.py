@@ -31,14 +31,16 @@ def resample(image: Image, to_source: PointMap, sizes: Sequence[Shape]) -> Image
     """A pyramid with levels of these sizes, each drawn straight from the image. Pixels outside it are 0."""
     samplers = [_Sampler(image, to_source, sizes[0], size) for size in sizes]
     levels = tuple(lazy_pixels(sampler.draw, sampler.size + image.shape[2:], image.dtype) for sampler in samplers)
-    return replace(image, levels=levels, has_data=lazy_pixels(samplers[0].draw_has_data, sizes[0], bool))
+    has_data = Image(tuple(lazy_pixels(sampler.draw_has_data, sampler.size, bool) for sampler in samplers))
+    return replace(image, levels=levels, has_data=has_data)
 
 
 def with_levels(image: Image, sizes: Sequence[Shape]) -> Image:
     """The same image as a pyramid with levels of these sizes. Levels that it has already are kept."""
     own = {level.shape[:2]: level for level in image.levels}
     drawn = resample(image, np.asarray, sizes).levels
-    return replace(image, levels=tuple(own.get(size, level) for size, level in zip(sizes, drawn, strict=True)))
+    levels = tuple(own.get(size, level) for size, level in zip(sizes, drawn, strict=True))
+    return replace(image, levels=levels, has_data=image.has_data and with_levels(image.has_data, sizes))
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,14 @@ class _Sampler:
             tile = load(pixels, window, bands)[nearest[..., 1], nearest[..., 0]]
         else:
             tile = self._cubic(read_binned(pixels, window, factor // own, bands=bands), positions, self._step / factor)
-        tile = _as_type(tile, self.image.dtype).reshape(box.shape + depth)
+        tile = as_type(tile, self.image.dtype).reshape(box.shape + depth)
         if (inside := self._inside(knots, box)) is not None:
             tile[~inside] = 0
         return tile
 
     def draw_has_data(self, box: Box, bands: slice) -> np.ndarray:
+        if self.image.has_data is not None:
+            return replace(self, image=replace(self.image.has_data, labels=True)).draw(box, bands)
         inside = self._inside(self._knots(box), box)
         return np.ones(box.shape, bool) if inside is None else inside
 
@@ -86,9 +90,10 @@ class _Sampler:
     @cached_property
     def _source(self) -> tuple[Pixels, int, int]:
         """The stored level to read, its factor, and the factor to bin it to."""
-        factor = 1 if self.image.labels else binning_for(self._step)
+        factor = binning_for(self._step)
         margin = STORED_LEVEL_MARGIN if self.size == self.full_size else 1
-        return *stored_level(self.image, factor // margin), factor
+        pixels, own = stored_level(self.image, factor // margin)
+        return pixels, own, own if self.image.labels else factor
 
     def _sources(self, points: np.ndarray) -> np.ndarray:
         return self.to_source((points + 0.5) * np.divide(self.full_size, self.size) - 0.5)
@@ -121,7 +126,7 @@ def _interpolated(knots: np.ndarray, box: Box) -> np.ndarray:
     return dense[top : top + box.shape[0], left : left + box.shape[1]]
 
 
-def _as_type(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def as_type(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     if values.dtype.kind == "f" and dtype.kind == "b":
         return values > 0.5
     if values.dtype.kind == "f" and dtype.kind in "iu":

@@ -48,10 +48,14 @@ def cmyk_to_rgb(inks: np.ndarray, profile: bytes | None) -> np.ndarray:
 def lab_to_rgb(stored: np.ndarray) -> np.ndarray:
     """From TIFF's CIELAB, in which a* and b* are signed."""
     unsigned, signed = (stored.view(f"{kind}{stored.itemsize}") for kind in "ui")
-    lab = np.dstack([unsigned[..., 0] * (100 / np.iinfo(unsigned.dtype).max), signed[..., 1:3] / 256 ** (stored.itemsize - 1)])
+    lab = np.dstack(
+        [unsigned[..., 0] * (100 / np.iinfo(unsigned.dtype).max), signed[..., 1:3] / 256 ** (stored.itemsize - 1)]
+    )
     return _to_srgb(lab, imagecodecs.cms_profile("lab4"), "lab", unsigned.dtype)
 
 
 def _to_srgb(pixels: np.ndarray, profile: bytes, model: str, dtype: np.dtype) -> np.ndarray:
     srgb = imagecodecs.cms_profile("srgb")
-    return imagecodecs.cms_transform(np.ascontiguousarray(pixels), profile, srgb, colorspace=model, outcolorspace="rgb", outdtype=dtype)
+    return imagecodecs.cms_transform(
+        np.ascontiguousarray(pixels), profile, srgb, colorspace=model, outcolorspace="rgb", outdtype=dtype
+    )

@@ -41,7 +41,9 @@ def _read_envi(header: Path, body: Path) -> Image:
     with warnings.catch_warnings(action="ignore"):  # about keys in capitals, which it reads all the same
         fields = envi.read_envi_header(str(header))
     shape = tuple(int(fields[name]) for name in ("lines", "samples", "bands"))
-    dtype = np.dtype(envi.envi_to_dtype[fields["data type"]]).newbyteorder(">" if fields.get("byte order") == "1" else "<")
+    dtype = np.dtype(envi.envi_to_dtype[fields["data type"]]).newbyteorder(
+        ">" if fields.get("byte order") == "1" else "<"
+    )
     unit = fields.get("wavelength units", "").lower().replace("nanometers", "nm").replace("unknown", "")
     names = fields.get("band names") or [f"{float(length):g} {unit}".strip() for length in fields.get("wavelength", [])]
     size, *details = fields.get("pixel size") or ["0"]
@@ -63,7 +65,13 @@ def _read_ripple(header: Path, body: Path) -> Image:
 
 
 def _cube(
-    files: tuple[Path, Path], offset: int, dtype: np.dtype, shape: tuple[int, ...], order: str, names: tuple[str, ...], pixel_mm: float
+    files: tuple[Path, Path],
+    offset: int,
+    dtype: np.dtype,
+    shape: tuple[int, ...],
+    order: str,
+    names: tuple[str, ...],
+    pixel_mm: float,
 ) -> Image:
     if dtype.kind not in "uif":
         raise ValueError("its values are not real numbers")

@@ -27,4 +27,6 @@ def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
         progress(box.top / whole.bottom, "Writing the image")
         picture.paste(PIL.Image.fromarray(to_eight_bits(tile, limits)), (box.left, box.top))
     dpi = MM_PER_INCH / image.pixel_size_mm if image.pixel_size_mm else 0
-    picture.save(path, "JPEG", quality=95, subsampling=0, icc_profile=image.icc_profile, dpi=(dpi if dpi < 2**16 else 0,) * 2)
+    picture.save(
+        path, "JPEG", quality=95, subsampling=0, icc_profile=image.icc_profile, dpi=(dpi if dpi < 2**16 else 0,) * 2
+    )

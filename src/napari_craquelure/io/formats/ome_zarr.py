@@ -36,7 +36,9 @@ def read(path: Path) -> Image:
     rgb = own.get("rgb", [channel.get("color", "").upper() for channel in channels] == list(_COLOURS.values())[:3])
     image = from_arrays([da.from_zarr(array) for array in arrays], rgb=rgb, bands_first=True)
 
-    transforms = pyramid["datasets"][0].get("coordinateTransformations", []) + pyramid.get("coordinateTransformations", [])
+    transforms = pyramid["datasets"][0].get("coordinateTransformations", []) + pyramid.get(
+        "coordinateTransformations", []
+    )
     scale = np.prod([transform["scale"][-1] for transform in transforms if "scale" in transform])
     last_axis = pyramid.get("axes", [""])[-1]
     unit = last_axis.get("unit") if isinstance(last_axis, dict) else None
@@ -62,12 +64,16 @@ def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
     window = {"min": low, "max": high, "start": low, "end": high}
     channels = [{"label": name, "color": _COLOURS[name] if image.rgb else "FFFFFF", "window": window} for name in names]
     group.attrs["ome"] = _description(image, len(depth), count) | {"omero": {"channels": channels}}
-    group.attrs[_OWN] = {"version": 1, "rgb": image.rgb, "icc_profile": base64.b64encode(image.icc_profile or b"").decode()}
+    group.attrs[_OWN] = {
+        "version": 1,
+        "rgb": image.rgb,
+        "icc_profile": base64.b64encode(image.icc_profile or b"").decode(),
+    }
     if image.has_data is not None:
         labels = group.create_group("labels", attributes={"ome": {"version": "0.5", "labels": ["has_data"]}})
         mask = labels.create_group("has_data", attributes={"ome": _description(image, 0, 1) | {"image-label": {}}})
         array = _create(mask, "0", image.size, np.uint8)
-        for box, tile in computed(image.has_data, Box.of(image.size).tiles(TILE)):
+        for box, tile in computed(image.has_data.levels[0], Box.of(image.size).tiles(TILE)):
             array[box.slices] = tile
 
 

@@ -33,7 +33,9 @@ def raw_pixels(path: Path, offset: int, dtype: np.dtype, shape: tuple[int, ...],
             return block.reshape(box.shape + block.shape[2 : len(shape)])
         stride = max(1, 2**25 // (width * depth * dtype.itemsize))
         for start in range(0, count, stride):
-            mapped = rows(box.top + start, min(stride, count - start), (width, depth) if order == "YXB" else (depth, width))
+            mapped = rows(
+                box.top + start, min(stride, count - start), (width, depth) if order == "YXB" else (depth, width)
+            )
             block[start : start + stride] = (mapped if order == "YXB" else mapped.swapaxes(1, 2))[:, columns, bands]
         return block.reshape(box.shape + block.shape[2 : len(shape)])
 

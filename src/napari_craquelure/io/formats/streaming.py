@@ -11,7 +11,7 @@ import dask.array as da
 import numpy as np
 
 from napari_craquelure.imaging.image import Image
-from napari_craquelure.imaging.lazy import TILE
+from napari_craquelure.imaging.lazy import BANDS_AT_ONCE, TILE
 from napari_craquelure.imaging.pyramid import binned_size, for_opencv, level_sizes, shrink
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.progress import Progress
@@ -25,7 +25,9 @@ Tile = tuple[int, Box, np.ndarray]  # the plane, where it lies, and its pixels
 def computed(pixels: Any, boxes: Iterator[Box], bands: slice = slice(None)) -> Iterator[tuple[Box, np.ndarray]]:
     """Boxes of an array, in order. Lazy ones are computed several at a time, on all cores or on the cluster."""
     depth = len(range(pixels.shape[2])[bands]) if pixels.ndim == 3 else 1
-    while batch := list(islice(boxes, int(np.clip(_BYTES_AT_ONCE // (TILE**2 * depth * pixels.dtype.itemsize), 2, 64)))):
+    while batch := list(
+        islice(boxes, int(np.clip(_BYTES_AT_ONCE // (TILE**2 * depth * pixels.dtype.itemsize), 2, 64)))
+    ):
         parts = [pixels[(*box.slices, bands)[: pixels.ndim]] for box in batch]
         yield from zip(batch, dask.compute(*parts) if isinstance(pixels, da.Array) else parts, strict=True)
 
@@ -62,8 +64,8 @@ class PyramidStream:
     def _cube_tiles(self) -> Iterator[Tile]:
         """Neighbouring bands are cheapest to draw together, so they are sorted into planes afterwards."""
         store, whole = self._store(self.image.size), Box.of(self.image.size)
-        for first in range(0, self.planes, 32):
-            bands = slice(first, first + 32)
+        for first in range(0, self.planes, BANDS_AT_ONCE):
+            bands = slice(first, first + BANDS_AT_ONCE)
             for box, tile in computed(self.image.levels[0], whole.tiles(TILE), bands):
                 store[(bands, *box.slices)] = np.moveaxis(tile, -1, 0)
                 self._advance(box.area * tile.shape[2])
@@ -75,7 +77,9 @@ class PyramidStream:
             if half.area:
                 even = tile[: 2 * half.shape[0], : 2 * half.shape[1]]
                 is_exact = self.image.labels or tile.dtype.kind == "b"
-                smaller[(plane, *half.slices)] = even[::2, ::2] if is_exact else shrink(for_opencv(even), binned_size(box.shape, 2))
+                smaller[(plane, *half.slices)] = (
+                    even[::2, ::2] if is_exact else shrink(for_opencv(even), binned_size(box.shape, 2))
+                )
             yield plane, box, tile
 
     def _reported(self, tiles: Iterator[Tile]) -> Iterator[Tile]:
@@ -95,7 +99,9 @@ class PyramidStream:
 
         side = TILE if size == self.image.size else TILE // 2
         path = self.scratch / f"scratch{next(self._names)}"
-        return zarr.create_array(path, shape=shape, dtype=self.image.dtype, chunks=(1, side, side, *shape[3:]), compressors=None)
+        return zarr.create_array(
+            path, shape=shape, dtype=self.image.dtype, chunks=(1, side, side, *shape[3:]), compressors=None
+        )
 
 
 def _stored_tiles(store: Any) -> Iterator[Tile]:

@@ -50,7 +50,11 @@ def _pixels(path: Path, level: tifffile.TiffPageSeries, index: int, at_once: boo
     if together > 1 and depth > together:
         raise ValueError("it holds several colour images; save each in a file of its own")
     for stored in pages:
-        if stored is None or not stored.dataoffsets or np.add(stored.dataoffsets, stored.databytecounts).max() > path.stat().st_size:
+        if (
+            stored is None
+            or not stored.dataoffsets
+            or np.add(stored.dataoffsets, stored.databytecounts).max() > path.stat().st_size
+        ):
             raise ValueError("it is cut short")
     shape = (height, width, depth) if depth > 1 else (height, width)
     if at_once:
@@ -71,7 +75,13 @@ def _as_shown(pixels: Pixels, page: tifffile.TiffPage) -> Pixels:
     """The picture that an image editor shows."""
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         kind = pixels.dtype.kind
-        return -pixels if kind == "f" else pixels.dtype.type(2**page.bitspersample - 1) - pixels if kind == "u" else ~pixels
+        return (
+            -pixels
+            if kind == "f"
+            else pixels.dtype.type(2**page.bitspersample - 1) - pixels
+            if kind == "u"
+            else ~pixels
+        )
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None and pixels.ndim == 2:
         palette = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
         return _to_rgb(pixels[..., None], lambda indices: palette[indices[..., 0].astype(int)], palette.dtype)

@@ -23,15 +23,25 @@ def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
     tiles = sum(-(-rows // tile[0]) * -(-columns // tile[1]) for rows, columns in sizes)
     stored = tiles * np.prod(tile + image.shape[2:]) * image.dtype.itemsize
     is_ome = image.is_cube and image.dtype.name not in ("float16", "int64", "uint64")
-    with tifffile.TiffWriter(path, bigtiff=bool(1.02 * stored > _LARGEST_PLAIN_TIFF), byteorder="<", ome=is_ome) as file:
+    with tifffile.TiffWriter(
+        path, bigtiff=bool(1.02 * stored > _LARGEST_PLAIN_TIFF), byteorder="<", ome=is_ome
+    ) as file:
         for index, (size, level) in enumerate(stream.levels()):
             extra: dict[str, Any] = {"subfiletype": 1, "metadata": None}
             if index == 0:
-                extra = {"subifds": len(sizes) - 1, "metadata": _ome(image) if is_ome else None, "iccprofile": image.icc_profile}
+                extra = {
+                    "subifds": len(sizes) - 1,
+                    "metadata": _ome(image) if is_ome else None,
+                    "iccprofile": image.icc_profile,
+                }
             if image.pixel_size_mm:
                 extra |= {"resolution": (10 / image.pixel_size_mm / 2**index,) * 2, "resolutionunit": "centimeter"}
             if compress:
-                extra |= {"compression": "zlib", "compressionargs": {"level": 1}, "predictor": image.dtype.kind in "ui" and image.dtype.itemsize < 8}
+                extra |= {
+                    "compression": "zlib",
+                    "compressionargs": {"level": 1},
+                    "predictor": image.dtype.kind in "ui" and image.dtype.itemsize < 8,
+                }
             file.write(
                 (pixels for _, _, pixels in level),
                 shape=(stream.planes, *size) if image.is_cube else size + image.shape[2:],
@@ -43,7 +53,7 @@ def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
                 **extra,
             )
         if image.has_data is not None:
-            _write_mask(file, image, tile)
+            _write_mask(file, image.has_data, tile)
 
 
 def _ome(image: Image) -> dict[str, Any]:
@@ -55,13 +65,13 @@ def _ome(image: Image) -> dict[str, Any]:
     return metadata
 
 
-def _write_mask(file: tifffile.TiffWriter, image: Image, tile: tuple[int, ...]) -> None:
+def _write_mask(file: tifffile.TiffWriter, has_data: Image, tile: tuple[int, ...]) -> None:
     """TIFF's own transparency mask, on a last page, and only if some pixels have no data."""
-    masks, full = (mask for _, mask in computed(image.has_data, Box.of(image.size).tiles(TILE))), []
+    masks, full = (mask for _, mask in computed(has_data.levels[0], Box.of(has_data.size).tiles(TILE))), []
     for mask in masks:
         if not mask.all():
             earlier = (np.ones(shape, bool) for shape in full)
             options: dict[str, Any] = {"photometric": "mask", "subfiletype": 4, "compression": "zlib", "metadata": None}
-            file.write(chain(earlier, [mask], masks), shape=image.size, dtype=bool, tile=tile, **options)
+            file.write(chain(earlier, [mask], masks), shape=has_data.size, dtype=bool, tile=tile, **options)
             return
         full.append(mask.shape)

@@ -1,0 +1,81 @@
+"""What all commands share: the settings, the progress bar, and the cluster."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import rich.console
+import rich.progress
+import typer
+from pydantic import ValidationError
+
+from napari_craquelure.errors import CraquelureError
+from napari_craquelure.geometry.choices import Resolution
+from napari_craquelure.progress import Progress
+from napari_craquelure.registration.options import OPTION_FIELDS, Options
+
+OutputImage = Annotated[Path, typer.Option("--output", "-o", help="The image to write: .tif, .zarr, .png or .jpg.")]
+OutputFolder = Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")]
+OutputResolution = Annotated[Resolution, typer.Option(help="Whose pixel size the output has.")]
+Compress = Annotated[bool, typer.Option("--compress", help="Write a smaller TIFF, without loss, more slowly.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")]
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's `options` parameter with one flag for each field of `Options`."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            options = Options(**{name: arguments.pop(name) for name in OPTION_FIELDS})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise typer.BadParameter(problem["msg"], param_hint=f"--{problem['loc'][0]}".replace("_", "-")) from error
+        command(options=options, **arguments)
+
+    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "options"]
+    flags = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=field.default,
+            annotation=Annotated[field.annotation, typer.Option(help=field.description, rich_help_panel="Advanced")],
+        )
+        for name, field in OPTION_FIELDS.items()
+    ]
+    run.__dict__["__signature__"] = inspect.Signature(own + flags)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + flags}
+    return run
+
+
+@contextmanager
+def working(scheduler: str | None = None) -> Iterator[Progress]:
+    """Show a progress bar on a terminal, and use the cluster if there is one."""
+    console = rich.console.Console(stderr=True)
+    columns = (
+        rich.progress.BarColumn(),
+        rich.progress.TaskProgressColumn(),
+        rich.progress.TextColumn("{task.description}", markup=False),
+    )
+    with (
+        rich.progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar,
+        _cluster(scheduler),
+    ):
+        task = bar.add_task("Starting", total=1)
+        yield lambda done, activity: bar.update(task, completed=done, description=activity)
+
+
+def _cluster(address: str | None) -> AbstractContextManager[object]:
+    if address is None:
+        return nullcontext()
+    try:
+        from distributed import Client
+
+        return Client(address, timeout=10)
+    except ImportError as error:
+        raise CraquelureError('A cluster needs one more package: pip install "napari-craquelure[cluster]".') from error
+    except (OSError, ValueError) as error:
+        raise CraquelureError(f"No dask scheduler answers at {address}.") from error

@@ -1,0 +1,26 @@
+"""The `napari-craquelure` command."""
+
+import logging
+import sys
+
+import typer
+
+from napari_craquelure.cli import campaign, pair
+from napari_craquelure.errors import CraquelureError
+
+app = typer.Typer(
+    help="Align photographs, infrared, UV and X-ray images of paintings.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (pair.register, pair.apply, campaign.batch, campaign.mosaic, campaign.evaluate, pair.sample):
+    app.command()(command)
+
+
+def main() -> None:
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # what matters comes back as an error of ours
+    try:
+        app()
+    except CraquelureError as error:
+        sys.exit(str(error))

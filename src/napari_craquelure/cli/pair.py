@@ -1,0 +1,75 @@
+"""Commands for one pair of images."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import napari_craquelure as cq
+from napari_craquelure.cli.conventions import Compress, OutputImage, OutputResolution, Scheduler, with_options, working
+from napari_craquelure.io.files import check_destination, make_folder
+from napari_craquelure.io.suffixes import check_output
+from napari_craquelure.progress import part
+from napari_craquelure.registration.options import Options
+
+Mask = Annotated[Path | None, typer.Option(help="An image that is black except on what to ignore, such as a frame.")]
+
+
+@with_options
+def register(
+    reference: Annotated[Path, typer.Argument(help="The image that stays as it is, usually the photograph.")],
+    moving: Annotated[Path, typer.Argument(help="The image to bring into line.")],
+    output: OutputImage,
+    options: Options,
+    record: Annotated[Path | None, typer.Option(help="Also save the registration, as JSON, to apply it later.")] = None,
+    resolution: OutputResolution = "reference",
+    compress: Compress = False,
+    reference_mask: Mask = None,
+    moving_mask: Mask = None,
+    landmarks: Annotated[Path | None, typer.Option(help="Rough landmarks to start from, as BigWarp's CSV.")] = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Register one image to another, write the result, and say how far it can be trusted."""
+    inputs = [path for path in (reference, moving, reference_mask, moving_mask, landmarks, options.weights) if path]
+    check_output(output, inputs)
+    if record:
+        check_destination(record, inputs, (".json",))
+    with working(scheduler) as progress:
+        progress(0, "Reading the images")
+        first, second = cq.read_image(reference), cq.read_image(moving)
+        clicks = cq.read_landmarks(landmarks) if landmarks else None
+        masks = {"reference_mask": reference_mask, "moving_mask": moving_mask}
+        result = cq.register(first, second, options, **masks, landmarks=clicks, progress=part(progress, 0, 0.6))
+        cq.write_image(
+            output, cq.warp(second, result, resolution=resolution), compress=compress, progress=part(progress, 0.6, 1)
+        )
+        if record:
+            cq.save_registration(record, result)
+    print(result.quality)
+
+
+def apply(
+    record: Annotated[Path, typer.Argument(help="A saved registration.")],
+    image: Annotated[Path, typer.Argument(help="A cube, a band or labels, on the moving image's grid.")],
+    output: OutputImage,
+    inverse: Annotated[
+        bool, typer.Option("--inverse", help="Go from the reference's grid to the moving image's.")
+    ] = False,
+    labels: Annotated[bool, typer.Option("--labels", help="Never mix values.")] = False,
+    resolution: OutputResolution = "reference",
+    compress: Compress = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Apply a saved registration to another image."""
+    check_output(output, (record, image))
+    with working(scheduler) as progress:
+        warped = cq.warp(image, cq.load_registration(record), resolution=resolution, inverse=inverse, labels=labels)
+        cq.write_image(output, warped, compress=compress, progress=progress)
+
+
+def sample(folder: Annotated[Path, typer.Argument(help="Where to put the four images.")]) -> None:
+    """Write a generated painting in visible light, infrared, UV and X-rays, to try things on."""
+    for name, image in cq.sample_images().items():
+        path = make_folder(folder) / f"generated_{name}.tif"
+        cq.write_image(path, image)
+        print(path)

@@ -1,0 +1,184 @@
+"""Pictures made of two registered images. All are lazy 8-bit pyramids, which can be shown or written in full."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import cv2
+import numpy as np
+
+from napari_craquelure.errors import CraquelureError
+from napari_craquelure.imaging.display import Limits, default_limits, to_eight_bits
+from napari_craquelure.imaging.image import Image
+from napari_craquelure.imaging.lazy import lazy_pixels, load
+from napari_craquelure.imaging.pyramid import level_sizes, read_binned
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.io.images import ImageLike, as_image
+from napari_craquelure.render.resample import with_levels
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """An image with its contrast. Of a cube, one band is shown."""
+
+    image: Image
+    limits: Limits
+    gamma: float = 1.0
+    band: int = 0
+    colours: np.ndarray | None = None  # (256, 3) uint8, for grey values
+
+    def values(self, level: int, box: Box) -> np.ndarray:
+        """(H, W) or (H, W, 3) uint8."""
+        bands = slice(self.band, self.band + 1) if self.image.is_cube else slice(3)
+        return to_eight_bits(load(self.image.levels[level], box, bands), self.limits, self.gamma).reshape(
+            box.shape + (3,) * self.image.rgb
+        )
+
+    def grey(self, level: int, box: Box) -> np.ndarray:
+        values = self.values(level, box)
+        return cv2.cvtColor(values, cv2.COLOR_RGB2GRAY) if self.image.rgb else values
+
+    def colour(self, level: int, box: Box) -> np.ndarray:
+        values = self.values(level, box)
+        if self.image.rgb:
+            return values
+        tripled = cv2.cvtColor(values, cv2.COLOR_GRAY2RGB)
+        return tripled if self.colours is None else cv2.LUT(tripled, self.colours[None])
+
+    def or_else(self, level: int, box: Box, tile: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+        """The tile where this image has data, and the other one elsewhere."""
+        if self.image.has_data is None or (present := load(self.image.has_data.levels[level], box)).all():
+            return tile
+        return cv2.copyTo(tile, present.view(np.uint8), otherwise.copy())
+
+
+Showable = Shown | ImageLike
+Paint = Callable[[Shown, Shown, int, Box], np.ndarray]
+
+
+def as_shown(image: Showable) -> Shown:
+    if isinstance(image, Shown):
+        return image
+    image = as_image(image)
+    return Shown(image, default_limits(image))
+
+
+def plain(image: Showable) -> Image:
+    """The image as the screen shows it."""
+    shown = as_shown(image)
+    return replace(_overlay("", shown, shown, lambda one, _, level, box: one.colour(level, box)), name=shown.image.name)
+
+
+def in_grey(image: Showable) -> Image:
+    shown = as_shown(image)
+    return _overlay("grey", shown, shown, lambda one, _, level, box: one.grey(level, box), rgb=False)
+
+
+def blend(first: Showable, second: Showable, alpha: float = 0.5) -> Image:
+    """`alpha` is the second image's share."""
+
+    def paint(under: Shown, over: Shown, level: int, box: Box) -> np.ndarray:
+        base = under.colour(level, box)
+        return over.or_else(level, box, cv2.addWeighted(base, 1 - alpha, over.colour(level, box), alpha, 0), base)
+
+    return _overlay("blend", first, second, paint)
+
+
+def red_cyan(first: Showable, second: Showable) -> Image:
+    """The first in red and the second in cyan: what they share is grey."""
+
+    def paint(red: Shown, cyan: Shown, level: int, box: Box) -> np.ndarray:
+        return cv2.merge([red.grey(level, box), *[cyan.grey(level, box)] * 2])
+
+    return _overlay("red-cyan", first, second, paint)
+
+
+def difference(first: Showable, second: Showable) -> Image:
+    """How far apart the grey values are: black where the images agree."""
+
+    def paint(one: Shown, other: Shown, level: int, box: Box) -> np.ndarray:
+        apart = cv2.absdiff(one.grey(level, box), other.grey(level, box))
+        return other.or_else(level, box, apart, np.zeros_like(apart))
+
+    return _overlay("difference", first, second, paint, rgb=False)
+
+
+def checkerboard(first: Showable, second: Showable, square: float | None = None) -> Image:
+    """Squares of `square` pixels, or eight along the longer side. The top left one shows the first image."""
+
+    def paint(even: Shown, odd: Shown, level: int, box: Box) -> np.ndarray:
+        side, steps = square or max(even.image.size) / 8, np.divide(even.image.size, even.image.levels[level].shape[:2])
+        rows, columns = (
+            ((np.arange(span.start, span.stop) + 0.5) * step // side % 2).astype(np.uint8)
+            for span, step in zip(box.slices, steps, strict=True)
+        )
+        base = even.colour(level, box)
+        return odd.or_else(level, box, cv2.copyTo(odd.colour(level, box), rows[:, None] ^ columns, base.copy()), base)
+
+    return _overlay("checkerboard", first, second, paint)
+
+
+def band_overlay(base: Showable, band: Showable, opacity: float = 0.8) -> Image:
+    """A band in its colours, such as one element of an XRF scan. The weaker its signal, the more the base shows."""
+
+    def paint(under: Shown, over: Shown, level: int, box: Box) -> np.ndarray:
+        share = over.grey(level, box) * np.float32(opacity / 255)
+        return cv2.blendLinear(under.colour(level, box), over.colour(level, box), 1 - share, share)
+
+    return _overlay("band overlay", base, band, paint)
+
+
+def infrared_false_colour(visible: Showable, infrared: Showable, grey_patch: Box | None = None) -> Image:
+    """Red, green and blue show infrared, red and green. `grey_patch` (top, left, bottom, right) is made neutral."""
+    return _false_colour("infrared false colour", visible, infrared, [3, 0, 1], grey_patch)
+
+
+def ultraviolet_false_colour(visible: Showable, reflected: Showable, grey_patch: Box | None = None) -> Image:
+    """Red, green and blue show green, blue and reflected ultraviolet, which is not the same as fluorescence."""
+    return _false_colour("UV false colour", visible, reflected, [1, 2, 3], grey_patch)
+
+
+def _false_colour(name: str, visible: Showable, invisible: Showable, order: list[int], patch: Box | None) -> Image:
+    if not as_shown(visible).image.rgb:
+        raise CraquelureError("False colour needs a colour photograph as its first image.")
+    gains = np.ones(3)
+
+    def paint(colours: Shown, extra: Shown, level: int, box: Box) -> np.ndarray:
+        bands = cv2.merge([*cv2.split(colours.values(level, box)), extra.grey(level, box)])
+        return cv2.transform(bands, np.eye(4)[order] * gains[:, None])
+
+    picture = _overlay(name, visible, invisible, paint)
+    if patch is not None:
+        patch = Box(*patch).within(Box.of(picture.size))
+        factor = max(1, min(patch.shape) // 64)
+        binned = Box(*(edge // factor for edge in patch))
+        means = read_binned(picture.levels[0], binned, factor).mean(axis=(0, 1)) if binned.area else np.zeros(3)
+        if means.min() < 4:
+            raise CraquelureError("The grey patch is black, or lies outside the images. Mark a lighter one.")
+        gains[:] = means.mean() / means
+    return picture
+
+
+def _overlay(name: str, first: Showable, second: Showable, paint: Paint, rgb: bool = True) -> Image:
+    first, second = as_shown(first), as_shown(second)
+    one, other = first.image, second.image
+    if one.size != other.size:
+        raise CraquelureError(
+            f"{one.name or 'One image'} and {other.name or 'the other'} differ in size. Register them first."
+        )
+    sizes = (
+        [(level.shape[0], level.shape[1]) for level in other.levels] if len(other.levels) > 1 else level_sizes(one.size)
+    )
+    pair = [replace(shown, image=with_levels(shown.image, sizes)) for shown in (first, second)]
+
+    def draw(level: int, box: Box, bands: slice) -> np.ndarray:
+        tile = paint(pair[0], pair[1], level, box)
+        return tile[..., bands] if rgb else tile
+
+    return Image(
+        tuple(lazy_pixels(partial(draw, level), size + (3,) * rgb, np.uint8) for level, size in enumerate(sizes)),
+        name=f"{other.name} {name}".strip(),
+        rgb=rgb,
+        pixel_size_mm=one.pixel_size_mm or other.pixel_size_mm,
+        sources=one.sources + other.sources,
+    )
