@@ -16,6 +16,7 @@ from napari_craquelure.imaging.tiles import Box
 
 SUPPRESSION_RADIUS = 3
 _PATCHES_AT_ONCE = 8
+_MARGIN = 16  # of no data around an image, or the network's padding would make all borders match each other
 OVERLAP = REACH + CONTRAST_REACH  # with this much around it, a patch gives what the whole image would
 
 
@@ -49,10 +50,10 @@ class Detector:
             return Prediction(*self.network(torch.from_numpy(inputs)[:, None].to(self.network.stem.filters.device)))
 
     def detect(self, read: Callable[[Box], np.ndarray], whole: Box, tonal_range: float) -> Keypoints:
-        """The best keypoints of an image, of which `read` gives any box."""
+        """The best keypoints of an image, of which `read` gives any box, with NaN outside it."""
         patches, best = whole.tiles(self.patch_size // ALIGNMENT * ALIGNMENT), []
         while batch := list(islice(patches, _PATCHES_AT_ONCE)):
-            contexts = [patch.grown(OVERLAP).within(whole) for patch in batch]
+            contexts = [patch.grown(OVERLAP).within(whole.grown(_MARGIN)) for patch in batch]
             find = dask.delayed(self._in_patch, pure=False)
             tasks = [find(read(box), box, patch, tonal_range) for box, patch in zip(contexts, batch, strict=True)]
             # On a cluster if there is one. Otherwise one at a time, because torch already uses every core.

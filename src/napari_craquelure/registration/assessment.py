@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from importlib.metadata import version
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from napari_craquelure.geometry.fit import Fit
 from napari_craquelure.imaging.image import Image
@@ -13,7 +14,8 @@ from napari_craquelure.registration.quality import Quality
 from napari_craquelure.registration.result import Input, Registration
 
 _LEAST_COVERAGE = 0.5
-_LARGEST_MEDIAN_PX, _LARGEST_P95_PX = 1.5, 5.0
+_LARGEST_MISFIT_PX = 1.5, 3.5  # the median, and the 95th percentile
+_NEIGHBOURS = 5
 
 
 def assess(
@@ -28,7 +30,7 @@ def assess(
     reasons = list(doubts)
     if coverage < _LEAST_COVERAGE:
         reasons.append("Most of the overlap has no evidence, and is unverified. The coverage layer shows where.")
-    if median > _LARGEST_MEDIAN_PX or p95 > _LARGEST_P95_PX:
+    if median > 2 * _LARGEST_MISFIT_PX[0] or (np.percentile(_misfit(fit) / pixel, [50, 95]) > _LARGEST_MISFIT_PX).any():
         reasons.append("The matches don't follow the alignment closely. The residual layer shows where.")
 
     scale = transform.scale(transform.overlap(first.box, second.box))
@@ -50,3 +52,10 @@ def assess(
     return Registration(
         first, second, transform, fit.matches, residuals, quality, options, version("napari-craquelure"), weights
     )
+
+
+def _misfit(fit: Fit) -> np.ndarray:
+    """The part of each match's error that its neighbours share. That is the transform's fault; the rest is noise."""
+    points = fit.matches.reference
+    _, nearest = KDTree(points).query(points, range(1, min(_NEIGHBOURS, len(points)) + 1))
+    return np.asarray(np.linalg.norm(np.median(fit.errors[nearest], axis=1), axis=1))

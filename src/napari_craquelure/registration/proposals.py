@@ -24,7 +24,7 @@ _MOST_COMPARISONS = 4_000_000
 @dataclass(frozen=True, eq=False)
 class Proposal:
     matches: Matches
-    votes: int
+    backing: float  # how far it is beyond chance, as a number of confirming windows
     step: float  # reference pixels for each pixel of the views
 
 
@@ -62,7 +62,7 @@ class Proposer:
                 matches = Matches.between(attempt[0].to_image(here), attempt[1].to_image(there), 1.5 * step)
                 inliers = homography_inliers(matches, self.options.estimator, tolerance * step)
                 if inliers.sum() >= _FEWEST_VOTES:
-                    proposals.append(Proposal(matches[inliers], count, step))
+                    proposals.append(Proposal(matches[inliers], (count - _BEYOND_CHANCE) / 4, step))
         return proposals
 
     def _keypoints(self, view: View) -> Keypoints:

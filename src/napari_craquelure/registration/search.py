@@ -1,6 +1,8 @@
 """Find how two images lie on each other, from no hint at all, or refuse."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,13 +15,17 @@ from napari_craquelure.registration.coverage import covered_share
 from napari_craquelure.registration.motifs import rests_on_a_pattern
 from napari_craquelure.registration.proposals import Proposal, Proposer
 from napari_craquelure.registration.refinement import Alignment, first_alignment
-from napari_craquelure.registration.views import Attempt, at_known_pose, attempts
+from napari_craquelure.registration.sweep import sweep
+from napari_craquelure.registration.views import at_known_pose, likely_attempts, unlikely_attempts
 
 # In windows that confirm an alignment. Between unrelated images, up to three do so by chance.
 _BELIEVABLE, _DECISIVE = 7, 14
 _WIDE = 0.35  # of the overlap: no ruler or colour target is this large
 _CLEAR_LEAD = 3.0
 _CLICK_ERROR = 0.04  # of the overlap's longer side
+
+Ask = Callable[[np.ndarray], list[Proposal]]
+"""Proposes alignments that don't rest on the given reference points."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +44,16 @@ class Found:
 
 
 def search(reference: Grey, moving: Grey, proposer: Proposer, progress: Progress) -> Found:
-    plan = list(attempts(reference, moving, proposer.options))
+    plan: list[Ask] = [
+        partial(proposer.propose, attempt) for attempt in likely_attempts(reference, moving, proposer.options)
+    ]
+    if proposer.options.input_size == "automatic":
+        plan.append(lambda avoiding: [] if len(avoiding) else sweep(reference, moving))
+        plan += [partial(proposer.propose, attempt) for attempt in unlikely_attempts(reference, moving)]
     candidates: list[Candidate] = []
-    for index, attempt in enumerate(plan):
+    for index, ask in enumerate(plan):
         progress(index / len(plan), "Trying other sizes and angles" if index else "Matching cracks and brushwork")
-        _try(attempt, proposer, candidates)
+        _try(reference, moving, ask, candidates)
         if any(_is_decisive(reference, moving, candidate) for candidate in candidates):
             break
     if not candidates:
@@ -64,7 +75,7 @@ def search_near(reference: Grey, moving: Grey, clicks: Matches, proposer: Propos
     candidates: list[Candidate] = []
     progress(0, "Matching near the landmarks")
     for attempt in at_known_pose(reference, moving, rough.axes(overlap.centre)):
-        _try(attempt, proposer, candidates)
+        _try(reference, moving, partial(proposer.propose, attempt), candidates)
     for side in (256, 512):  # the coarser level forgives rougher clicks, and the finer one sees more
         progress(side / 768, "Matching near the landmarks")
         proposal = Proposal(clicks, 0, max(1, 1 / scale, np.sqrt(overlap.area) / side))
@@ -78,13 +89,12 @@ def search_near(reference: Grey, moving: Grey, clicks: Matches, proposer: Propos
     return None if best is None else Found(best.proposal.matches, best.alignment, contested=False)
 
 
-def _try(attempt: Attempt, proposer: Proposer, candidates: list[Candidate]) -> None:
-    """Add what the attempt suggests and the images confirm. If a pattern drew the votes, ask again without it."""
-    reference, moving = attempt[0].grey, attempt[1].grey
+def _try(reference: Grey, moving: Grey, ask: Ask, candidates: list[Candidate]) -> None:
+    """Add what is proposed and the images confirm. If a pattern drew the votes, ask again without it."""
     patterns = np.empty((0, 2))
     for _ in range(3):
         known = len(patterns)
-        for proposal in proposer.propose(attempt, patterns):
+        for proposal in ask(patterns):
             if any(c.support >= _DECISIVE and _explains(c.alignment, proposal.matches) for c in candidates):
                 continue
             candidate = _verified(reference, moving, proposal)
@@ -101,8 +111,8 @@ def _try(attempt: Attempt, proposer: Proposer, candidates: list[Candidate]) -> N
 def _verified(reference: Grey, moving: Grey, proposal: Proposal) -> Candidate:
     alignment = first_alignment(reference, moving, proposal.matches, proposal.step)
     points, overlap = alignment.evidence, alignment.transform.overlap(reference.box, moving.box)
-    # Keypoints vouch for faint pairs too, but never alone.
-    support = len(points) + np.clip((proposal.votes - 15) / 4, 0, 2 * len(points))
+    # The proposal vouches for a faint pair too, but never alone.
+    support = len(points) + np.clip(proposal.backing, 0, 2 * len(points))
     offsets = (points - overlap.centre) / np.maximum(overlap.shape, 1)
     middling = np.exp(-np.square(offsets / 0.25).sum(axis=1)).sum() / max(1, len(points))
     return Candidate(proposal, alignment, support, support * (middling + 0.02))

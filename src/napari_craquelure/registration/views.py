@@ -13,13 +13,11 @@ from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.options import Options
 
 SIDE = 512  # px of a view in the ordinary case
-_BLURRED_SIDE = 208
+BLURRED_SIDE = 208
 _LARGEST_ZOOM = 1.5  # enlarging further shows the network nothing but blur
 _SMALLEST_SIDE = 72
 _RUNG = np.sqrt(2)  # descriptors tolerate half of this step in scale,
 _ANGLES = (30, -30)  # and half of this one in angle. Quarter turns and mirrors come for free.
-# The side of the whole's view, and how many rungs smaller the part is. Large views are slow, and come last.
-_LADDERS = (_BLURRED_SIDE, range(1, 3)), (SIDE, range(1, 6)), (2 * SIDE, range(3, 8)), (4 * SIDE, range(7, 10))
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class View:
 Attempt = tuple[View, View]
 
 
-def attempts(reference: Grey, moving: Grey, options: Options) -> Iterator[Attempt]:
+def likely_attempts(reference: Grey, moving: Grey, options: Options) -> Iterator[Attempt]:
     """Pairs of views, in one of which the paint should have the same size and nearly the same angle."""
     if options.input_size != "automatic":
         yield _at_fixed_size(reference, moving, options)
@@ -62,11 +60,14 @@ def attempts(reference: Grey, moving: Grey, options: Options) -> Iterator[Attemp
     yield from alike[1:]
     for attempt in alike:
         yield from _turned(attempt)
-    for whole_side, rungs in _LADDERS:
-        ladder = list(_parts(reference, moving, whole_side, rungs))
-        yield from ladder
-        for attempt in ladder:
-            yield from _turned(attempt)
+
+
+def unlikely_attempts(reference: Grey, moving: Grey) -> Iterator[Attempt]:
+    """Those that need more and larger views: of details, and of fine cracks."""
+    yield from _ladder(reference, moving, BLURRED_SIDE, range(1, 3))
+    yield from _ladder(reference, moving, SIDE, range(1, 6))
+    yield from _ladder(reference, moving, 2 * SIDE, range(3, 8))
+    yield from _ladder(reference, moving, 4 * SIDE, range(7, 10))
     yield from _close_up(reference, moving)
 
 
@@ -93,8 +94,15 @@ def _at_fixed_size(reference: Grey, moving: Grey, options: Options) -> Attempt:
 def _alike(reference: Grey, moving: Grey) -> list[Attempt]:
     """Both images show about the same. The smaller pair of views is for when one of them is blurred or noisy."""
     side = min(SIDE, _LARGEST_ZOOM * min(reference.span, moving.span))
-    sides = [side, _BLURRED_SIDE] if side > _RUNG * _BLURRED_SIDE else [side]
+    sides = [side, BLURRED_SIDE] if side > _RUNG * BLURRED_SIDE else [side]
     return [(View(reference, reference.span / side), View(moving, moving.span / side)) for side in sides]
+
+
+def _ladder(reference: Grey, moving: Grey, whole_side: float, rungs: range) -> Iterator[Attempt]:
+    upright = list(_parts(reference, moving, whole_side, rungs))
+    yield from upright
+    for attempt in upright:
+        yield from _turned(attempt)
 
 
 def _parts(reference: Grey, moving: Grey, whole_side: float, rungs: range) -> Iterator[Attempt]:

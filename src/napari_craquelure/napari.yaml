@@ -1,0 +1,56 @@
+name: napari-craquelure
+display_name: Craquelure
+categories: [Registration, Visualization, IO]
+contributions:
+  commands:
+    - id: napari-craquelure.register
+      title: Register images
+      python_name: napari_craquelure.plugin.widgets.register:RegisterWidget
+    - id: napari-craquelure.compare
+      title: Compare images
+      python_name: napari_craquelure.plugin.widgets.compare:CompareWidget
+    - id: napari-craquelure.apply
+      title: Apply a registration
+      python_name: napari_craquelure.plugin.widgets.apply:ApplyWidget
+    - id: napari-craquelure.mosaic
+      title: Join plates into a mosaic
+      python_name: napari_craquelure.plugin.widgets.mosaic:MosaicWidget
+    - id: napari-craquelure.batch
+      title: Register a batch of files
+      python_name: napari_craquelure.plugin.widgets.batch:BatchWidget
+    - id: napari-craquelure.read
+      title: Open an image or a cube
+      python_name: napari_craquelure.plugin.files:get_reader
+    - id: napari-craquelure.write
+      title: Save an image at full resolution
+      python_name: napari_craquelure.plugin.files:write_layer
+    - id: napari-craquelure.sample
+      title: Generated painting
+      python_name: napari_craquelure.plugin.files:sample_layers
+  widgets:
+    - { command: napari-craquelure.register, display_name: Register }
+    - { command: napari-craquelure.compare, display_name: Compare }
+    - { command: napari-craquelure.apply, display_name: Apply }
+    - { command: napari-craquelure.mosaic, display_name: Mosaic }
+    - { command: napari-craquelure.batch, display_name: Batch }
+  menus:
+    napari/layers/register:
+      - command: napari-craquelure.register
+    napari/layers/visualize:
+      - command: napari-craquelure.compare
+  readers:
+    - command: napari-craquelure.read
+      accepts_directories: true
+      filename_patterns:
+        ["*.tif", "*.tiff", "*.btf", "*.tf8", "*.png", "*.jpg", "*.jpeg", "*.jp2", "*.j2k", "*.jpx", "*.jpf", "*.webp",
+         "*.bmp", "*.dcm", "*.dicom", "*.diconde", "*.hdr", "*.rpl", "*.raw", "*.img", "*.bil", "*.bip", "*.bsq",
+         "*.dat", "*.zarr"]
+  writers:
+    - command: napari-craquelure.write
+      display_name: Full resolution
+      layer_types: [image]
+      filename_extensions: [.tif, .tiff, .zarr, .png, .jpg, .jpeg]
+  sample_data:
+    - command: napari-craquelure.sample
+      key: generated_painting
+      display_name: Generated painting (visible, infrared, UV, X-ray)

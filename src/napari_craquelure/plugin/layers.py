@@ -1,0 +1,120 @@
+"""Between napari's layers and our images."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from napari.layers import Labels, Layer
+
+from napari_craquelure.geometry.transform import affine
+from napari_craquelure.imaging.display import default_limits
+from napari_craquelure.imaging.image import Image, Shape, from_arrays
+from napari_craquelure.imaging.lazy import remembered
+from napari_craquelure.imaging.pyramid import level_sizes, with_overviews
+from napari_craquelure.render.overlays import Shown
+from napari_craquelure.render.resample import with_levels
+
+KEY = "napari-craquelure"
+LayerData = tuple[Any, dict[str, Any], str]
+_LARGEST_SINGLE_TEXTURE = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class _Origin:
+    """What a layer was made from, kept in its metadata."""
+
+    image: Image
+    pixels: Any  # as they were handed to napari: while the layer still holds them, it still shows the image
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_Origin":
+        return self  # napari copies metadata along with a layer, and this may hold gigabytes
+
+
+def levels_of(layer: Layer) -> list[Any]:
+    return list(layer.data) if layer.multiscale else [layer.data]
+
+
+def image_of(layer: Layer) -> Image:
+    return image_from(levels_of(layer), layer.name, layer.metadata, getattr(layer, "rgb", False), layer)
+
+
+def image_from(levels: list[Any], name: str, metadata: dict[str, Any], rgb: bool, layer: Layer | None = None) -> Image:
+    origin: _Origin | None = metadata.get(KEY)
+    if origin and origin.pixels is levels[0]:
+        image = replace(origin.image, name=name)
+    else:
+        image = replace(from_arrays(levels, name, rgb, bands_first=not rgb), labels=isinstance(layer, Labels))
+        if origin:  # edited or copied, but still of the same painting
+            kept = (
+                origin.image if origin.image.shape == image.shape else Image(image.levels, sources=origin.image.sources)
+            )
+            image = replace(kept, levels=image.levels, name=name, rgb=rgb, labels=image.labels)
+    if layer is None:
+        return image
+    opened = (Path(layer.source.path).resolve(),) if layer.source.path and not image.sources else ()
+    return replace(image, sources=image.sources + opened, pixel_size_mm=_pixel_size_mm(layer) or image.pixel_size_mm)
+
+
+def shown(layer: Layer, image: Image | None = None, band: int = 0) -> Shown:
+    """The layer's image, or one made from it, with the layer's contrast."""
+    low, high = layer.contrast_limits
+    return Shown(image or image_of(layer), (low, high), layer.gamma, band)
+
+
+def display_sizes(layer: Layer) -> list[Shape]:
+    """The levels that a pyramid needs, so that it doesn't drift from this layer when zoomed out."""
+    sizes = [(int(shape[-2]), int(shape[-1])) for shape in layer.level_shapes]
+    return sizes if layer.multiscale and max(sizes[-1]) <= _LARGEST_SINGLE_TEXTURE else level_sizes(sizes[0])
+
+
+def layer_data(image: Image, **settings: Any) -> LayerData:
+    """What napari needs to show an image: as a pyramid if it is large or lazy, with a cube's bands on a slider."""
+    displayed = image
+    if len(image.levels) == 1 and (isinstance(image.levels[0], da.Array) or max(image.size) > _LARGEST_SINGLE_TEXTURE):
+        displayed = with_overviews(image)
+    if len(displayed.levels) > 1 or max(image.size) > _LARGEST_SINGLE_TEXTURE:
+        if max(displayed.levels[-1].shape[:2]) > _LARGEST_SINGLE_TEXTURE or len(image.levels) == 1:
+            displayed = with_levels(displayed, level_sizes(image.size))
+    levels = [remembered(level) for level in displayed.levels]
+    levels = [level.transpose(2, 0, 1) if image.is_cube else level for level in levels]
+    metadata = {KEY: _Origin(image, levels[0]), "pixel_size_mm": image.pixel_size_mm, "band_names": image.band_names}
+    keywords = {"name": image.name, "multiscale": len(levels) > 1, "metadata": metadata | settings.pop("metadata", {})}
+    if not image.labels:
+        keywords |= {
+            "rgb": image.rgb,
+            "contrast_limits": settings.pop("contrast_limits", None) or default_limits(displayed),
+        }
+    return levels if len(levels) > 1 else levels[0], keywords | settings, "labels" if image.labels else "image"
+
+
+def to_world(layer: Layer) -> np.ndarray:
+    """The (3, 3) matrix from a layer's rows and columns to the viewer's world."""
+    origin, down, across = (np.array(layer.data_to_world(point)[-2:]) for point in ((0, 0), (1, 0), (0, 1)))
+    return affine(np.column_stack([down - origin, across - origin]), origin)
+
+
+def between(source: Layer, target: Layer) -> np.ndarray:
+    """The (3, 3) matrix from one layer's pixels to those of another at the same spot on the screen."""
+    return np.asarray(np.linalg.inv(to_world(target)) @ to_world(source))
+
+
+def placed_like(layer: Layer, to_layer: np.ndarray | None = None, bands: bool = False) -> dict[str, Any]:
+    """The settings that put a new layer on top of this one. `to_layer` may zoom and shift its pixels."""
+    to_layer = np.eye(3) if to_layer is None else to_layer
+    if layer.ndim == 2 and not bands and np.array_equal(to_layer, np.eye(3)):
+        own = {name: getattr(layer, name) for name in ("scale", "translate", "rotate", "shear", "units")}
+        return own | {"affine": layer.affine.affine_matrix.copy()}
+    matrix, units = to_world(layer) @ to_layer, tuple(layer.units[-2:])
+    # As a scale wherever possible, because napari shifts smaller levels by that alone.
+    scale = np.linalg.norm(matrix[:2, :2], axis=0)
+    rest = matrix @ affine(np.diag(1 / scale))
+    return {"scale": (1, *scale) if bands else scale, "affine": rest, "units": ("pixel", *units) if bands else units}
+
+
+def _pixel_size_mm(layer: Layer) -> float | None:
+    unit = layer.units[-1]
+    if not unit.is_compatible_with("mm"):
+        return None
+    return float((np.sqrt(abs(np.linalg.det(to_world(layer)))) * unit).to("mm").magnitude)

@@ -1,0 +1,25 @@
+"""Masks, from what users draw or paint."""
+
+import numpy as np
+from napari.layers import Layer, Shapes
+
+from napari_craquelure.geometry.transform import affine, project
+from napari_craquelure.plugin.layers import between, image_of
+from napari_craquelure.render.resample import resample
+
+_LONGEST_SIDE = 2048
+
+
+def mask_of(drawn: Layer, image: Layer) -> np.ndarray:
+    """Where a Shapes or Labels layer covers an image on the screen, at a size that is cheap for any image."""
+    full = image.level_shapes[0][-2:]
+    rows, columns = np.ceil(full * min(1, _LONGEST_SIDE / full.max())).astype(int).tolist()
+    steps = full / (rows, columns)
+    to_drawn = between(image, drawn) @ affine(np.diag(steps), (steps - 1) / 2)
+    if not isinstance(drawn, Shapes):
+        labels = np.asarray(resample(image_of(drawn), lambda points: project(to_drawn, points), [(rows, columns)]))
+        return np.asarray(np.atleast_3d(labels).any(axis=2))
+    if not drawn.data:
+        return np.zeros((rows, columns), bool)
+    outlines = [project(np.linalg.inv(to_drawn), vertices[:, -2:]) for vertices in drawn.data]
+    return np.asarray(Shapes(outlines, shape_type=drawn.shape_type).to_labels((rows, columns)) > 0)

@@ -1,0 +1,69 @@
+"""The Batch widget."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from magicgui.widgets import Container, FileEdit
+from qtpy.QtCore import QUrl
+from qtpy.QtGui import QDesktopServices
+
+import napari_craquelure as cq
+from napari_craquelure.errors import CraquelureError
+from napari_craquelure.plugin.widgets.choosers import resolution_chooser
+from napari_craquelure.plugin.widgets.panel import Panel, button
+from napari_craquelure.plugin.widgets.settings import remembered_options
+from napari_craquelure.progress import Progress
+
+if TYPE_CHECKING:
+    from napari_craquelure.campaign.job import Outcome
+
+
+class BatchWidget(Panel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.reference = FileEdit(label="Reference", tooltip="The master photograph.")
+        self.images = FileEdit(label="Images in", mode="d", tooltip="The folder of images to register to it.")
+        self.table = FileEdit(
+            label="Or a list of pairs", filter="*.csv", tooltip="A table with the columns reference and moving."
+        )
+        self.output = FileEdit(
+            label="Save in", mode="d", tooltip="The folder for the registered images and the report."
+        )
+        self.resolution = resolution_chooser()
+        self._form = Container(widgets=[self.reference, self.images, self.table, self.output, self.resolution])
+        self.run_button = button(
+            "Register all", "If an earlier run was stopped, this goes on where it left off.", self.run
+        )
+        self.report_button = button(
+            "Open the report", "Verdicts, errors and overlays, in your browser.", self._open_report
+        )
+        self.report_button.hide()
+        self.arrange(self._form.native, self.run_button, self.status, self.report_button)
+
+    def run(self) -> None:
+        reference, images, table, output = (
+            Path(edit.value) for edit in (self.reference, self.images, self.table, self.output)
+        )
+        resolution = self.resolution.value
+
+        def work(progress: Progress) -> list["Outcome"]:
+            if not output.name or not (table.name or (reference.name and images.name)):
+                raise CraquelureError(
+                    "Choose a reference and a folder of images, or a list of pairs, and where to save."
+                )
+            pairs = table if table.name else cq.pairs_with(reference, [images])
+            return cq.register_batch(pairs, output, remembered_options(), resolution=resolution, progress=progress)
+
+        def finish(outcomes: list["Outcome"]) -> None:
+            doubtful = [
+                f"{outcome.job.moving.name}: {outcome.remarks}" for outcome in outcomes if outcome.verdict != "good"
+            ]
+            good = f"{len(outcomes) - len(doubtful)} of {len(outcomes)} are good."
+            self.status.say("\n\n".join([good, *doubtful[:10]]), "check" if doubtful else "good")
+            self._report = output.resolve() / "report.html"
+            self.report_button.show()
+
+        self.status.run(work, finish)
+
+    def _open_report(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._report)))

@@ -1,0 +1,95 @@
+"""Controls for choosing layers, which follow the viewer as layers come, go and are renamed."""
+
+from collections.abc import Callable
+from typing import Any
+
+from magicgui.widgets import ComboBox
+from napari.components import ViewerModel
+from napari.layers import Image, Layer
+from qtpy.QtCore import QObject, Qt
+from qtpy.QtWidgets import QComboBox, QListWidget, QListWidgetItem
+
+Wanted = Callable[[Layer], bool]
+
+
+def is_picture(layer: Layer) -> bool:
+    """An image, and not one of our overlays or maps."""
+    return isinstance(layer, Image) and layer.metadata.get("role") in (None, "registered", "moved back", "mosaic")
+
+
+def follow_layers(viewer: ViewerModel, owner: QObject, refresh: Callable[[], object]) -> None:
+    events = viewer.layers.events
+    emitters = events.inserted, events.removed, events.renamed
+
+    def on_change(event: Any) -> None:
+        refresh()
+
+    def let_go() -> None:
+        for emitter in emitters:
+            emitter.disconnect(on_change)
+
+    for emitter in emitters:
+        emitter.connect(on_change)
+    owner.destroyed.connect(let_go)
+
+
+def layer_chooser(
+    viewer: ViewerModel, label: str, tip: str, wanted: Wanted = is_picture, optional: bool = False
+) -> ComboBox:
+    def choices(_: ComboBox) -> list[tuple[str, Layer]]:
+        return [(layer.name, layer) for layer in viewer.layers if wanted(layer)]
+
+    chooser = ComboBox(label=label, tooltip=tip, choices=choices, nullable=optional)
+    chooser.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    follow_layers(viewer, chooser.native, chooser.reset_choices)
+    return chooser
+
+
+def resolution_chooser() -> ComboBox:
+    tip = "Keep the finer pixels of an X-ray or a macro photograph, or match the reference pixel for pixel."
+    return ComboBox(
+        label="Pixel size", tooltip=tip, choices=[("as the reference", "reference"), ("as the moving image", "moving")]
+    )
+
+
+class LayerChecklist(QListWidget):
+    """Until the user ticks a layer on or off, `default` decides."""
+
+    def __init__(self, viewer: ViewerModel, tip: str, default: Wanted):
+        super().__init__(toolTip=tip)
+        self._viewer, self._default = viewer, default
+        self._layers: list[Layer] = []
+        self._decided: dict[object, bool] = {}
+        self.itemChanged.connect(self._on_tick)
+        follow_layers(viewer, self, self.refresh)
+        self.refresh()
+
+    @property
+    def chosen(self) -> list[Layer]:
+        return [layer for layer in self._layers if self._decided.get(layer.unique_id, self._default(layer))]
+
+    def refresh(self) -> None:
+        self._layers = list(filter(is_picture, self._viewer.layers))
+        self.clear()
+        for layer in self._layers:
+            item = QListWidgetItem(layer.name)
+            item.setCheckState(Qt.CheckState.Checked if layer in self.chosen else Qt.CheckState.Unchecked)
+            self.addItem(item)
+
+    def _on_tick(self, item: QListWidgetItem) -> None:
+        self._decided[self._layers[self.row(item)].unique_id] = item.checkState() == Qt.CheckState.Checked
+
+
+def in_line(viewer: ViewerModel) -> list[Layer]:
+    """The pictures that seem to be registered: our results and those of their size, or else those of the first's size."""
+    pictures = list(filter(is_picture, viewer.layers))
+    results = [layer.metadata["registration"] for layer in pictures if "registration" in layer.metadata]
+    originals = {layer.metadata["made_from"][0] for layer in pictures if "registration" in layer.metadata}
+    sizes = [result.reference.size for result in results] or [
+        tuple(layer.level_shapes[0][-2:]) for layer in pictures[:1]
+    ]
+    return [
+        layer
+        for layer in pictures
+        if "role" in layer.metadata or (tuple(layer.level_shapes[0][-2:]) in sizes and layer.unique_id not in originals)
+    ]

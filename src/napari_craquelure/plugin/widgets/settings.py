@@ -1,0 +1,80 @@
+"""The advanced settings, which are remembered between runs."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from magicgui.widgets import CheckBox, Container, FileEdit, PushButton, Widget, create_widget
+from platformdirs import user_config_path
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from napari_craquelure.errors import FileError
+from napari_craquelure.io.files import make_folder, writing
+from napari_craquelure.registration.options import OPTION_FIELDS, Options
+
+
+class _Stored(BaseModel):
+    version: Literal[1] = 1
+    options: Options = Options()
+    show_matches: bool = False
+
+
+def settings_file() -> Path:
+    return user_config_path("napari-craquelure", appauthor=False) / "settings.json"
+
+
+def remembered_options() -> Options:
+    return _read().options
+
+
+class Settings(Container):
+    def __init__(self) -> None:
+        self._fields = {name: _control(name, field) for name, field in OPTION_FIELDS.items()}
+        self.show_matches = CheckBox(text="show matches", tooltip="Draw the matched points and their lines at once.")
+        self.reset = PushButton(text="Reset to defaults", tooltip="Forget all changes to these settings.")
+        super().__init__(widgets=[*self._fields.values(), self.show_matches, self.reset])
+        self._display(_read())
+        self.reset.clicked.connect(lambda: self._display(_Stored()))
+        self.changed.connect(self._remember)
+
+    @property
+    def options(self) -> Options:
+        values = {name: control.value for name, control in self._fields.items()}
+        return Options(
+            **values | {"weights": values["weights"] if values["weights"] and values["weights"].name else None}
+        )
+
+    def _display(self, stored: _Stored) -> None:
+        for name, control in self._fields.items():
+            value = getattr(stored.options, name)
+            control.value = "" if value is None else value
+        self.show_matches.value = stored.show_matches
+
+    def _remember(self) -> None:
+        # A read-only home folder is no reason to stop registering.
+        with suppress(FileError), writing(make_folder(settings_file().parent) / settings_file().name) as draft:
+            draft.write_text(
+                _Stored(options=self.options, show_matches=self.show_matches.value).model_dump_json(indent=2), "utf-8"
+            )
+
+
+def _read() -> _Stored:
+    try:
+        return _Stored.model_validate_json(settings_file().read_bytes())
+    except (OSError, ValueError):
+        return _Stored()
+
+
+def _control(name: str, field: FieldInfo) -> Any:
+    common: dict[str, Any] = {"name": name, "tooltip": field.description}
+    if name == "weights":
+        return FileEdit(filter="*.safetensors", nullable=True, **common)
+    bounds = {
+        key: getattr(rule, kind)
+        for rule in field.metadata
+        for key, kind in (("min", "ge"), ("max", "le"))
+        if hasattr(rule, kind)
+    }
+    control: Widget = create_widget(field.default, field.annotation, options=common | bounds)
+    return control

@@ -1,0 +1,62 @@
+"""For pairs too faint for keypoints: correlate the whole of one image with the other, at size after size.
+
+No single spot of such a pair is recognisable, but all spots together are. The sweep only covers upright images.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from scipy.fft import next_fast_len
+
+from napari_craquelure.features.correlation import BORDER, correlate, edge_directions
+from napari_craquelure.geometry.matches import Matches
+from napari_craquelure.imaging.grey import Grey
+from napari_craquelure.registration.proposals import Proposal
+from napari_craquelure.registration.views import BLURRED_SIDE, View
+
+_SIDE = 112  # px of the part's view. So small a view forgives half a step in ratio and in angle.
+_RATIOS = 1.045 ** np.arange(42)
+_ANGLES = (0, 2.5, -2.5)
+_WORTH_CHECKING = 7.0  # standard deviations of chance
+_CHECKED = 3
+
+
+def sweep(reference: Grey, moving: Grey) -> list[Proposal]:
+    """The best few poses, with either image as a part of the other."""
+    peaks = [*_peaks(reference, moving), *_peaks(moving, reference)]
+    proposals = []
+    for strength, whole, part, shift in sorted(peaks, key=lambda peak: -peak[0])[:_CHECKED]:
+        if strength > _WORTH_CHECKING:
+            points = part.box.lattice(min(part.box.shape) / 4).reshape(-1, 2)
+            sides = [(whole, whole.to_image(points + shift)), (part, part.to_image(points))]
+            (view, here), (_, there) = sides if whole.grey is reference else sides[::-1]
+            proposals.append(
+                Proposal(
+                    Matches.between(here, there, 2 * view.step),
+                    1.2 * (strength - _WORTH_CHECKING),
+                    view.step * _SIDE / BLURRED_SIDE,
+                )
+            )
+    return proposals
+
+
+def _peaks(whole: Grey, part: Grey) -> Iterator[tuple[float, View, View, np.ndarray]]:
+    """Each pose's strength, its two views, and the shift from the part's view to the whole's."""
+    parts = [View(part, part.span / _SIDE, degrees) for degrees in _ANGLES]
+    templates = [_edges(view) for view in parts]
+    for ratio in _RATIOS[whole.span >= _RATIOS * _SIDE]:
+        view = View(whole, whole.span / (_SIDE * ratio))
+        area = _edges(view)
+        room = np.maximum(np.add(area.shape[1:], _SIDE // 3), np.max([edges.shape[1:] for edges in templates], axis=0))
+        shape = [next_fast_len(side, real=True) for side in room]
+        padded = torch.nn.functional.pad(area, (0, shape[1] - area.shape[2], 0, shape[0] - area.shape[1]))
+        for turned, edges in zip(parts, templates, strict=True):
+            surface = correlate(edges, padded)[0]
+            best = np.array(np.unravel_index(surface.argmax(), shape))
+            middle = turned.box.centre  # offsets wrap around, and the part's middle must lie on the whole
+            yield float(surface.max()), view, turned, (best + middle) % shape - middle
+
+
+def _edges(view: View) -> torch.Tensor:
+    return edge_directions(view.read(view.box.grown(BORDER))[None])
