@@ -51,6 +51,7 @@ def image_from(levels: list[Any], name: str, metadata: dict[str, Any], rgb: bool
                 origin.image if origin.image.shape == image.shape else Image(image.levels, sources=origin.image.sources)
             )
             image = replace(kept, levels=image.levels, name=name, rgb=rgb, labels=image.labels)
+    image = replace(image, pixel_size_mm=metadata.get("pixel_size_mm", image.pixel_size_mm))
     if layer is None:
         return image
     opened = (Path(layer.source.path).resolve(),) if layer.source.path and not image.sources else ()

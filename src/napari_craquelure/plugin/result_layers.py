@@ -118,7 +118,8 @@ def replace_layers(viewer: ViewerModel, source: Layer, layers: dict[str, LayerDa
         if role in earlier:
             viewer.layers.remove(earlier[role])
         layer = Layer.create(data, settings, kind)
-        layer.metadata |= {ROLE: role, MADE_FROM: (source.unique_id, layer.unique_id)}  # a user's copy has another id
+        # With its own id, so that a copy that the user makes is not taken for ours.
+        layer.metadata.update({ROLE: role, MADE_FROM: (source.unique_id, layer.unique_id)})
         added.append(viewer.add_layer(layer))
     return added
 

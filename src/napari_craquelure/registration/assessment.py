@@ -38,7 +38,7 @@ def assess(
     if (
         first.pixel_size_mm
         and second.pixel_size_mm
-        and abs(second.pixel_size_mm * scale / first.pixel_size_mm - 1) > 0.1
+        and abs(second.pixel_size_mm * scale / first.pixel_size_mm - 1) > 0.03
     ):
         reference_mm = None  # one of the files is wrong, and nothing says which
     quality = Quality(

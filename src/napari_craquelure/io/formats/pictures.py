@@ -18,6 +18,7 @@ _FORMATS = (
     WebPImagePlugin.WebPImageFile,
     BmpImagePlugin.BmpImageFile,
 )
+_CAMERA_DPI = 180, 240, 300, 350  # what cameras and publishers put in a JPEG, whatever it shows
 _SIXTEEN_BIT_DECODERS = {"PNG": imagecodecs.png_decode, "JPEG2000": imagecodecs.jpeg2k_decode}  # Pillow drops to eight
 
 
@@ -35,10 +36,12 @@ def read(path: Path) -> Image:
         if pixels.shape[2:] == (2,):
             pixels = pixels[..., 0]
         from_camera = ExifTags.Base.FocalLength in exif.get_ifd(ExifTags.IFD.Exif)
+        dpi = picture.info.get("dpi", [None])[0]
+        from_camera |= picture.format == "JPEG" and dpi in _CAMERA_DPI
         return Image(
             (np.ascontiguousarray(conventions.upright(pixels, exif.get(ExifTags.Base.Orientation, 1))),),
             rgb=pixels.shape[2:] in ((3,), (4,)),
-            pixel_size_mm=conventions.pixel_size_mm(picture.info.get("dpi", [None])[0], from_camera),
+            pixel_size_mm=conventions.pixel_size_mm(dpi, from_camera),
             icc_profile=profile,
         )
 

@@ -1,6 +1,6 @@
 """One canvas of the workspace."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from napari.components import ViewerModel
@@ -14,7 +14,20 @@ from napari_craquelure.imaging.image import Shape
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.layers import LayerData
 
+Stack = list[tuple[LayerData, Layer | None]]
+"""Layers from the bottom up, each with the user's layer whose contrast it shares."""
+
 _LINKED = "contrast_limits", "gamma"
+_CHANGEABLE = {"affine": None, "opacity": 1.0, "colormap": "gray"}
+
+
+class _Kind(NamedTuple):
+    """A layer can take new data if all this stays the same."""
+
+    depth: int
+    linked_to: Layer | None
+    type_name: str
+    levels: tuple[object, ...]
 
 
 class Pane:
@@ -31,32 +44,52 @@ class Pane:
         self.canvas: QWidget = self.view.canvas.native
         self.canvas.setMinimumSize(1, 1)
         self._units = ("mm", "mm") if pixel_mm else None
-        self._links: list[list[Layer]] = []
+        self.layers: list[Layer] = []
+        self._pool: dict[_Kind, Layer] = {}
         bar = self.model.canvas.overlays.scale_bar
         bar.visible, bar.box, bar.font_size = bool(pixel_mm), True, 9
 
-    def add(self, data: LayerData, linked_to: Layer | None = None) -> Layer:
-        values, settings, kind = data
-        place: dict[str, Any] = {"scale": (self.unit, self.unit), "units": self._units}
-        if "affine" in settings:
-            place["affine"] = (
-                np.diag([self.unit, self.unit, 1]) @ settings["affine"] @ np.diag([1 / self.unit, 1 / self.unit, 1])
-            )
-        layer = Layer.create(values, settings | place, kind)
-        if linked_to is not None:
-            layer.contrast_limits_range = linked_to.contrast_limits_range
-            link_layers([linked_to, layer], _LINKED)
-            self._links.append([layer])
-        return self.model.add_layer(layer)
+    def display(self, stack: Stack) -> None:
+        """Show these layers and hide all others. Layers are used again, because napari is slow to remove them."""
+        self.layers = [self._layer(depth, *entry) for depth, entry in enumerate(stack)]
+        for layer in self.model.layers:
+            layer.visible = layer in self.layers
 
-    def clear(self) -> None:
-        while self._links:
-            unlink_layers(self._links.pop())
-        self.model.layers.clear()
+    def forget(self, original: Layer) -> None:
+        """Let go of the copies of a user's layer."""
+        for kind in [kind for kind in self._pool if kind.linked_to is original]:
+            unlink_layers([self._pool[kind]])
+            self.model.layers.remove(self._pool.pop(kind))
 
     def close(self) -> None:
-        self.clear()
+        if linked := [layer for kind, layer in self._pool.items() if kind.linked_to is not None]:
+            unlink_layers(linked)
         self.view.close()
+
+    def _layer(self, depth: int, data: LayerData, linked_to: Layer | None) -> Layer:
+        values, settings, type_name = data
+        to_mm = np.diag([self.unit, self.unit, 1])
+        settings = settings | {"affine": to_mm @ settings.get("affine", np.eye(3)) @ np.linalg.inv(to_mm)}
+        levels = values if isinstance(values, list) else [values]
+        kind = _Kind(depth, linked_to, type_name, tuple((level.shape, level.dtype) for level in levels))
+        if (layer := self._pool.get(kind)) is not None:
+            layer.visible = False
+            if layer.metadata.get("pixels") is not levels[0]:
+                layer.data = values
+            for name, default in _CHANGEABLE.items():
+                if hasattr(layer, name):
+                    setattr(layer, name, settings.get(name, default))
+        else:
+            layer = Layer.create(
+                values, settings | {"scale": (self.unit,) * 2, "units": self._units, "visible": False}, type_name
+            )
+            if linked_to is not None:
+                layer.contrast_limits_range = linked_to.contrast_limits_range
+                link_layers([linked_to, layer], _LINKED)
+            self.model.layers.insert(sum(other.depth <= depth for other in self._pool), layer)
+            self._pool[kind] = layer
+        layer.metadata["pixels"] = levels[0]
+        return layer
 
     @property
     def centre(self) -> np.ndarray:

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from napari.layers import Layer
 from qtpy.QtCore import QEvent, QObject, QPoint, QPointF, QRect, Qt, Signal
 from qtpy.QtGui import QKeyEvent, QMouseEvent, QPainter
 from qtpy.QtWidgets import QWidget
@@ -39,11 +40,11 @@ class Stage(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def set_up(self, count: int, extent: Shape, reveal: Reveal | None) -> list[Pane]:
-        """Empty panes for a picture of this size. Call `settle` once they are filled."""
+        """The panes for a picture of this size. Call `settle` once they are filled."""
         self._kept = (self.active.centre, self.active.zoom) if self.panes and extent == self._extent else None
         self._is_syncing = True
-        for pane in self._pool:
-            pane.clear()
+        for pane in self._pool[count:]:
+            pane.display([])
             pane.window.hide()
         self._pool += [self._new_pane(index) for index in range(len(self._pool), count)]
         self.panes, self._extent, self.reveal, self._active, self.flipped = self._pool[:count], extent, reveal, 0, False
@@ -75,6 +76,10 @@ class Stage(QWidget):
     def flip(self) -> None:
         self.flipped = not self.flipped
         self.lay_out()
+
+    def forget(self, layer: Layer) -> None:
+        for pane in self._pool:
+            pane.forget(layer)
 
     def close_panes(self) -> None:
         self._is_syncing = True

@@ -13,6 +13,7 @@ from napari_craquelure.errors import CraquelureError
 from napari_craquelure.geometry.transform import affine
 from napari_craquelure.imaging.image import Image, Shape
 from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.plugin.compare.pane import Stack
 from napari_craquelure.plugin.compare.stage import Reveal
 from napari_craquelure.plugin.compare.subjects import Subject, colour_table
 from napari_craquelure.plugin.layers import LayerData, layer_data
@@ -37,7 +38,7 @@ class Choice:
 class Picture:
     title: str
     image: Image | None  # what an export holds
-    layers: list[tuple[LayerData, Layer | None]]  # each with the user's layer whose contrast it shares
+    layers: Stack
     fades: bool = False  # the slider is the top layer's opacity
     extent: Shape | None = None  # if it is not the grid's
 

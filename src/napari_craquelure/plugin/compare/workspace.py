@@ -67,8 +67,8 @@ class Workspace(QWidget):
         self.resize(self.screen().availableSize() * 0.92)
         self._on_theme()
         _OPEN.add(self)
-        self.show()
         self.redraw()
+        self.show()
 
     def show_view(self, view: str, first: Layer | None = None, second: Layer | None = None) -> None:
         """Switch to a view, by its name in the menu, and perhaps to other images."""
@@ -104,8 +104,7 @@ class Workspace(QWidget):
         panes = self.stage.set_up(len(pictures), pictures[0].extent or choice.first.image.size, view.reveal)
         for pane, picture in zip(panes, pictures, strict=True):
             pane.title, pane.model.theme = picture.title, self.viewer.theme
-            for data, linked_to in picture.layers:
-                pane.add(data, linked_to)
+            pane.display(picture.layers)
         self.toolbar.adapt(view, len(panes), choice.second.band_names, choice.second.band)
         self.stage.settle()
         self.stage.setFocus()
@@ -165,7 +164,7 @@ class Workspace(QWidget):
             self.stage.lay_out()
         elif fading := [pane for pane, picture in zip(self.stage.panes, self._pictures, strict=False) if picture.fades]:
             for pane in fading:
-                pane.model.layers[-1].opacity = value / 100
+                pane.layers[-1].opacity = value / 100
         else:
             self._redraw_soon.start()
 
@@ -187,6 +186,8 @@ class Workspace(QWidget):
         if len(remaining) < 2:
             self.close()
             return
+        for subject in set(self.subjects) - set(remaining):
+            self.stage.forget(subject.layer)
         self.subjects = remaining
         self._list_subjects(
             *[*dict.fromkeys(one for one in (choice.first, choice.second, *remaining) if one in remaining)][:2]

@@ -1,15 +1,15 @@
 """The Apply widget."""
 
 import napari.viewer
-from magicgui.widgets import ComboBox, Container, FileEdit
+from magicgui.widgets import ComboBox, FileEdit
 from napari.layers import Labels, Layer, Points, Shapes
 
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.plugin.applying import applied
 from napari_craquelure.plugin.result_layers import REGISTRATION, replace_layers
-from napari_craquelure.plugin.widgets.choosers import is_picture, layer_chooser, resolution_chooser
-from napari_craquelure.plugin.widgets.panel import Panel, button
+from napari_craquelure.plugin.widgets.choosers import chosen_path, is_picture, layer_chooser, resolution_chooser
+from napari_craquelure.plugin.widgets.panel import Panel, button, form
 from napari_craquelure.registration.result import Input, Registration
 
 
@@ -29,9 +29,9 @@ class ApplyWidget(Panel):
             label="Direction", choices=directions, tooltip="Which image the layer belongs to now."
         )
         self.resolution = resolution_chooser()
-        self._form = Container(widgets=[self.done, self.record, self.layer, self.direction, self.resolution])
+        choices = form(self.done, self.record, self.layer, self.direction, self.resolution)
         self.run_button = button("Apply", "Add a moved copy of the layer.", self.apply)
-        self.arrange(self._form.native, self.run_button, self.status)
+        self.arrange(choices, self.run_button, self.status)
 
     def apply(self) -> None:
         with self.status.reporting():
@@ -51,7 +51,7 @@ class ApplyWidget(Panel):
             )
 
     def _registration(self) -> Registration:
-        if (path := self.record.value).name:
+        if path := chosen_path(self.record):
             return cq.load_registration(path)
         if self.done.value is None:
             raise CraquelureError("Register two images first, or choose a saved registration.")

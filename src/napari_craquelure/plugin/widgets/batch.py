@@ -1,16 +1,15 @@
 """The Batch widget."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from magicgui.widgets import Container, FileEdit
+from magicgui.widgets import FileEdit
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
-from napari_craquelure.plugin.widgets.choosers import resolution_chooser
-from napari_craquelure.plugin.widgets.panel import Panel, button
+from napari_craquelure.plugin.widgets.choosers import chosen_path, resolution_chooser
+from napari_craquelure.plugin.widgets.panel import Panel, button, form
 from napari_craquelure.plugin.widgets.settings import remembered_options
 from napari_craquelure.progress import Progress
 
@@ -30,7 +29,7 @@ class BatchWidget(Panel):
             label="Save in", mode="d", tooltip="The folder for the registered images and the report."
         )
         self.resolution = resolution_chooser()
-        self._form = Container(widgets=[self.reference, self.images, self.table, self.output, self.resolution])
+        choices = form(self.reference, self.images, self.table, self.output, self.resolution)
         self.run_button = button(
             "Register all", "If an earlier run was stopped, this goes on where it left off.", self.run
         )
@@ -38,20 +37,18 @@ class BatchWidget(Panel):
             "Open the report", "Verdicts, errors and overlays, in your browser.", self._open_report
         )
         self.report_button.hide()
-        self.arrange(self._form.native, self.run_button, self.status, self.report_button)
+        self.arrange(choices, self.run_button, self.status, self.report_button)
 
     def run(self) -> None:
-        reference, images, table, output = (
-            Path(edit.value) for edit in (self.reference, self.images, self.table, self.output)
-        )
+        reference, images, table, output = map(chosen_path, (self.reference, self.images, self.table, self.output))
         resolution = self.resolution.value
 
         def work(progress: Progress) -> list["Outcome"]:
-            if not output.name or not (table.name or (reference.name and images.name)):
+            pairs = table or (cq.pairs_with(reference, [images]) if reference and images else None)
+            if pairs is None or output is None:
                 raise CraquelureError(
                     "Choose a reference and a folder of images, or a list of pairs, and where to save."
                 )
-            pairs = table if table.name else cq.pairs_with(reference, [images])
             return cq.register_batch(pairs, output, remembered_options(), resolution=resolution, progress=progress)
 
         def finish(outcomes: list["Outcome"]) -> None:
@@ -60,7 +57,7 @@ class BatchWidget(Panel):
             ]
             good = f"{len(outcomes) - len(doubtful)} of {len(outcomes)} are good."
             self.status.say("\n\n".join([good, *doubtful[:10]]), "check" if doubtful else "good")
-            self._report = output.resolve() / "report.html"
+            self._report = outcomes[0].job.output.parent / "report.html"
             self.report_button.show()
 
         self.status.run(work, finish)

@@ -1,9 +1,10 @@
 """Controls for choosing layers, which follow the viewer as layers come, go and are renamed."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from magicgui.widgets import ComboBox
+from magicgui.widgets import ComboBox, FileEdit
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
 from qtpy.QtCore import QObject, Qt
@@ -93,3 +94,9 @@ def in_line(viewer: ViewerModel) -> list[Layer]:
         for layer in pictures
         if "role" in layer.metadata or (tuple(layer.level_shapes[0][-2:]) in sizes and layer.unique_id not in originals)
     ]
+
+
+def chosen_path(edit: FileEdit) -> Path | None:
+    """Unlike `edit.value`, this doesn't take an empty box for the current folder."""
+    text = edit.line_edit.value.strip()
+    return Path(text).expanduser() if text else None

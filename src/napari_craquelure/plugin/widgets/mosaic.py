@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import napari.viewer
-from magicgui.widgets import Container
 
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
@@ -12,7 +11,7 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.plugin.layers import LayerData, image_of, layer_data, placed_like
 from napari_craquelure.plugin.result_layers import replace_layers
 from napari_craquelure.plugin.widgets.choosers import LayerChecklist, layer_chooser, resolution_chooser
-from napari_craquelure.plugin.widgets.panel import IMAGE_FILES, Panel, ask_where_to_save, button, suggested_path
+from napari_craquelure.plugin.widgets.panel import IMAGE_FILES, Panel, ask_where_to_save, button, form, suggested_path
 from napari_craquelure.plugin.widgets.settings import remembered_options
 from napari_craquelure.progress import Progress
 
@@ -38,8 +37,8 @@ class MosaicWidget(Panel):
         )
         self.save_button = button("Save…", "Save the mosaic at full resolution.", self._ask_save)
         self.save_button.hide()
-        self._form = Container(widgets=[self.master, self.resolution])
-        self.arrange(self._form.native, self.plates, self.run_button, self.status, self.save_button)
+        choices = form(self.master, self.resolution)
+        self.arrange(choices, self.plates, self.run_button, self.status, self.save_button)
 
     def join(self) -> None:
         master, resolution = self.master.value, self.resolution.value

@@ -7,9 +7,12 @@ from pathlib import Path
 from threading import Event
 from typing import Any, TypeVar
 
+from magicgui.widgets import Widget
+from magicgui.widgets.bases import ButtonWidget
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import (
     QFileDialog,
+    QFormLayout,
     QHBoxLayout,
     QLabel,
     QProgressBar,
@@ -18,7 +21,6 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
-from superqt import QCollapsible
 from superqt.utils import create_worker
 
 from napari_craquelure.errors import Cancelled, CraquelureError
@@ -157,13 +159,30 @@ def row(*parts: QWidget) -> QWidget:
     return holder
 
 
-def section(title: str, *parts: QWidget) -> QCollapsible:
-    folded = QCollapsible(title)
-    folded.layout().setContentsMargins(0, 0, 0, 0)
-    for part in parts:
-        folded.addWidget(part)
-    folded.collapse(animate=False)
-    return folded
+def section(title: str, *parts: QWidget) -> QWidget:
+    """Folded until its title is clicked."""
+    holder, body, heading = (
+        QWidget(),
+        QWidget(visible=False),
+        QPushButton(f"▸ {title}", checkable=True, objectName=title),
+    )
+    heading.setStyleSheet("text-align: left; background: transparent; font-weight: bold")
+    heading.toggled.connect(body.setVisible)
+    heading.toggled.connect(lambda is_open: heading.setText(f"{'▾' if is_open else '▸'} {title}"))
+    fill(body, *parts)
+    fill(holder, heading, body)
+    return holder
+
+
+def form(*controls: Widget) -> QWidget:
+    """magicgui controls, with their labels in a column."""
+    holder = QWidget()
+    layout = QFormLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for control in controls:
+        layout.addRow("" if isinstance(control, ButtonWidget) else control.label, control.native)
+    return holder
 
 
 def ask_where_to_save(parent: QWidget, title: str, suggestion: Path, kinds: str) -> Path | None:

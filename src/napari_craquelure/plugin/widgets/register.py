@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import napari.viewer
-from magicgui.widgets import Container
 from napari.layers import Labels, Layer, Shapes
 from qtpy.QtWidgets import QFileDialog
 
@@ -22,6 +21,7 @@ from napari_craquelure.plugin.widgets.panel import (
     Panel,
     ask_where_to_save,
     button,
+    form,
     row,
     section,
     suggested_path,
@@ -74,13 +74,12 @@ class RegisterWidget(Panel):
             ),
         )
         self.result_buttons.hide()
-        self._forms = Container(widgets=[self.reference, self.moving, self.resolution]), Container(widgets=self.masks)
         self.arrange(
-            self._forms[0].native,
+            form(self.reference, self.moving, self.resolution),
             self.run_button,
             self.status,
             self.result_buttons,
-            section("Masks and landmarks", self._forms[1].native, self.landmarks),
+            section("Masks and landmarks", form(*self.masks), self.landmarks),
             section("Advanced", self.settings.native),
         )
         follow_layers(viewer, self, self._choose_two)

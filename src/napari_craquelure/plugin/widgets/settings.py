@@ -2,15 +2,18 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from magicgui.widgets import CheckBox, Container, FileEdit, PushButton, Widget, create_widget
+from magicgui.widgets import CheckBox, FileEdit, PushButton, create_widget
+from magicgui.widgets.bases import ValueWidget
 from platformdirs import user_config_path
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from napari_craquelure.errors import FileError
 from napari_craquelure.io.files import make_folder, writing
+from napari_craquelure.plugin.widgets.choosers import chosen_path
+from napari_craquelure.plugin.widgets.panel import form
 from napari_craquelure.registration.options import OPTION_FIELDS, Options
 
 
@@ -28,27 +31,29 @@ def remembered_options() -> Options:
     return _read().options
 
 
-class Settings(Container):
+class Settings:
     def __init__(self) -> None:
-        self._fields = {name: _control(name, field) for name, field in OPTION_FIELDS.items()}
+        self.fields = {name: _control(name, field) for name, field in OPTION_FIELDS.items() if name != "weights"}
+        self.weights = FileEdit(label="weights", filter="*.safetensors", tooltip=OPTION_FIELDS["weights"].description)
         self.show_matches = CheckBox(text="show matches", tooltip="Draw the matched points and their lines at once.")
         self.reset = PushButton(text="Reset to defaults", tooltip="Forget all changes to these settings.")
-        super().__init__(widgets=[*self._fields.values(), self.show_matches, self.reset])
+        controls = *self.fields.values(), self.weights, self.show_matches
+        self.native = form(*controls, self.reset)
         self._display(_read())
         self.reset.clicked.connect(lambda: self._display(_Stored()))
-        self.changed.connect(self._remember)
+        for control in controls:
+            control.changed.connect(self._remember)
 
     @property
     def options(self) -> Options:
-        values = {name: control.value for name, control in self._fields.items()}
         return Options(
-            **values | {"weights": values["weights"] if values["weights"] and values["weights"].name else None}
+            weights=chosen_path(self.weights), **{name: control.value for name, control in self.fields.items()}
         )
 
     def _display(self, stored: _Stored) -> None:
-        for name, control in self._fields.items():
-            value = getattr(stored.options, name)
-            control.value = "" if value is None else value
+        for name, control in self.fields.items():
+            control.value = getattr(stored.options, name)
+        self.weights.line_edit.value = str(stored.options.weights or "")
         self.show_matches.value = stored.show_matches
 
     def _remember(self) -> None:
@@ -66,15 +71,11 @@ def _read() -> _Stored:
         return _Stored()
 
 
-def _control(name: str, field: FieldInfo) -> Any:
-    common: dict[str, Any] = {"name": name, "tooltip": field.description}
-    if name == "weights":
-        return FileEdit(filter="*.safetensors", nullable=True, **common)
+def _control(name: str, field: FieldInfo) -> ValueWidget:
     bounds = {
         key: getattr(rule, kind)
         for rule in field.metadata
         for key, kind in (("min", "ge"), ("max", "le"))
         if hasattr(rule, kind)
     }
-    control: Widget = create_widget(field.default, field.annotation, options=common | bounds)
-    return control
+    return create_widget(field.default, field.annotation, name=name, options={"tooltip": field.description, **bounds})
