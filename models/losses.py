@@ -10,7 +10,7 @@ from napari_craquelure.features.network import Prediction, sample_at
 SAME_SPOT_PX = 5.0  # closer points of one pair are not negatives of each other
 TEMPERATURE = 0.06
 MARGIN = 0.3
-WEIGHTS = {"contrastive": 1.0, "quadruplet": 0.5, "detection": 4.0, "matchability": 0.5, "cracks": 2.0}
+WEIGHTS = {"contrastive": 1.0, "quadruplet": 0.5, "detection": 4.0, "matchability": 0.5, "cracks": 1.0}
 
 
 def quadruplet_loss(positive: Tensor, negatives: Tensor) -> Tensor:
@@ -22,13 +22,16 @@ def quadruplet_loss(positive: Tensor, negatives: Tensor) -> Tensor:
     return (MARGIN + _distance(positive) - _distance(hardest)).relu().mean()
 
 
+def crack_loss(logits: Tensor, cracks: Tensor) -> Tensor:
+    """`cracks` is negative where nobody knows. Cracks are rare, so a missed one counts double."""
+    return cross_entropy(logits.float(), cracks.clamp_min(0), (cracks >= 0).float(), pos_weight=logits.new_tensor(2.0))
+
+
 def _distance(similarity: Tensor) -> Tensor:
     return (2 - 2 * similarity).clamp_min(1e-4).sqrt()
 
 
-def losses(
-    prediction: Prediction, points: Tensor, landmarks: Tensor, cracks: Tensor
-) -> tuple[dict[str, Tensor], float]:
+def losses(prediction: Prediction, points: Tensor, landmarks: Tensor) -> tuple[dict[str, Tensor], float]:
     """The losses by name, and the share of points that match. The batch holds all first views, then all second."""
     first, second = normalize(sample_at(prediction.descriptors.float(), points), dim=-1).flatten(0, 1).chunk(2)
     own = points.chunk(2)[0]
@@ -38,11 +41,9 @@ def losses(
     surprise = (torch.cat([odds.sum(dim=1), odds.sum(dim=0)]) / ((positive - 1) / TEMPERATURE).exp().repeat(2)).log1p()
     with torch.no_grad():
         matched = ((positive > negatives.amax(dim=0)) & (positive > negatives.amax(dim=1))).float()
-    known = (cracks >= 0).float()
     return {
         "contrastive": surprise.mean(),
         "quadruplet": quadruplet_loss(positive, negatives),
         "detection": cross_entropy(prediction.landmarks.float(), landmarks),
         "matchability": cross_entropy(sample_at(prediction.matchability.float(), points).flatten(), matched.repeat(2)),
-        "cracks": cross_entropy(prediction.cracks.float(), cracks * known, known),
     }, matched.mean().item()

@@ -105,7 +105,7 @@ def _scene(materials: Materials, rng: np.random.Generator) -> Scene:
         return Painting(np.ascontiguousarray(layers[..., :3]), layers[..., 3].copy(), cracks, hidden)
 
     cracks, junctions = np.zeros((FRAME, FRAME), np.float32), np.empty((0, 2))
-    if not has_own_cracks and rng.random() < 0.42:
+    if not has_own_cracks and rng.random() < 0.5:
         network = _pick(materials.networks, rng)
         window = _window(network.depth.shape, FRAME, rng)
         cracks, junctions = network.depth[window], network.junctions - [window[0].start, window[1].start]
@@ -138,7 +138,7 @@ def _pose(rng: np.random.Generator) -> np.ndarray:
     angle, scale = np.clip(rng.normal(0, 0.1), -0.2, 0.2), np.exp(np.clip(rng.normal(-0.03, 0.085), -0.2, 0.17))
     linear = scale * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     linear += rng.normal(0, 0.012, (2, 2))
-    return np.column_stack([linear, VIEW / 2 + rng.uniform(-10, 10, 2) - linear @ [FRAME / 2, FRAME / 2]])
+    return np.column_stack([linear, VIEW / 2 + rng.uniform(-18, 18, 2) - linear @ [FRAME / 2, FRAME / 2]])
 
 
 def _moved(points: np.ndarray, pose: np.ndarray) -> np.ndarray:
@@ -153,8 +153,14 @@ def _view(scene: Scene, image: np.ndarray, pose: np.ndarray, points: np.ndarray,
     landmarks = _moved(scene.landmarks, pose)
     landmarks = landmarks[((landmarks > -4) & (landmarks < VIEW + 4)).all(axis=1)]
     near_row, near_column = np.exp(-0.5 * ((landmarks.T[..., None] - cells) / LANDMARK_SIGMA) ** 2)
-    cracks = np.full((VIEW, VIEW), -1) if scene.cracks is None else np.clip(2.5 * posed(scene.cracks), 0, 1)
-    maps = standard_contrast(_degrade(posed(image), rng), 1), np.minimum(near_row.T @ near_column, 1), cracks
+    cracks = np.full((VIEW, VIEW), -1) if scene.cracks is None else np.clip(2 * posed(scene.cracks), 0, 1)
+    on_painting = cv2.warpAffine(np.ones_like(image), pose[::-1, [1, 0, 2]], (VIEW, VIEW)) > 0.5
+    seen = np.where(on_painting, _degrade(posed(image), rng), np.float32("nan"))
+    shown = standard_contrast(seen, 1)
+    # Cracks that blur or noise has wiped out would teach the tracer to guess.
+    on_cracks = shown[cracks > 0.9]
+    is_traceable = not on_cracks.size or np.abs(on_cracks).mean() > 1.35 * np.abs(shown[cracks < 0.5]).mean()
+    maps = shown, np.minimum(near_row.T @ near_column, 1), np.where(on_painting & is_traceable, cracks, -1)
     image, landmarks, cracks = (layer[None].astype(np.float32) for layer in maps)
     return View(image, points.astype(np.float32), landmarks, cracks)
 

@@ -12,7 +12,7 @@ import torch
 import typer
 from torch.utils.data import DataLoader
 
-from models.losses import WEIGHTS, losses
+from models.losses import WEIGHTS, crack_loss, losses
 from models.materials import gather
 from models.pairs import Pairs, View, read_aligned
 from napari_craquelure.features.network import CraquelureNet
@@ -24,7 +24,7 @@ CHECKPOINT_STEPS = 250
 
 def optimisers(network: CraquelureNet, rate: float) -> list[torch.optim.Optimizer]:
     """Muon for the hidden filters, which it trains faster than Adam does, and Adam for the rest."""
-    outer = {network.stem.filters, network.detection.filters, network.crack_shapes.filters}
+    outer = {network.stem.filters, network.detection.filters}
     hidden = {weights for weights in network.parameters() if weights.ndim == 2} - outer
     return [
         torch.optim.Muon([p for p in network.parameters() if p in hidden], rate, weight_decay=0.02),
@@ -39,7 +39,7 @@ def train(
         Path | None, typer.Option(help="One subfolder of aligned images a painting.", exists=True)
     ] = None,
     start: Annotated[Path | None, typer.Option(help="Weights to go on from.", exists=True)] = None,
-    steps: int = 13_000,
+    steps: int = 6500,
     batch: int = 8,
     rate: float = 0.008,
     sheets: Annotated[int, typer.Option(help="How much brushwork and craquelure to generate.")] = 80,
@@ -66,8 +66,9 @@ def train(
     for step, (first, second) in enumerate(islice(batches, steps), start=1):
         views = View(*(torch.cat(both).to(device) for both in zip(first, second, strict=True)))
         with torch.autocast(device.type, torch.bfloat16, enabled=is_fast_in_bfloat16):
-            prediction = network(views.image)
-        terms, matched = losses(prediction, views.points, views.landmarks, views.cracks)
+            prediction, cracks = network(views.image), network.cracks(views.image[batch:])
+        terms, matched = losses(prediction, views.points, views.landmarks)
+        terms["cracks"] = crack_loss(cracks, views.cracks[batch:])
         network.zero_grad()
         torch.stack([WEIGHTS[name] * term for name, term in terms.items()]).sum().backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2)

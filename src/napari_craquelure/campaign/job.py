@@ -71,17 +71,14 @@ class Worker:
         try:
             progress(0, "Reading the images")
             reference, moving = self._prepared(job), read_image(job.moving)
+            if job.output.exists() and not job.record.exists():
+                raise FileError(
+                    f"{job.output.name} already exists, and no batch made it. Move it, or choose another folder."
+                )
             earlier = _earlier_result(job, reference, moving)
             result = earlier or reference.registrar.register(moving, progress=part(progress, 0, 0.6))
             if not earlier:
-                # The record goes last, and an old one first, so that a record always vouches for the image beside it.
-                job.record.unlink(missing_ok=True)
-                write_image(
-                    job.output, warp(moving, result, resolution=job.resolution), progress=part(progress, 0.6, 1)
-                )
-                save_registration(
-                    job.record, replace(result, reference=replace(result.reference, checksum=reference.checksum))
-                )
+                _write(job, reference, moving, result, part(progress, 0.6, 1))
             pictures = _pictures(reference.overviews, warp(moving, result))
             return Outcome(job, result.quality, resumed=earlier is not None, pictures=pictures)
         except Cancelled:
@@ -99,6 +96,13 @@ class Worker:
             reference = _Reference(key, Registrar(image, job.options), checksum(image.sources), with_overviews(image))
         self._reference = reference
         return reference
+
+
+def _write(job: Job, reference: _Reference, moving: Image, result: Registration, progress: Progress) -> None:
+    """In this order, wherever a run is killed, an image has its own record beside it."""
+    job.output.unlink(missing_ok=True)
+    save_registration(job.record, replace(result, reference=replace(result.reference, checksum=reference.checksum)))
+    write_image(job.output, warp(moving, result, resolution=job.resolution), progress=progress)
 
 
 def _earlier_result(job: Job, reference: _Reference, moving: Image) -> Registration | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.pyramid import with_overviews
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.images import ImageLike, as_image
+from napari_craquelure.io.suffixes import name_of
 from napari_craquelure.progress import Progress, part, silent
 from napari_craquelure.registration.automatic import Registrar
 from napari_craquelure.registration.options import Options
@@ -53,7 +55,7 @@ def mosaic(
     registrar, outcomes, placed = Registrar(master, options), [], {}
     sources = registrar.reference.sources
     for index, plate in enumerate(plates):
-        name = f"plate {index + 1}"
+        name = name_of(Path(plate)) if isinstance(plate, str | Path) else f"plate {index + 1}"
         try:
             image = as_image(plate)
             name, sources = image.name or name, sources + image.sources

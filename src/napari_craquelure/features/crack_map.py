@@ -27,5 +27,5 @@ def _draw(grey: Grey, detector: Detector, size: Shape, box: Box, bands: slice) -
     aligned = box._replace(top=box.top - box.top % ALIGNMENT, left=box.left - box.left % ALIGNMENT)
     context, step = aligned.grown(OVERLAP).within(Box.of(size)), np.divide(grey.box.shape, size)
     window = grey.sample((context.centre[None] + 0.5) * step - 0.5, np.diag(step)[None], context.shape)
-    cracks = detector.predict(window, grey.tonal_range or 1).cracks[0, 0][box.relative_to(context).slices]
-    return (255 * cracks.sigmoid()).round().byte().cpu().numpy()
+    cracks = detector.cracks(window, grey.tonal_range or 1)[0][box.relative_to(context).slices]
+    return np.rint(255 * cracks).astype(np.uint8)

@@ -42,12 +42,21 @@ class Detector:
     limit: int = 8000
     threshold: float = 0.0
 
+    @torch.inference_mode()
     def predict(self, windows: np.ndarray, tonal_range: float) -> Prediction:
         """Run the network on (N, H, W) grey windows. Its maps may run on a little past the bottom and right."""
+        return Prediction(*self.network(self._inputs(windows, tonal_range)))
+
+    @torch.inference_mode()
+    def cracks(self, windows: np.ndarray, tonal_range: float) -> np.ndarray:
+        """For (N, H, W) grey windows, how likely each pixel is to lie on a crack."""
+        logits = self.network.cracks(self._inputs(windows, tonal_range))[:, 0, : windows.shape[1], : windows.shape[2]]
+        return np.asarray(logits.sigmoid().cpu())
+
+    def _inputs(self, windows: np.ndarray, tonal_range: float) -> torch.Tensor:
         inputs = np.stack([standard_contrast(window, tonal_range) for window in windows])
         inputs = np.pad(inputs, [(0, 0), *((0, -side % ALIGNMENT) for side in inputs.shape[1:])])
-        with torch.inference_mode():
-            return Prediction(*self.network(torch.from_numpy(inputs)[:, None].to(self.network.stem.filters.device)))
+        return torch.from_numpy(inputs)[:, None].to(self.network.stem.filters.device)
 
     def detect(self, read: Callable[[Box], np.ndarray], whole: Box, tonal_range: float) -> Keypoints:
         """The best keypoints of an image, of which `read` gives any box, with NaN outside it."""

@@ -25,7 +25,6 @@ class Prediction(NamedTuple):
     landmarks: Tensor  # (B, 1, H/4, W/4) logits: a crack branches or bends here, or the paint has a corner
     matchability: Tensor  # (B, 1, H/4, W/4) logits: this descriptor will find its partner
     descriptors: Tensor  # (B, 96, H/4, W/4), not yet of unit length
-    cracks: Tensor  # (B, 1, H, W) logits: this pixel lies on a crack
 
 
 class Residual(nn.Module):
@@ -36,6 +35,25 @@ class Residual(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         return (maps + self.second(self.first(maps).relu_())).relu_()
+
+
+class CrackTracer(nn.Module):
+    """From (B, 1, H, W) images to logits that each pixel lies on a crack.
+
+    It shares no layers with the rest, whose features are too coarse for this, and only runs when asked.
+    """
+
+    def __init__(self, width: int = 24):
+        super().__init__()
+        self.stem = nn.Conv2d(1, width, 6, stride=2, padding=2)
+        self.blocks = nn.ModuleList(nn.Conv2d(width, width, 3, padding=step, dilation=step) for step in (1, 2, 4, 1))
+        self.pixels = nn.Conv2d(width, 4, 1)
+
+    def forward(self, images: Tensor) -> Tensor:
+        maps = self.stem(images).relu().contiguous(memory_format=torch.channels_last)
+        for block in self.blocks:
+            maps = maps + block(maps).relu()
+        return functional.pixel_shuffle(self.pixels(maps), 2) - 2
 
 
 class CraquelureNet(nn.Module):
@@ -55,7 +73,7 @@ class CraquelureNet(nn.Module):
         self.detection = SymmetricConv(WIDTH, 2 * FIELD, 1, gain=0.5)
         self.description = SymmetricConv(WIDTH, DESCRIPTOR_SIZE, 1)
         self.coarse_description = SymmetricConv(CONTEXT, DESCRIPTOR_SIZE, 1)
-        self.crack_shapes = SymmetricConv(1, WIDTH, STRIDE, stride=STRIDE, gain=0.1)
+        self.cracks = CrackTracer()
 
     def forward(self, images: Tensor) -> Prediction:
         # The absolute value makes a dark crack and a light one the same crack.
@@ -64,8 +82,7 @@ class CraquelureNet(nn.Module):
         merged = self.merge(detail + _double(self.context[-1](context))).relu_()
         landmarks, matchability = self.detection(merged).unflatten(1, (2, FIELD)).mean(2).split(1, dim=1)
         descriptors = self.description(merged) + _double(self.coarse_description(context))
-        cells = functional.conv2d(merged, self.crack_shapes.weight.flatten(1).T[..., None, None])
-        return Prediction(landmarks - 2, matchability, descriptors, functional.pixel_shuffle(cells, STRIDE) - 3)
+        return Prediction(landmarks - 2, matchability, descriptors)
 
 
 def _double(maps: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -58,8 +59,11 @@ def check_destination(path: PathLike, inputs: Iterable[Path], suffixes: tuple[st
 def writing(path: PathLike) -> Iterator[Path]:
     """Yield a draft file or folder to write, which takes the place of `path` only once it is complete."""
     path = Path(path)
+    prefix = f".{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}."
     try:
-        with TemporaryDirectory(suffix=".partial", prefix=".", dir=path.parent, ignore_cleanup_errors=True) as folder:
+        for abandoned in path.parent.glob(f"{prefix}*.partial"):  # by a process that was killed
+            shutil.rmtree(abandoned, ignore_errors=True)
+        with TemporaryDirectory(".partial", prefix, path.parent, ignore_cleanup_errors=True) as folder:
             draft = Path(folder, "draft")
             yield draft
             if not draft.is_dir():

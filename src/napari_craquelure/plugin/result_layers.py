@@ -19,6 +19,7 @@ from napari_craquelure.registration.warping import output_grid, warp
 from napari_craquelure.render.overlays import blend, red_cyan
 
 ROLE, MADE_FROM, REGISTRATION = "role", "made_from", "registration"  # keys of a layer's metadata
+_MOST_LINES = 100  # more would hide the painting
 _UNVERIFIED = Colormap([[1, 0.35, 0, 1], [0, 0, 0, 0]], name="unverified in orange")
 
 
@@ -69,7 +70,11 @@ def match_layers(
     lines = {"name": f"{name} match lines", "edge_color": "yellow", "edge_width": width, "vector_style": "line"}
     points = {"name": f"{name} matches", "face_color": "dodgerblue", "border_width": 0, "size": 5 * width}
     return {
-        "match lines": (np.stack([here, there - here], axis=1), lines | settings, "vectors"),
+        "match lines": (
+            np.stack([here, there - here], axis=1)[:: len(here) // _MOST_LINES + 1],
+            lines | settings,
+            "vectors",
+        ),
         "matches": (np.vstack([here, there]), points | {"canvas_size_limits": (3, 9)} | settings, "points"),
     }
 

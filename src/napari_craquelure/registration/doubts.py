@@ -3,17 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from napari_craquelure.features.correlation import BORDER
 from napari_craquelure.features.keypoints import Detector
-from napari_craquelure.geometry.fit import Fit
 from napari_craquelure.imaging.grey import Grey
+from napari_craquelure.registration.joins import find_join
 from napari_craquelure.registration.refinement import Alignment
 from napari_craquelure.registration.windows import window_pairs
 
 _FEWEST_FINE_WINDOWS = 6
-_STEP_PX = 1.8
 _CRACK_WINDOW, _CRACK_WINDOWS = 96, 3  # px, and how many along each side of the overlap
 
 
@@ -26,17 +23,8 @@ def doubts_about(reference: Grey, moving: Grey, alignment: Alignment, detector: 
         for level in alignment.surveys
     ):
         yield "Aligned by composition only: the fine detail doesn't match, as in a copy or a blurred image."
-    if (spot := _step(alignment.fit, finest.step, finest.spacing)) is not None:
+    if (spot := find_join(alignment)) is not None:
         yield f"Near row {spot[0]:.0f}, column {spot[1]:.0f} the images jump against each other, as at a join between planks."
-
-
-def _step(fit: Fit, pixel: float, spacing: float) -> np.ndarray | None:
-    """A place where several sharp matches defy the smooth fit."""
-    sharp = fit.matches.uncertainty < 0.35 * pixel
-    limit = max(_STEP_PX * pixel, 6 * float(np.median(fit.distances)))
-    defiant = fit.matches.reference[sharp & (fit.distances > limit)]
-    neighbours = KDTree(defiant).query_ball_point(defiant, 4 * spacing, return_length=True)
-    return defiant[neighbours.argmax()] if len(defiant) and neighbours.max() >= 4 else None
 
 
 def _cracks_differ(reference: Grey, moving: Grey, alignment: Alignment, detector: Detector) -> bool:
@@ -46,11 +34,7 @@ def _cracks_differ(reference: Grey, moving: Grey, alignment: Alignment, detector
     centres = overlap.origin + fractions * overlap.shape
     pair = window_pairs(reference, moving, alignment.transform, centres, alignment.surveys[-1].step, _CRACK_WINDOW)
     first, second = (
-        detector.predict(windows, grey.tonal_range)
-        .cracks.sigmoid()[..., BORDER:-BORDER, BORDER:-BORDER]
-        .flatten(1)
-        .cpu()
-        .numpy()
+        detector.cracks(windows, grey.tonal_range).reshape(len(windows), -1)
         for windows, grey in zip(pair, (reference, moving), strict=True)
     )
     cracked = np.minimum((first > 0.6).mean(axis=1), (second > 0.6).mean(axis=1)) > 0.015

@@ -36,7 +36,7 @@ def _check_spread(landmarks: Matches) -> None:
         if not np.isfinite(points).all():
             raise RegistrationError("A landmark has no position.")
         along, across = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
-        if across <= 0.01 * along:
+        if across <= min(0.01 * along, 10 * np.sqrt(len(points))):
             raise RegistrationError("The landmarks lie on one line. Add one well away from it.")
 
 
@@ -49,23 +49,28 @@ def fit_landmarks(landmarks: Matches, model: Model = "spline") -> tuple[Fit, int
     box = Box.around(landmarks.reference).grown(1)
     allowed: Model = model if 2 * len(landmarks) >= PARAMETERS[model] else "affine"
     fit = fit_transform(landmarks, allowed, box)
-    if len(landmarks) < 5:
+    # A rich model can bend round a mistake in a few clicks, so a plain one is asked first.
+    judges: list[Model] = [judge for judge in ("affine", "homography") if 2 * len(landmarks) >= PARAMETERS[judge] + 4]
+    suspects = (_suspect(fit, judge, box) for judge in judges)
+    if (suspect := next((index for index in suspects if index is not None), None)) is None:
         return fit, None
-
-    # Few clicks can bend a rich model round a mistake, so the culprit is the one whose absence helps the most.
-    stiff: Model = "affine" if len(landmarks) < 6 and model != "similarity" else allowed
-    others = [np.arange(len(landmarks)) != index for index in np.argsort(-fit.distances)[:8]]
-    trials = [fit_transform(landmarks[kept], stiff, box).transform for kept in others]
-    misses = np.array([trial.misses(landmarks) for trial in trials])
-    scatter = [np.sqrt(np.mean(np.square(miss[kept]))) for miss, kept in zip(misses, others, strict=True)]
-    best = int(np.argmin(scatter))
-    suspect = int(np.flatnonzero(~others[best])[0])
-    pixel = max(1, 1 / trials[best].scale(box))
-    if misses[best, suspect] < 6 * max(_CLICK_ERROR_PX * pixel, scatter[best]):
-        return fit, None
-    rest = fit_transform(landmarks[others[best]], allowed, box)
+    rest = fit_transform(landmarks[np.arange(len(landmarks)) != suspect], allowed, box)
     error = rest.transform.moving_to_reference(landmarks.moving[suspect]) - landmarks.reference[suspect]
     return replace(rest, matches=landmarks, errors=np.insert(rest.errors, suspect, error, axis=0)), suspect
+
+
+def _suspect(fit: Fit, model: Model, box: Box) -> int | None:
+    """The pair without which the others agree best, if it is far from where they put it."""
+    landmarks, candidates = fit.matches, np.argsort(-fit.distances)[:8]
+    others = np.arange(len(landmarks)) != candidates[:, None]
+    misses = np.array([fit_transform(landmarks[kept], model, box).transform.misses(landmarks) for kept in others])
+    scatter = np.sqrt(np.square(misses).mean(axis=1, where=others))
+    best, pixel = scatter.argmin(), max(1, 1 / fit.transform.scale(box))
+    return (
+        int(candidates[best])
+        if misses[best, candidates[best]] > 6 * max(_CLICK_ERROR_PX * pixel, scatter[best])
+        else None
+    )
 
 
 def register_landmarks(

@@ -17,6 +17,7 @@ from napari_craquelure.registration.result import Input, Registration
 _LARGEST_BYTES = 100_000_000
 _Pair = tuple[float, float]
 _Row = tuple[float, float, float]
+_Match = tuple[_Pair, _Pair, tuple[_Pair, _Pair], float]  # reference, moving, covariance, residual
 
 
 class _Model(BaseModel):
@@ -40,7 +41,7 @@ class _Record(_Model):
     options: Options
     matrix: tuple[_Row, _Row, _Row]
     spline: _Spline | None
-    matches: list[tuple[_Pair, _Pair, tuple[_Pair, _Pair], float]]  # reference, moving, covariance, residual
+    matches: Annotated[list[_Match], Field(min_length=1)]
 
 
 def save_registration(path: PathLike, result: Registration) -> None:

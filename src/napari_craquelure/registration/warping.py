@@ -41,8 +41,8 @@ def warp(
     size, to_target = (target.size, np.eye(3)) if inverse else output_grid(result, resolution)
 
     pixel_mm = target.pixel_size_mm
-    if not pixel_mm and source.pixel_size_mm:
-        pixel_mm = source.pixel_size_mm * result.scale ** (-1 if inverse else 1)
+    if not pixel_mm and (own_mm := image.pixel_size_mm or source.pixel_size_mm):
+        pixel_mm = own_mm * result.scale ** (-1 if inverse else 1)
     described = replace(
         image,
         name=f"{image.name or 'image'} registered",

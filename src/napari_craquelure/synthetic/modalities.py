@@ -32,7 +32,7 @@ def visible(painting: Painting, rng: np.random.Generator) -> np.ndarray:
     slope = sum(lamp[axis] * cv2.Sobel(painting.thickness, -1, axis, 1 - axis) for axis in range(2))
     glints = np.maximum(slope - 0.08, 0) * rng.uniform(0, 2)
     lit = painting.colour * (1 + slope)[..., None] + glints[..., None]
-    dirt = rng.choice([0.05, 0.15, 0.3, 0.7])  # cracks are dark in light paint and light in dark paint
+    dirt = rng.choice([0.02, 0.08, 0.15, 0.8])  # cracks are dark in light paint and light in dark paint
     return lit + (np.float32(dirt) - lit) * _crack_opacity(painting, rng)[..., None]
 
 
@@ -87,12 +87,13 @@ def _pigment_response(painting: Painting, rng: np.random.Generator) -> np.ndarra
 
 def _crack_opacity(painting: Painting, rng: np.random.Generator) -> np.ndarray:
     unevenness = np.clip(0.8 + 0.35 * clouds(painting.shape, 40, rng), 0, 1)
-    return painting.cracks * unevenness * log_uniform(0.15, 1, rng)
+    return np.minimum(1.6 * painting.cracks, 1) * unevenness * log_uniform(0.4, 1, rng)
 
 
 def _with_cracks(tone: np.ndarray, painting: Painting, rng: np.random.Generator) -> np.ndarray:
-    polarity = np.tanh(2 * clouds(painting.shape, 70, rng) + rng.normal(-1, 4))
-    return tone + 0.4 * polarity * _crack_opacity(painting, rng)
+    polarity = np.tanh(3 * clouds(painting.shape, 70, rng) + rng.normal(-2, 8))
+    texture = float(np.std(tone - cv2.GaussianBlur(tone, (0, 0), 2)))  # which a crack must stand out from
+    return tone + min(0.6, 0.12 + 7 * texture) * polarity * _crack_opacity(painting, rng)
 
 
 def _wood_grain(painting: Painting, rng: np.random.Generator) -> np.ndarray:

@@ -1,0 +1,47 @@
+import napari
+import pytest
+
+from tests import scenes
+
+
+@pytest.fixture(autouse=True)
+def settings_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "napari_craquelure.plugin.widgets.settings.settings_file", lambda: tmp_path / "config" / "settings.json"
+    )
+
+
+@pytest.fixture(scope="module")
+def window(qapp):
+    viewer = napari.Viewer()
+    viewer.window.resize(1366, 768)
+    yield viewer
+    viewer.close()
+
+
+@pytest.fixture
+def viewer(window):
+    """A real window, with a photograph and an X-ray."""
+    reference, moving, _, _ = scenes.pair()
+    window.add_image(reference, name="visible")
+    window.add_image(moving, name="xray")
+    yield window
+    for dock in list(window.window.dock_widgets.values()):
+        window.window.remove_dock_widget(dock)
+    window.layers.clear()
+
+
+@pytest.fixture
+def dock(viewer):
+    return lambda name: viewer.window.add_plugin_dock_widget("napari-craquelure", name)[1]
+
+
+@pytest.fixture
+def finish(qtbot):
+    """Wait for a widget's job, and give what it said."""
+
+    def wait(widget):
+        qtbot.waitUntil(lambda: not widget.status.is_busy, timeout=120_000)
+        return widget.status.message.text()
+
+    return wait

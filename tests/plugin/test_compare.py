@@ -1,0 +1,243 @@
+"""The workspace in a real window, driven by mouse and keys, and judged by the pixels on the screen."""
+
+import numpy as np
+import pytest
+from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
+from qtpy.QtGui import QMouseEvent, QWheelEvent
+from qtpy.QtWidgets import QApplication, QWidget
+
+import napari_craquelure as cq
+from napari_craquelure.imaging.image import Image
+from napari_craquelure.plugin.layers import layer_data
+from tests import scenes
+
+COLOUR, GREY, SIZE = (200, 100, 40), (60, 60, 60), (1500, 2100)
+LEFT, NONE, PLAIN = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+
+
+class Driver:
+    def __init__(self, workspace, qtbot):
+        self.workspace, self.stage, self.toolbar, self.qtbot = workspace, workspace.stage, workspace.toolbar, qtbot
+
+    def screen(self):
+        self.qtbot.wait(60)
+        picture = self.stage.grab().toImage()
+        return lambda point: picture.pixelColor(point).getRgb()[:3]
+
+    def where(self, pane, row, column):
+        """The place on the stage where a pane shows a pixel of the painting."""
+        pane = self.stage.panes[pane]
+        return pane.canvas.mapTo(self.stage, pane.to_canvas(np.array([row, column])).toPoint())
+
+    def shows(self, pane, row, column):
+        return pytest.approx(self.screen()(self.where(pane, row, column)), abs=2)
+
+    def mouse(self, kind, point, button=NONE, held=NONE, canvas=None):
+        canvas = canvas or self.stage.childAt(point)
+        local = QPointF(canvas.mapFrom(self.stage, point))
+        QApplication.sendEvent(canvas, QMouseEvent(kind, local, canvas.mapToGlobal(local), button, held, PLAIN))
+        self.qtbot.wait(30)
+
+    def drag(self, start, end):
+        canvas = self.stage.childAt(start)
+        self.mouse(QEvent.Type.MouseButtonPress, start, LEFT, LEFT, canvas)
+        for point in ((start + end) / 2, end):
+            self.mouse(QEvent.Type.MouseMove, point, NONE, LEFT, canvas)
+        self.mouse(QEvent.Type.MouseButtonRelease, end, LEFT, NONE, canvas)
+
+    def wheel(self, point):
+        canvas = self.stage.childAt(point)
+        local = QPointF(canvas.mapFrom(self.stage, point))
+        turn = QPoint(), QPoint(0, 600), NONE, PLAIN, Qt.ScrollPhase.NoScrollPhase, False
+        QApplication.sendEvent(canvas, QWheelEvent(local, canvas.mapToGlobal(local), *turn))
+
+    def key(self, key):
+        self.qtbot.keyClick(self.stage.panes[0].canvas, key)
+
+    def choose(self, view):
+        self.toolbar.view.setCurrentText(view)
+        self.qtbot.wait(30)
+
+
+@pytest.fixture
+def driver(viewer, qtbot):
+    """A plain photograph, a plain X-ray with one white square, and a cube that was registered elsewhere at half size."""
+    viewer.layers.clear()
+    xray = np.full(SIZE, GREY[0], np.uint8)
+    xray[1000:1200, 1500:1700] = 255
+    viewer.add_image(np.full((*SIZE, 3), COLOUR, np.uint8), name="visible", metadata={"pixel_size_mm": 0.25})
+    viewer.add_image(xray, name="xray")
+    cube, settings, _ = layer_data(
+        Image((np.dstack([xray[::2, ::2] // 5, xray[::2, ::2]]),), "XRF", band_names=("Cu", "Pb"))
+    )
+    viewer.add_image(cube, **settings, scale=(1, 2, 2), translate=(0, 0.5, 0.5))
+    workspace = cq.compare(viewer, list(viewer.layers))
+    workspace.resize(1366, 700)
+    qtbot.waitExposed(workspace)
+    qtbot.wait(60)
+    yield Driver(workspace, qtbot)
+    if workspace.stage.panes:
+        workspace.close()
+
+
+def test_the_four_views_with_their_slider_contrast_and_crosshair(driver, viewer):
+    assert [driver.shows(pane, 700, 700) for pane in range(4)] == [COLOUR, GREY, (130, 80, 50), (123, 60, 60)]
+    driver.toolbar.slider.setValue(100)
+    assert driver.shows(2, 700, 700) == GREY
+    viewer.layers["xray"].contrast_limits = 0, 120
+    driver.qtbot.wait(200)
+    assert [driver.shows(pane, 700, 700) for pane in (1, 3)] == [(127, 127, 127), (123, 128, 128)]
+    driver.mouse(QEvent.Type.MouseMove, driver.where(0, 700, 700))
+    screen = driver.screen()
+    for pane in range(4):
+        arm = [screen(driver.where(pane, 700, 700) + QPoint(12, offset)) for offset in (-1, 0, 1)]
+        assert any(min(red, green) > 170 and blue < 80 for red, green, blue in arm)
+    bar = driver.stage.panes[0].model.canvas.overlays.scale_bar
+    assert bar.visible
+    assert driver.stage.panes[0].layers[0].extent.world[1, 1] == pytest.approx(2099 * 0.25)
+
+
+def test_zooming_and_panning_together_and_apart(driver):
+    panes, spot = driver.stage.panes, driver.where(1, 1100, 1600)
+    fitted = panes[0].zoom
+    driver.wheel(spot)
+    assert [pane.zoom for pane in panes] == pytest.approx([panes[1].zoom] * 4)
+    assert panes[1].zoom > 1.3 * fitted
+    assert (driver.where(1, 1100, 1600) - spot).manhattanLength() <= 2
+    before = panes[0].centre
+    driver.drag(spot, spot + QPoint(-40, 20))
+    assert panes[3].centre == pytest.approx(before + np.array([-20, 40]) / panes[3].zoom, abs=1)
+    before = panes[0].centre
+    driver.key(Qt.Key.Key_Down)
+    assert panes[2].centre[0] > before[0] + 10
+    assert panes[2].centre[1] == pytest.approx(before[1])
+
+    driver.qtbot.mouseClick(driver.toolbar.connected, LEFT, pos=QPoint(8, 10))
+    driver.wheel(spot)
+    assert panes[1].zoom > 1.3 * panes[0].zoom
+    driver.qtbot.mouseClick(driver.toolbar.fit, LEFT)
+    assert [pane.zoom for pane in panes] == pytest.approx([fitted] * 4)
+    assert panes[1].centre == pytest.approx([749.5, 1049.5])
+
+
+def test_the_curtain_is_dragged_and_both_sides_pan_as_one(driver):
+    driver.choose("Curtain")
+    assert (driver.shows(0, 700, 900), driver.shows(0, 700, 1200)) == (COLOUR, GREY)
+    centre = driver.stage.panes[0].centre
+    driver.drag(driver.stage.rect().center(), driver.where(0, 750, 1600))
+    assert [driver.shows(0, 1100, column) for column in (1200, 1570, 1630, 1730)] == [
+        COLOUR,
+        COLOUR,
+        (255, 255, 255),
+        GREY,
+    ]
+    assert driver.stage.panes[0].centre == pytest.approx(centre)
+    driver.drag(driver.where(0, 700, 700), driver.where(0, 700, 900))
+    assert driver.stage.panes[1].centre == pytest.approx(centre - [0, 200], abs=4)
+
+
+def test_the_spyglass_follows_the_mouse(driver):
+    driver.choose("Spyglass")
+    driver.mouse(QEvent.Type.MouseMove, driver.where(0, 1100, 1500))
+    assert [driver.shows(0, 1100, column) for column in (700, 1450, 1550)] == [COLOUR, GREY, (255, 255, 255)]
+
+
+def test_the_space_bar_flickers(driver):
+    driver.choose("Flicker")
+    seen = []
+    for _ in range(3):
+        seen.append(driver.shows(0, 700, 700))
+        driver.key(Qt.Key.Key_Space)
+    assert seen == [COLOUR, GREY, COLOUR]
+
+
+def test_the_computed_views_and_levelling_on_a_dragged_patch(driver):
+    expected = {
+        "Red-cyan": (123, 60, 60),
+        "Difference": (63, 63, 63),
+        "UV false colour": (100, 40, 60),
+        "Infrared false colour": (60, 200, 100),
+    }
+    for view, pixel in expected.items():
+        driver.choose(view)
+        assert driver.shows(0, 700, 700) == pixel
+    driver.qtbot.mouseClick(driver.toolbar.patch, LEFT)
+    driver.drag(driver.where(0, 300, 300), driver.where(0, 400, 400))
+    assert driver.shows(0, 700, 700) == (120, 120, 120)
+    driver.choose("Checkerboard")
+    assert [driver.shows(0, 350, column) for column in (100, 350)] == [GREY, COLOUR]
+    driver.toolbar.slider.setValue(70)
+    assert [driver.shows(0, 350, column) for column in (100, 350, 700)] == [COLOUR, COLOUR, GREY]
+
+
+def test_each_image_gets_a_pane_and_any_band_can_be_laid_over(driver, viewer):
+    driver.choose("All images")
+    assert [driver.shows(pane, 1100, 1600) for pane in range(3)] == [COLOUR, (255, 255, 255), (51, 51, 51)]
+    driver.workspace.show_view("Band overlay", second=viewer.layers["XRF"])
+    driver.toolbar.band.setCurrentText("Pb")
+    driver.toolbar.colormap.setCurrentText("cyan")
+    driver.toolbar.slider.setValue(100)
+    assert driver.shows(0, 1100, 1600) == (0, 255, 255)
+    assert driver.shows(0, 700, 700) == tuple(np.asarray(driver.workspace.overlay())[700, 700])
+
+
+def test_exports_hold_the_region_and_the_full_overlay(driver, tmp_path):
+    driver.choose("Blend")
+    cq.write_image(tmp_path / "blend.tif", driver.workspace.overlay())
+    blend = cq.read_image(tmp_path / "blend.tif")
+    assert (blend.size, blend.pixel_size_mm, tuple(np.asarray(blend)[5, 5])) == (
+        SIZE,
+        pytest.approx(0.25),
+        (130, 80, 50),
+    )
+    driver.choose("Curtain")
+    driver.stage.active.centre, driver.stage.active.zoom = np.array([1100, 1600]), 10
+    driver.workspace.export_figure(tmp_path / "figure.png")
+    colours = np.asarray(cq.read_image(tmp_path / "figure.png"))[..., :3]
+    assert (colours == COLOUR).all(axis=2).mean() > 0.25
+    assert (colours == GREY).all(axis=2).mean() < 0.001
+
+
+def test_renaming_removing_and_closing_leave_the_viewer_as_it_was(driver, viewer):
+    visible, xray, cube = viewer.layers
+    camera = viewer.scene.camera.model_dump()
+    driver.wheel(driver.where(0, 700, 700))
+    xray.name = "radiograph"
+    driver.qtbot.waitUntil(lambda: driver.stage.panes[1].title == "radiograph")
+    viewer.layers.remove(xray)
+    driver.qtbot.waitUntil(lambda: driver.stage.panes[1].title == "XRF: Cu")
+    driver.workspace.close()
+    visible.gamma = 0.5
+    assert list(viewer.layers) == [visible, cube]
+    assert (viewer.scene.camera.model_dump(), visible.visible, visible.opacity) == (camera, True, 1)
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_it_fits_a_small_screen_and_explains_its_controls(driver, viewer, theme):
+    viewer.theme = theme
+    driver.workspace.show_view("Band overlay", second=viewer.layers["XRF"])
+    assert driver.workspace.minimumSizeHint().width() <= 1366
+    assert driver.workspace.minimumSizeHint().height() <= 700
+    assert (sum(driver.screen()(QPoint(2, 300))) > 600) == (theme == "light")
+    controls = [control for control in vars(driver.toolbar).values() if isinstance(control, QWidget)]
+    assert [control for control in controls if not control.toolTip()] == [driver.toolbar.slider_label]
+
+
+def test_matches_and_cracks_of_a_pair_registered_here(viewer, dock, qtbot):
+    result = scenes.pair()[3]
+    cq.show(viewer, *viewer.layers, result)
+    widget = dock("Compare")
+    assert [layer.name for layer in widget.layers.chosen] == ["visible", "xray registered"]
+    widget.run_button.click()
+    driver = Driver(widget.workspace, qtbot)
+    driver.choose("Matches")
+    on_moving = (result.matches.moving[200] + 0.5) * 520 / 480 - 0.5 + [0, 1.03 * 640]
+    for point in (result.matches.reference[200], on_moving):
+        red, _, blue = driver.screen()(driver.where(0, *point))
+        assert blue > red + 50
+    driver.choose("Crack map")
+    driver.toolbar.colormap.setCurrentText("green")
+    driver.toolbar.slider.setValue(100)
+    screen, on_cracks = driver.screen(), np.argwhere(scenes.cracks()[60:-60, 60:-60] > 0.8)[::50] + 60
+    assert np.median([np.diff(screen(driver.where(0, *point))[:2]) for point in on_cracks]) > 100
+    widget.workspace.close()

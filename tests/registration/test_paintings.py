@@ -1,0 +1,134 @@
+"""What paintings and studios do to mislead a registration."""
+
+import cv2
+import numpy as np
+import pytest
+
+import napari_craquelure as cq
+from napari_craquelure.geometry.transform import affine
+from tests import scenes
+from tests.scenes import SIZE, cracks, errors, paint_layer, shot, visible, xray
+
+LARGER = 1000, 1200
+
+
+def cracked(view, seed=0, size=SIZE):
+    return view * (1 - 0.6 * cracks(seed, size))
+
+
+def watermarked(view, period=110):
+    stamp = np.zeros(view.shape[:2], np.uint8)
+    for top in range(40, len(stamp), period):
+        for left in range(10, stamp.shape[1], period):
+            cv2.putText(stamp, "MUSEO", (left, top), cv2.FONT_HERSHEY_SIMPLEX, 0.9, 255, 2)
+    return np.where(stamp.reshape(stamp.shape + (1,) * (view.ndim - 2)) > 127, 255, view).astype(np.uint8)
+
+
+def test_a_hand_painted_away_from_its_underdrawing_stays_there():
+    paint = paint_layer(3, LARGER)[..., 0]
+    drawn = paint.copy()
+    drawn[350:650, 450:750] = paint[350:650, 435:735]
+    result = cq.register(cracked(paint, 3, LARGER), cracked(drawn, 3, LARGER))
+    assert errors(result, np.eye(3)).max() < 1
+    assert result.moving_to_reference([[500, 600]])[0] == pytest.approx([500, 600], abs=0.5)
+
+
+def test_the_painting_wins_over_a_colour_target_that_was_moved():
+    reference, (moving, truth) = scenes.bytes_of(visible()), shot(xray(), degrees=2)
+    target = scenes.bytes_of(visible(7)[:110, :300])
+    reference[-110:, :300], moving[-120:-10, 250:550] = target, target[..., 0]
+    assert errors(cq.register(reference, moving), truth).max() < 1
+
+
+def test_the_painting_wins_over_a_larger_wall_behind_it():
+    reference, moving = paint_layer(8, (800, 900))[..., 1].copy(), paint_layer(8, (800, 900))[..., 1].copy()
+    reference[140:660, 130:770], moving[160:680, 100:740] = visible()[..., 0], xray()
+    result = cq.register(reference, moving)
+    assert result.moving_to_reference([[200, 150], [640, 700]]) == pytest.approx(
+        np.array([[180, 180], [620, 730]]), abs=1
+    )
+
+
+def test_the_painting_wins_over_a_watermark_on_both():
+    moving, truth = shot(xray(), degrees=2, shift=25)
+    result = cq.register(watermarked(scenes.bytes_of(visible())), watermarked(moving))
+    assert errors(result, truth).max() < 1
+
+
+@pytest.mark.parametrize("period", [9, 60])
+def test_a_weave_or_a_cradle_does_not_lock_one_period_off(period):
+    rows, columns = np.indices(SIZE) * 2 * np.pi / period
+    grid = (0.12 * (np.sign(np.sin(rows)) + np.sign(np.sin(columns)))).astype(np.float32)
+    moving, truth = shot(xray() + grid, shift=period)
+    assert errors(cq.register(visible()[..., 0] + 0.3 * grid, moving), truth).max() < 1
+
+
+@pytest.mark.parametrize("same_strokes", [True, False])
+def test_a_workshop_copy_is_aligned_by_composition_and_flagged(same_strokes):
+    design = paint_layer(4, LARGER, 40)[..., 0]
+    versions = (
+        [design, design]
+        if same_strokes
+        else [cv2.GaussianBlur(design, (0, 0), 2) + 0.3 * paint_layer(seed, LARGER)[..., 0] for seed in (2, 3)]
+    )
+    result = cq.register(cracked(versions[0], 3, LARGER), cracked(versions[1], 4, LARGER))
+    assert errors(result, np.eye(3)).mean() < 2
+    assert result.quality.verdict == "check"
+    assert "composition" in result.quality.reasons[0]
+
+
+def test_with_evidence_in_one_corner_the_rest_is_unverified():
+    moving = xray(5)
+    moving[:200, :240] = xray()[:200, :240]
+    result = cq.register(visible(), moving)
+    assert result.moving_to_reference([[100, 100]])[0] == pytest.approx([100, 100], abs=0.3)
+    assert result.quality.verdict == "check"
+    assert "unverified" in str(result.quality)
+    coverage = cq.quality_maps(result).coverage
+    assert (coverage[10:50, 10:60] == 1).all()
+    assert np.nanmean(coverage[100:, 110:]) == 0
+
+
+@pytest.mark.parametrize("size", [SIZE, (1600, 2000)])
+def test_planks_that_are_offset_at_their_join_are_flagged_there(size):
+    join, moving = size[1] // 2, xray(2, size)
+    moving[:, join:] = np.roll(moving[:, join:], 5, axis=0)
+    result = cq.register(visible(2, size), moving)
+    assert result.moving_to_reference([[300, 60], [300, size[1] - 60]])[:, 0] == pytest.approx([300, 295], abs=1)
+    (reason,) = (reason for reason in result.quality.reasons if "planks" in reason)
+    assert int(reason.split("column ")[1].split()[0]) == pytest.approx(join, abs=size[1] / 12)
+
+
+def test_a_mask_hides_a_rival():
+    reference, moving, mask = visible(), xray(), np.zeros((52, 64), bool)
+    moving[:, 200:], mask[:, 20:] = np.roll(moving, 40, axis=0)[:, 200:], True
+    assert errors(cq.register(reference, moving), affine(np.eye(2), (-40, 0))).mean() < 1
+    assert cq.register(reference, moving, moving_mask=mask).moving_to_reference([[99, 99]])[0] == pytest.approx(
+        [99, 99], abs=0.3
+    )
+
+
+def test_two_equally_good_alignments_mean_check():
+    moving = xray()
+    moving[:, 320:] = np.roll(moving, 40, axis=0)[:, 320:]
+    assert "another alignment" in str(cq.register(visible(), moving).quality)
+
+
+@pytest.mark.parametrize("stamp", [lambda pixels: pixels, watermarked], ids=["plain", "watermarked"])
+def test_unrelated_images_are_refused(stamp):
+    with pytest.raises(cq.RegistrationError, match="in common"):
+        cq.register(stamp(scenes.bytes_of(visible(1, (300, 380)))), stamp(scenes.bytes_of(xray()[:300, :380])))
+
+
+@pytest.mark.parametrize(
+    ("moving", "cause"), [(np.full(SIZE, 7), "blank"), (np.full(SIZE, np.nan), "blank"), (np.eye(9), "too small")]
+)
+def test_hopeless_images_are_refused_with_the_cause(moving, cause):
+    with pytest.raises(cq.RegistrationError, match=cause):
+        cq.register(visible(), moving)
+
+
+def test_an_image_is_not_registered_to_itself(pair_files):
+    for same in (pair_files[0], visible()):
+        with pytest.raises(cq.RegistrationError, match="same image"):
+            cq.register(same, same)

@@ -1,0 +1,56 @@
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import napari_craquelure as cq
+from tests import scenes
+
+
+@pytest.fixture
+def saved(tmp_path):
+    cq.save_registration(tmp_path / "saved.json", scenes.pair()[3])
+    return tmp_path / "saved.json"
+
+
+def test_a_registration_comes_back_whole_with_checksums_of_its_inputs(tmp_path, pair_files):
+    result = cq.register(pair_files[0], scenes.bent(scenes.xray(), lambda points: 3 * np.sin(points / 120)))
+    cq.save_registration(tmp_path / "saved.json", result)
+    loaded, points = cq.load_registration(tmp_path / "saved.json"), result.matches.moving
+    assert loaded.transform.spline is not None
+    assert np.array_equal(loaded.moving_to_reference(points), result.moving_to_reference(points))
+    assert np.array_equal(loaded.matches.covariance, result.matches.covariance)
+    assert (loaded.quality, loaded.options, loaded.weights) == (result.quality, result.options, result.weights)
+    assert loaded.reference.checksum == hashlib.sha256(pair_files[0].read_bytes()).hexdigest()
+    with pytest.raises(cq.FileError, match="one of the inputs"):
+        cq.save_registration(pair_files[0], loaded)
+
+
+def test_version_1_still_opens():
+    result = cq.load_registration(Path(__file__).with_name("version_1.json"))
+    assert result.reference_to_moving([[10, 20]])[0] == pytest.approx([2 * (10 + 0.5) + 3, 2 * (20 - 0.25) - 4])
+    assert (result.quality.verdict, result.options.estimator, len(result.matches)) == ("good", "usac", 1)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"version": 2}, "later version"),
+        ({"format": "other"}, "not saved by"),
+        ({"matrix": [[0, 0, 0]] * 3}, "flattens"),
+        ({"matrix": [[1, 2]]}, "matrix"),
+        ({"matches": []}, "matches"),
+    ],
+)
+def test_a_bad_record_is_refused_with_the_cause(saved, change, cause):
+    saved.write_text(json.dumps(json.loads(saved.read_text()) | change))
+    with pytest.raises(cq.FileError, match=cause):
+        cq.load_registration(saved)
+
+
+def test_a_truncated_record_is_refused(saved):
+    saved.write_bytes(saved.read_bytes()[:500])
+    with pytest.raises(cq.FileError, match="not complete JSON"):
+        cq.load_registration(saved)
