@@ -50,6 +50,7 @@ class Driver:
         local = QPointF(canvas.mapFrom(self.stage, point))
         turn = QPoint(), QPoint(0, 600), NONE, PLAIN, Qt.ScrollPhase.NoScrollPhase, False
         QApplication.sendEvent(canvas, QWheelEvent(local, canvas.mapToGlobal(local), *turn))
+        self.qtbot.wait(60)
 
     def key(self, key):
         self.qtbot.keyClick(self.stage.panes[0].canvas, key)
@@ -178,7 +179,7 @@ def test_each_image_gets_a_pane_and_any_band_can_be_laid_over(driver, viewer):
     driver.toolbar.colormap.setCurrentText("cyan")
     driver.toolbar.slider.setValue(100)
     assert driver.shows(0, 1100, 1600) == (0, 255, 255)
-    assert driver.shows(0, 700, 700) == tuple(np.asarray(driver.workspace.overlay())[700, 700])
+    assert driver.shows(0, 700, 700) == tuple(np.asarray(driver.workspace.overlay())[700, 700].tolist())
 
 
 def test_exports_hold_the_region_and_the_full_overlay(driver, tmp_path):

@@ -26,8 +26,10 @@ def test_one_click_registers_and_a_second_run_replaces_the_layers(viewer, dock, 
         assert finish(widget).startswith("Good.")
         assert names(viewer) == ["visible", "xray", *RESULTS]
     assert scenes.errors(widget.last.result, scenes.pair()[2]).max() < 0.3
-    screen = viewer.export_figure(flash=False)[20:-20, 20:-20, 0]
-    assert np.corrcoef(screen[60:-60, 60:-60].ravel(), scenes.xray()[80:-80, 80:-80].ravel())[0, 1] > 0.85
+    viewer.layers.remove(viewer.layers[-1])  # its points reach beyond the image, and would widen the figure
+    viewer.layers.remove(viewer.layers[-1])
+    screen = viewer.export_figure(flash=False)[..., 0]
+    assert np.corrcoef(screen[80:-80, 80:-80].ravel(), scenes.xray()[80:-80, 80:-80].ravel())[0, 1] > 0.85
     widget.show_quality()
     assert names(viewer)[-3:] == ["xray deformation (px)", "xray residual (px)", "xray coverage (orange is unverified)"]
 

@@ -80,6 +80,7 @@ class LandmarkLayers:
 
     def _renumber(self) -> None:
         for layer, colour in zip(self.points, _COLOURS, strict=True):
+            layer.selected_data &= set(range(len(layer.data)))  # napari is still selecting what was just deleted
             layer.features = {"number": np.arange(len(layer.data)) + 1}
             layer.text = {"string": "{number}  ", "color": colour, "anchor": "upper_right", "size": 11}
         self._changed()

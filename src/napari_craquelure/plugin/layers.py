@@ -19,6 +19,7 @@ from napari_craquelure.render.resample import with_levels
 KEY = "napari-craquelure"
 LayerData = tuple[Any, dict[str, Any], str]
 _LARGEST_SINGLE_TEXTURE = 4096
+_LARGEST_EDITABLE = 64_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,10 @@ def display_sizes(layer: Layer) -> list[Shape]:
 def layer_data(image: Image, **settings: Any) -> LayerData:
     """What napari needs to show an image: as a pyramid if it is large or lazy, with a cube's bands on a slider."""
     displayed = image
+    if (
+        image.labels and not image.is_cube and np.prod(image.shape) <= _LARGEST_EDITABLE
+    ):  # napari can't paint on a pyramid
+        return np.asarray(image), {"name": image.name} | settings, "labels"
     if len(image.levels) == 1 and (isinstance(image.levels[0], da.Array) or max(image.size) > _LARGEST_SINGLE_TEXTURE):
         displayed = with_overviews(image)
     if len(displayed.levels) > 1 or max(image.size) > _LARGEST_SINGLE_TEXTURE:

@@ -71,6 +71,6 @@ def refill(choice: QComboBox, names: list[str], index: int) -> None:
 
 
 def _narrow_choice(tip: str) -> QComboBox:
-    choice = QComboBox(toolTip=tip, minimumContentsLength=18)
+    choice = QComboBox(toolTip=tip, minimumContentsLength=18, minimumWidth=90)
     choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     return choice

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from magicgui.widgets import ComboBox, FileEdit
 from napari.components import ViewerModel
@@ -18,20 +17,17 @@ def is_picture(layer: Layer) -> bool:
     return isinstance(layer, Image) and layer.metadata.get("role") in (None, "registered", "moved back", "mosaic")
 
 
-def follow_layers(viewer: ViewerModel, owner: QObject, refresh: Callable[[], object]) -> None:
-    events = viewer.layers.events
-    emitters = events.inserted, events.removed, events.renamed
+class LayerWatcher(QObject):
+    """Calls back when layers come, go or are renamed. It dies with its widget, and napari only holds it weakly."""
 
-    def on_change(event: Any) -> None:
-        refresh()
+    def __init__(self, viewer: ViewerModel, widget: QObject, callback: Callable[[], object]):
+        super().__init__(widget)
+        self._callback = callback
+        for emitter in (viewer.layers.events.inserted, viewer.layers.events.removed, viewer.layers.events.renamed):
+            emitter.connect(self._on_change, position="last")
 
-    def let_go() -> None:
-        for emitter in emitters:
-            emitter.disconnect(on_change)
-
-    for emitter in emitters:
-        emitter.connect(on_change)
-    owner.destroyed.connect(let_go)
+    def _on_change(self) -> None:
+        self._callback()
 
 
 def layer_chooser(
@@ -42,7 +38,7 @@ def layer_chooser(
 
     chooser = ComboBox(label=label, tooltip=tip, choices=choices, nullable=optional)
     chooser.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    follow_layers(viewer, chooser.native, chooser.reset_choices)
+    LayerWatcher(viewer, chooser.native, chooser.reset_choices)
     return chooser
 
 
@@ -62,7 +58,7 @@ class LayerChecklist(QListWidget):
         self._layers: list[Layer] = []
         self._decided: dict[object, bool] = {}
         self.itemChanged.connect(self._on_tick)
-        follow_layers(viewer, self, self.refresh)
+        LayerWatcher(viewer, self, self.refresh)
         self.refresh()
 
     @property

@@ -11,6 +11,7 @@ from magicgui.widgets import Widget
 from magicgui.widgets.bases import ButtonWidget
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import (
+    QApplication,
     QFileDialog,
     QFormLayout,
     QHBoxLayout,
@@ -48,6 +49,7 @@ class Status(QWidget):
         self._running.hide()
         fill(self, self._running, self.message)
         self._progressed.connect(self._on_progress)
+        QApplication.instance().aboutToQuit.connect(self.stop)
 
     def say(self, text: str, tone: str = "plain") -> None:
         self.tone = tone
@@ -66,7 +68,6 @@ class Status(QWidget):
         if self.is_busy:
             return
         self._stop = stop = Event()
-        self.destroyed.connect(lambda: stop.set())
 
         def progress(done: float, activity: str) -> None:
             if stop.is_set():

@@ -14,7 +14,7 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.plugin.layers import LayerData, image_of
 from napari_craquelure.plugin.masks import mask_of
 from napari_craquelure.plugin.result_layers import add_result, result_layers
-from napari_craquelure.plugin.widgets.choosers import follow_layers, layer_chooser, resolution_chooser
+from napari_craquelure.plugin.widgets.choosers import LayerWatcher, layer_chooser, resolution_chooser
 from napari_craquelure.plugin.widgets.landmarks import LandmarkControls
 from napari_craquelure.plugin.widgets.panel import (
     IMAGE_FILES,
@@ -82,7 +82,7 @@ class RegisterWidget(Panel):
             section("Masks and landmarks", form(*self.masks), self.landmarks),
             section("Advanced", self.settings.native),
         )
-        follow_layers(viewer, self, self._choose_two)
+        LayerWatcher(viewer, self, self._choose_two)
         self._choose_two()
 
     def register(self) -> None:
