@@ -1,14 +1,13 @@
 """Sub-pixel shifts between windows, from the direction of their edges, whichever side of an edge is the lighter."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
+from scipy import fft
 
 BORDER = 3  # px of a window that the gradient filters use up
-_SMOOTH = cv2.getGaussianKernel(2 * BORDER + 1, 0.8, cv2.CV_32F)
-_SLOPE = _SMOOTH * np.arange(-BORDER, BORDER + 1, dtype=np.float32)[:, None]
 _SYSTEMATIC_ERROR = 0.12  # px: two modalities never show quite the same edge
 
 
@@ -18,30 +17,35 @@ class Peaks(NamedTuple):
     strength: np.ndarray  # (N,) in standard deviations of chance
 
 
-def edge_directions(windows: np.ndarray) -> torch.Tensor:
+def edge_directions(windows: np.ndarray) -> np.ndarray:
     """Complex (N, H - 6, W - 6), with the gradient's angle doubled. Faint edges count nearly as much as bold ones."""
-    stacked, inner = windows.reshape(-1, windows.shape[2]), np.s_[:, BORDER:-BORDER, BORDER:-BORDER]
-    down, across = (
-        torch.from_numpy(cv2.sepFilter2D(stacked, -1, *kernels).reshape(windows.shape))[inner].nan_to_num(0)
-        for kernels in ((_SMOOTH, _SLOPE), (_SLOPE, _SMOOTH))
-    )
-    energy = down * down + across * across
-    typical = energy[:, ::4, ::4].sqrt().mean(dim=(1, 2), keepdim=True).square()
-    weight = energy.add_(0.5 * typical + 1e-30).reciprocal_()
-    return torch.complex((down * down - across * across) * weight, 2 * down * across * weight)
+    smooth = cv2.GaussianBlur(windows.reshape(-1, windows.shape[2]), (5, 5), 0.55)
+    gradient = cv2.merge([cv2.Sobel(smooth, -1, *order) for order in ((0, 1), (1, 0))])
+    gradient = cv2.patchNaNs(gradient, 0).view(np.complex64).reshape(windows.shape)[:, BORDER:-BORDER, BORDER:-BORDER]
+    doubled = np.square(gradient)
+    energy = np.abs(doubled)
+    typical = np.square(np.sqrt(energy[:, ::4, ::4]).mean(axis=(1, 2), keepdims=True))
+    energy += 0.5 * typical + 1e-30
+    doubled *= np.reciprocal(energy, out=energy)
+    return doubled
 
 
-def correlate(templates: torch.Tensor, areas: torch.Tensor) -> np.ndarray:
+def correlate(templates: np.ndarray, areas: np.ndarray) -> np.ndarray:
     """How well each template fits its area at each offset, in standard deviations of chance. Offsets wrap around."""
     shape = areas.shape[1:]
-    spectrum = (
-        torch.fft.fft2(areas) * torch.fft.fft2(templates - templates.mean(dim=(1, 2), keepdim=True), shape).conj()
-    )
-    # Broad likeness, such as hatching that runs the same way, says nothing about position.
-    frequency = torch.fft.fftfreq(shape[0])[:, None] ** 2 + torch.fft.fftfreq(shape[1]) ** 2
-    surfaces = torch.fft.ifft2(spectrum * (1 - torch.exp(-frequency / 0.05**2))).real
-    chance = torch.linalg.vector_norm(surfaces, dim=(1, 2), keepdim=True) / np.sqrt(shape.numel())
-    return (surfaces / (chance + 1e-12)).numpy()
+    spectrum = fft.fft2(templates - templates.mean(axis=(1, 2), keepdims=True), shape, overwrite_x=True)
+    np.conjugate(spectrum, out=spectrum)
+    spectrum *= fft.fft2(areas) * _high_pass(*shape)
+    surfaces = fft.ifft2(spectrum, overwrite_x=True).real
+    chance = np.sqrt(np.einsum("nij,nij->n", surfaces, surfaces) / surfaces[0].size)
+    return np.asarray(surfaces / (chance[:, None, None] + 1e-12))
+
+
+@lru_cache(maxsize=4)
+def _high_pass(rows: int, columns: int) -> np.ndarray:
+    """Broad likeness, such as hatching that runs the same way, says nothing about position."""
+    down, across = (np.exp(-np.square(fft.fftfreq(side) / 0.05), dtype=np.float32) for side in (rows, columns))
+    return 1 - np.outer(down, across)
 
 
 def find_peaks(surfaces: np.ndarray) -> Peaks:

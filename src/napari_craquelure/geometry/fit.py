@@ -45,8 +45,9 @@ def fit_transform(matches: Matches, model: Model, box: Box, cells: int = 6, star
     if model == "spline" and len(matches) >= _FEWEST_FOR_SPLINE:
         grid, shifts = Spline.flat(box, cells), misses(matrix)
         if (first := fit_spline(grid, matches.reference, shifts, whitening, weights)) is not None:
-            spline, errors = fit_spline(grid, matches.reference, shifts, whitening, trust(first[1])) or first
-            return Fit(Transform(matrix, spline), matches, errors)
+            nearby = first.stiffness * np.array([1, 0.2])
+            final = fit_spline(grid, matches.reference, shifts, whitening, trust(first.errors), nearby) or first
+            return Fit(Transform(matrix, final.spline), matches, final.errors)
 
     errors = misses(matrix)
     if len(matches) > 3:

@@ -1,6 +1,7 @@
 """Fit a spline to shifts, as stiff as predicts the left-out ones best."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -9,8 +10,14 @@ from scipy.linalg import solveh_banded
 from napari_craquelure.geometry.spline import STEEPEST, Spline
 
 FOLDS = 4
-_STIFFNESSES = 5.0 ** np.arange(5, -5, -1)
+STIFFNESSES = 5.0 ** np.arange(5, -5, -1)
 _WORTHWHILE_GAIN = 0.06  # a spline must predict this much better than none, or a flat panel would not stay flat
+
+
+class SplineFit(NamedTuple):
+    spline: Spline
+    errors: np.ndarray  # (N, 2) of each shift, while it was left out
+    stiffness: float
 
 
 def surprise(offsets: np.ndarray, whitening: np.ndarray) -> np.ndarray:
@@ -24,9 +31,14 @@ def folds(count: int) -> np.ndarray:
 
 
 def fit_spline(
-    grid: Spline, points: np.ndarray, shifts: np.ndarray, whitening: np.ndarray, weights: np.ndarray
-) -> tuple[Spline, np.ndarray] | None:
-    """The spline, and each shift's error when it was left out. None if no spline is better than none."""
+    grid: Spline,
+    points: np.ndarray,
+    shifts: np.ndarray,
+    whitening: np.ndarray,
+    weights: np.ndarray,
+    stiffnesses: np.ndarray = STIFFNESSES,
+) -> SplineFit | None:
+    """The stiffnesses are tried from the stiffest down. None if no spline is better than none."""
     indices, basis = grid.support(points)
     design = sparse.kron(
         sparse.csr_array(
@@ -50,7 +62,7 @@ def fit_spline(
         return float(np.log1p(surprise(errors, whitening) / 4).mean())
 
     best, best_loss, previous = None, (1 - _WORTHWHILE_GAIN) * loss(shifts) - 0.005, np.inf
-    for stiffness in _STIFFNESSES:
+    for stiffness in stiffnesses:
         system = normal + stiffness * roughness
         predicted = [design @ _solve(system - normals[index], pull - pulls[index]) for index in range(FOLDS)]
         errors = shifts - np.choose(fold, predicted).reshape(-1, 2)
@@ -59,7 +71,7 @@ def fit_spline(
             spline = grid.with_coefficients(_solve(system, pull))
             if spline.slope > STEEPEST:
                 break
-            best, best_loss = (spline, errors), current
+            best, best_loss = SplineFit(spline, errors, stiffness), current
         elif current > previous * 1.01:
             break
         previous = min(previous, current)

@@ -6,12 +6,15 @@ from scipy.spatial import KDTree
 from napari_craquelure.geometry.transform import Transform
 from napari_craquelure.imaging.tiles import Box
 
-_NEAR = 0.12  # of the overlap's side: how far a smooth deformation can be trusted from a match
+# How far a smooth deformation can be trusted from a match, as a share of the overlap's side.
+# A small crop has less room to bend in, so there a match vouches for a larger share.
+_NEAR, _NEAR_IN_A_CROP, _CROP_PX = 0.12, 0.2, 512
 
 
 def reach(transform: Transform, reference: Box, moving: Box) -> float:
     """How far a match vouches for its surroundings, in reference pixels."""
-    return float(_NEAR * np.sqrt(transform.overlap(reference, moving).area))
+    side = float(np.sqrt(transform.overlap(reference, moving).area))
+    return max(_NEAR * side, _NEAR_IN_A_CROP * min(side, _CROP_PX * transform.coarser_pixel(reference, moving)))
 
 
 def covered_share(evidence: np.ndarray, transform: Transform, reference: Box, moving: Box) -> float:

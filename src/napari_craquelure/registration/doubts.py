@@ -11,6 +11,7 @@ from napari_craquelure.registration.refinement import Alignment
 from napari_craquelure.registration.windows import window_pairs
 
 _FEWEST_FINE_WINDOWS = 6
+_SURE_CRACK, _CRACKED_SHARE = 0.8, 0.015
 _CRACK_WINDOW, _CRACK_WINDOWS = 96, 3  # px, and how many along each side of the overlap
 
 
@@ -37,7 +38,7 @@ def _cracks_differ(reference: Grey, moving: Grey, alignment: Alignment, detector
         detector.cracks(windows, grey.tonal_range).reshape(len(windows), -1)
         for windows, grey in zip(pair, (reference, moving), strict=True)
     )
-    cracked = np.minimum((first > 0.6).mean(axis=1), (second > 0.6).mean(axis=1)) > 0.015
-    likeness = [np.corrcoef(one, other)[0, 1] for one, other in zip(first[cracked], second[cracked], strict=True)]
-    print("   CR", cracked.sum(), np.round(likeness, 2)) if __import__("os").environ.get("DBG") else 0
-    return len(likeness) >= 3 and np.median(likeness) < 0.15
+    cracked = np.minimum(*((likelihood > _SURE_CRACK).mean(axis=1) for likelihood in (first, second))) > _CRACKED_SHARE
+    likeness = [np.corrcoef(one**3, other**3)[0, 1] for one, other in zip(first[cracked], second[cracked], strict=True)]
+    if __import__("os").environ.get("DBG"): print("   CR", [np.round(np.sort(np.minimum((first > t).mean(1), (second > t).mean(1)))[-4] * 100, 1).item() for t in (0.7, 0.8, 0.9)], np.round(likeness, 2))
+    return len(likeness) >= 4 and np.percentile(likeness, 75) < 0.15

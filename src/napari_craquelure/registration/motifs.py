@@ -1,7 +1,6 @@
 """Tell real evidence from a watermark, a weave or a cradle, which fit just as well one period further on."""
 
 import numpy as np
-import torch
 from scipy.fft import next_fast_len
 
 from napari_craquelure.features.correlation import BORDER, correlate, edge_directions
@@ -32,7 +31,7 @@ def rests_on_a_pattern(reference: Grey, moving: Grey, alignment: Alignment) -> b
         return False
     centres = step * np.array([box.centre for box in boxes])
     _, windows = window_pairs(reference, moving, alignment.transform, centres, step, side + 2 * BORDER)
-    evidence = torch.zeros(1, *region.shape, dtype=torch.complex64)
+    evidence = np.zeros((1, *region.shape), np.complex64)
     for box, edges in zip(boxes, edge_directions(windows), strict=True):
         evidence[0][box.relative_to(region).slices] = edges
     area = reference.sample(step * region.centre[None], step * np.eye(2)[None], region.grown(BORDER).shape)

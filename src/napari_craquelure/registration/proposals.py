@@ -18,7 +18,7 @@ _FEWEST_VOTES = 6
 _RIVALS = 3
 _BEYOND_CHANCE = 16  # votes
 _AVOIDED = 16  # px of a view
-_MOST_COMPARISONS = 4_000_000
+_MOST_COMPARISONS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,8 @@ _ROUNDS = 5
 # Until cracks can be seen, the spline stays too coarse to follow a hand that the painter moved.
 _COARSE_CELLS, _FINE_CELLS = 6, 24
 _COARSE_WINDOWS, _FINE_WINDOWS = 300, 900
+_CLEAR_SIDE, _FAINT_SIDE = 56, 104  # px of a window: large ones are slow, and only needed for faint evidence
+_PLENTY = 0.7  # of the windows confirm
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +59,10 @@ def refine(reference: Grey, moving: Grey, alignment: Alignment, progress: Progre
 def _level(reference: Grey, moving: Grey, earlier: Alignment, step: float, cells: int, windows: int) -> Alignment:
     """Measure and fit again for as long as that brings more of the painting within reach."""
     fit, confirmed = earlier.fit, 0
+    is_faint = not earlier.surveys or len(earlier.evidence) < _PLENTY * earlier.surveys[-1].windows
     for _ in range(_ROUNDS):
         before = fit.transform
-        found = survey(reference, moving, before, step, windows)
+        found = survey(reference, moving, before, step, windows, _FAINT_SIDE if is_faint else _CLEAR_SIDE)
         overlap = before.overlap(reference.box, moving.box)
         if len(found.matches) < 4:
             break

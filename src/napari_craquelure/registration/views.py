@@ -12,8 +12,7 @@ from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.options import Options
 
-SIDE = 512  # px of a view in the ordinary case
-BLURRED_SIDE = 208
+SIDE = 512  # px of a view that shows cracks and brushwork; most pairs are settled at half that
 _LARGEST_ZOOM = 1.5  # enlarging further shows the network nothing but blur
 _SMALLEST_SIDE = 72
 _RUNG = np.sqrt(2)  # descriptors tolerate half of this step in scale,
@@ -64,9 +63,9 @@ def likely_attempts(reference: Grey, moving: Grey, options: Options) -> Iterator
 
 def unlikely_attempts(reference: Grey, moving: Grey) -> Iterator[Attempt]:
     """Those that need more and larger views: of details, and of fine cracks."""
-    yield from _ladder(reference, moving, BLURRED_SIDE, range(1, 3))
+    yield from _ladder(reference, moving, SIDE / 2, range(1, 3))
     yield from _ladder(reference, moving, SIDE, range(1, 6))
-    yield from _ladder(reference, moving, 2 * SIDE, range(3, 8))
+    yield from _ladder(reference, moving, 2 * SIDE, range(4, 8))
     yield from _ladder(reference, moving, 4 * SIDE, range(7, 10))
     yield from _close_up(reference, moving)
 
@@ -92,9 +91,9 @@ def _at_fixed_size(reference: Grey, moving: Grey, options: Options) -> Attempt:
 
 
 def _alike(reference: Grey, moving: Grey) -> list[Attempt]:
-    """Both images show about the same. The smaller pair of views is for when one of them is blurred or noisy."""
+    """Both images show about the same. The smaller views are quicker, and better if one image is blurred or noisy."""
     side = min(SIDE, _LARGEST_ZOOM * min(reference.span, moving.span))
-    sides = [side, BLURRED_SIDE] if side > _RUNG * BLURRED_SIDE else [side]
+    sides = [SIDE / 2, side] if side > SIDE / _RUNG else [side]
     return [(View(reference, reference.span / side), View(moving, moving.span / side)) for side in sides]
 
 
@@ -107,10 +106,10 @@ def _ladder(reference: Grey, moving: Grey, whole_side: float, rungs: range) -> I
 
 def _parts(reference: Grey, moving: Grey, whole_side: float, rungs: range) -> Iterator[Attempt]:
     """Each image in turn is an ever smaller part of the other."""
-    for rung, (whole, part) in product(rungs, [(reference, moving), (moving, reference)]):
+    for (whole, part), rung in product([(reference, moving), (moving, reference)], rungs):
         side = min(whole_side, _LARGEST_ZOOM * whole.span)
         if side > whole_side / 2 and _SMALLEST_SIDE <= side / _RUNG**rung <= 2 * _LARGEST_ZOOM * part.span:
-            views = View(whole, whole.span / side), View(part, part.span / side * _RUNG**rung)
+            views = View(whole, whole.span / side), View(part, part.span / round(side / _RUNG**rung))
             yield views if whole is reference else views[::-1]
 
 

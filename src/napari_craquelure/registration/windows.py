@@ -1,5 +1,7 @@
 """Measure what is left of the misalignment, in a grid of windows at one level of detail."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +14,7 @@ from napari_craquelure.imaging.grey import Grey
 
 RADIUS = 8  # px of the level that a window may be out by
 _USABLE = 4.0  # standard deviations of chance
-_SIDES = (24, 64)
+_SMALLEST_SIDE = 24
 _AT_ONCE = 48
 
 
@@ -31,19 +33,23 @@ class Survey:
         return np.asarray((misses < 1.5 * self.step) & (self.matches.uncertainty < 1.2 * self.step))
 
 
-def survey(reference: Grey, moving: Grey, transform: Transform, step: float, most: int) -> Survey:
-    """Windows never overlap, so each is evidence of its own. There are about `most` of them, or fewer."""
+def survey(reference: Grey, moving: Grey, transform: Transform, step: float, most: int, largest: int) -> Survey:
+    """Windows never overlap, so each is evidence of its own. There are about `most`, of up to `largest` px."""
     overlap = transform.overlap(reference.box, moving.box)
     room = np.sqrt(overlap.area / most) / step
-    side = next_fast_len(int(np.clip(room, *_SIDES)) + 2 * RADIUS, real=True) - 2 * RADIUS
+    side = next_fast_len(int(np.clip(room, _SMALLEST_SIDE, largest)) + 2 * RADIUS, real=True) - 2 * RADIUS
     spacing = max(room, side) * step
     lattice = overlap.lattice(spacing)
     inside = moving.box.contains(transform.reference_to_moving(lattice)) & (overlap.area > 0)
     centres, cells = lattice[inside], np.argwhere(inside)
     surfaces = np.zeros((len(centres), 2 * RADIUS + 1, 2 * RADIUS + 1), np.float32)
-    for start in range(0, len(centres), _AT_ONCE):
+
+    def measure(start: int) -> None:
         batch = slice(start, start + _AT_ONCE)
         surfaces[batch] = _correlations(reference, moving, transform, centres[batch], step, side)
+
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        list(pool.map(measure, range(0, len(centres), _AT_ONCE)))
 
     # Windows too faint to say anything alone may still agree with their neighbours.
     matches, strength = Matches.between([], []), np.empty(0)
