@@ -26,7 +26,8 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
 def process(*arguments: object) -> tuple[float, float]:
     """The seconds and the peak gigabytes of a command, on Linux."""
     # Through a fresh interpreter, because a child's peak starts from the size of its parent.
-    launcher = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(-1).ru_maxrss)"
+    launcher = "import resource, subprocess, sys\nsubprocess.check_call(sys.argv[1:])\n"
+    launcher += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     start = time.perf_counter()
     printed = subprocess.check_output([sys.executable, "-c", launcher, *map(str, arguments)])
     return time.perf_counter() - start, int(printed.split()[-1]) * 1024 / 1e9

@@ -41,7 +41,9 @@ class Generated:
 @cache
 def _sheets(seed: int) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(seed)
-    return paint(colour_fields(_SHEET, 200, rng), 14, 0.05, rng)[0], grow_cracks(_SHEET, CrackStyle(spacing=34), rng).depth
+    return paint(colour_fields(_SHEET, 200, rng), 14, 0.05, rng)[0], grow_cracks(
+        _SHEET, CrackStyle(spacing=34), rng
+    ).depth
 
 
 def generated(megapixels: float, seed: int = 0, aspect: float = 4 / 3) -> Generated:
@@ -53,8 +55,16 @@ def generated(megapixels: float, seed: int = 0, aspect: float = 4 / 3) -> Genera
 
     def painting(broad: np.ndarray, crack_gain: float, box: Box, bands: slice) -> np.ndarray:
         def enlarged(sheet: np.ndarray, factor: float) -> np.ndarray:
-            to_sheet = np.array([[1, 0, box.left % (factor * _SHEET[1])], [0, 1, box.top % (factor * _SHEET[0])]]) / factor
-            return cv2.warpAffine(sheet, to_sheet, box.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_WRAP)
+            to_sheet = (
+                np.array([[1, 0, box.left % (factor * _SHEET[1])], [0, 1, box.top % (factor * _SHEET[0])]]) / factor
+            )
+            return cv2.warpAffine(
+                sheet,
+                to_sheet,
+                box.shape[::-1],
+                flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+                borderMode=cv2.BORDER_WRAP,
+            )
 
         fine = crack_gain * (enlarged(cracks, 1) + 0.4 * enlarged(cracks, 1.1 * np.sqrt(zoom)))
         tile = enlarged(broad, zoom) + fine.reshape(box.shape + (1,) * (broad.ndim - 2))

@@ -38,7 +38,13 @@ def cube(folder: Path) -> None:
     with (folder / "cube.raw").open("wb") as file:
         for row in band:
             (row[:, None] + np.arange(BANDS, dtype="<u2")).tofile(file)
-    header = {"height": band.shape[0], "width": band.shape[1], "depth": BANDS, "data-type": "unsigned", "data-length": 2}
+    header = {
+        "height": band.shape[0],
+        "width": band.shape[1],
+        "depth": BANDS,
+        "data-type": "unsigned",
+        "data-length": 2,
+    }
     (folder / "cube.rpl").write_text("\n".join(f"{key}\t{value}" for key, value in header.items()))
     spent, peak = process(COMMAND, "apply", folder / "cube.json", folder / "cube.raw", "-o", folder / "cube.tif")
     wanted = cq.warp(band + np.uint16(BANDS - 1), result)

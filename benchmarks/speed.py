@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -48,7 +49,7 @@ def stages(*images: np.ndarray) -> Counter[str]:
     marks: list[tuple[float, str]] = []
     cq.register(*images, progress=lambda _, activity: marks.append((time.perf_counter(), activity.split()[0])))
     spent: Counter[str] = Counter()
-    for (start, activity), (end, _) in zip(marks, marks[1:], strict=False):
+    for (start, activity), (end, _) in pairwise(marks):
         spent[activity] += end - start
     return spent
 
@@ -72,7 +73,9 @@ def other_poses(reference: np.ndarray, moving: np.ndarray) -> None:
         "mirrored and turned by 90": np.ascontiguousarray(moving.T),
         "turned by 40": cv2.warpAffine(moving, turn, (width, width)),
         "a plate, 1/4 of the side": moving[500 : 500 + height // 4, 700 : 700 + width // 4],
-        "a macro, 1/12 of the side": cv2.resize(moving[900 : 900 + height // 12, 900 : 900 + width // 12], None, fx=8, fy=8),
+        "a macro, 1/12 of the side": cv2.resize(
+            moving[900 : 900 + height // 12, 900 : 900 + width // 12], None, fx=8, fy=8
+        ),
         "a refusal": np.asarray(generated(8, seed=99).moving),
     }
     for name, other in cases.items():
@@ -87,7 +90,11 @@ def export(reference: np.ndarray, moving: np.ndarray, folder: Path) -> None:
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     for name, pixels in (("8-bit grey", moving), ("16-bit colour", np.dstack([moving * np.uint16(257)] * 3))):
         ours = seconds(lambda pixels=pixels: cq.write_image(folder / "ours.tif", cq.warp(pixels, result)))
-        plain = seconds(lambda pixels=pixels: tifffile.imwrite(folder / "plain.tif", cv2.warpPerspective(pixels, matrix, reference.shape[1::-1], flags=flags)))
+        plain = seconds(
+            lambda pixels=pixels: tifffile.imwrite(
+                folder / "plain.tif", cv2.warpPerspective(pixels, matrix, reference.shape[1::-1], flags=flags)
+            )
+        )
         print(f"Warp and export, {name:21} {ours:.2f} s = {ours / plain:.1f} times warpPerspective and imwrite")
 
 

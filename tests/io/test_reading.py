@@ -119,7 +119,8 @@ def test_envi_cubes_are_lazy_and_keep_their_wavelengths(tmp_path, interleave, op
 @pytest.mark.parametrize("by", ["vector", "image"])
 def test_xrf_cubes(tmp_path, by):
     (CUBE if by == "vector" else np.moveaxis(CUBE, -1, 0)).astype("<u2").tofile(tmp_path / "scan.RAW")
-    header = f"key\tvalue\n; from the scanner\nWidth\t50\nheight 30\ndepth\t70\noffset\t0\ndata-Length\t2\ndata-type\tunsigned\nrecord-by\t{by}"
+    header = "key\tvalue\n; from the scanner\nWidth\t50\nheight 30\ndepth\t70\noffset\t0\n"
+    header += f"data-Length\t2\ndata-type\tunsigned\nrecord-by\t{by}"
     (tmp_path / "scan.rpl").write_text(header)
     assert np.array_equal(cq.read_image(tmp_path / "scan.RAW"), CUBE)
     (tmp_path / "scan.rpl").write_text(header.replace("70", "71"))

@@ -118,7 +118,8 @@ def test_a_cancel_or_a_full_disk_leaves_the_earlier_file_and_nothing_else(tmp_pa
 
 def test_a_kill_leaves_the_earlier_file_and_its_draft_is_cleared_by_the_next_write(tmp_path):
     (tmp_path / "out.tif").write_bytes(b"earlier")
-    script = "import os, numpy, napari_craquelure as cq; cq.write_image('out.tif', numpy.ones((2000, 2000)), progress=lambda done, _: done > 0.5 and os._exit(9))"
+    script = "import os, numpy, napari_craquelure as cq\n"
+    script += "cq.write_image('out.tif', numpy.ones((2000, 2000)), progress=lambda done, _: done > 0.5 and os._exit(9))"
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=False).returncode == 9
     assert (tmp_path / "out.tif").read_bytes() == b"earlier"
     assert [path.name for path in tmp_path.iterdir() if not path.name.startswith(".")] == ["out.tif"]

@@ -62,7 +62,7 @@ class Driver:
 
 @pytest.fixture
 def driver(viewer, qtbot):
-    """A plain photograph, a plain X-ray with one white square, and a cube that was registered elsewhere at half size."""
+    """A plain photograph, a plain X-ray with one white square, and a cube registered elsewhere at half size."""
     viewer.layers.clear()
     xray = np.full(SIZE, GREY[0], np.uint8)
     xray[1000:1200, 1500:1700] = 255
@@ -92,7 +92,7 @@ def test_the_four_views_with_their_slider_contrast_and_crosshair(driver, viewer)
     screen = driver.screen()
     for pane in range(4):
         arm = [screen(driver.where(pane, 700, 700) + QPoint(12, offset)) for offset in (-1, 0, 1)]
-        assert any(min(red, green) > 170 and blue < 80 for red, green, blue in arm)
+        assert any(min(red, green) > 170 and blue < 80 for red, green, blue in arm), (pane, arm)
     bar = driver.stage.panes[0].model.canvas.overlays.scale_bar
     assert bar.visible
     assert driver.stage.panes[0].layers[0].extent.world[1, 1] == pytest.approx(2099 * 0.25)

@@ -1,5 +1,6 @@
 """Register many pairs, file to file. A run that was stopped goes on where it left off."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -31,7 +32,7 @@ def register_batch(
     `pairs` is a list, or a table of them. A pair that fails is reported, and the rest go on.
     """
     inputs = []
-    if isinstance(pairs, str) or not isinstance(pairs, Sequence):
+    if isinstance(pairs, str | os.PathLike):
         inputs, pairs = [Path(pairs)], read_pairs(pairs)
     if not pairs:
         raise CraquelureError("There are no images to register.")

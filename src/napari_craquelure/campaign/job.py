@@ -121,4 +121,6 @@ def _pictures(reference: Image, warped: Image) -> tuple[bytes, ...]:
     )
     beside = with_levels(reference, [reference.size, smallest.size]).levels[-1]
     pair = replace(reference, levels=(beside,)), smallest
-    return tuple(imagecodecs.jpeg8_encode(np.asarray(overlay(*pair)), 80) for overlay in (checkerboard, red_cyan))
+    return tuple(
+        bytes(imagecodecs.jpeg8_encode(np.asarray(overlay(*pair)), 80)) for overlay in (checkerboard, red_cyan)
+    )

@@ -52,14 +52,17 @@ def mosaic(
     progress: Progress = silent,
 ) -> Mosaic:
     """Level the plates' exposure and blend their seams, on the master's grid or one as fine as the plates."""
-    registrar, outcomes, placed = Registrar(master, options), [], {}
-    sources = registrar.reference.sources
+    registrar = Registrar(master, options)
+    sources, outcomes = registrar.reference.sources, []
+    placed: dict[int, tuple[Image, Registration]] = {}
     for index, plate in enumerate(plates):
         name = name_of(Path(plate)) if isinstance(plate, str | Path) else f"plate {index + 1}"
+        scale = next((result.scale for _, result in placed.values()), None)  # plates are usually scanned alike
         try:
             image = as_image(plate)
             name, sources = image.name or name, sources + image.sources
-            result = registrar.register(image, progress=part(progress, index / len(plates), (index + 1) / len(plates)))
+            share = part(progress, index / len(plates), (index + 1) / len(plates))
+            result = registrar.register(image, progress=share, scale=scale)
         except (FileError, RegistrationError) as error:
             outcomes.append(Plate(name, None, str(error)))
         else:
@@ -75,13 +78,9 @@ def mosaic(
     pieces = [_piece(number, image, result, to_master) for number, (image, result) in placed.items()]
     joined, plate_map = stitch(pieces, (rows, columns))
     pixel_mm = registrar.reference.pixel_size_mm
-    described = {"pixel_size_mm": pixel_mm and pixel_mm / zoom, "sources": sources}
-    return Mosaic(
-        replace(joined, name="mosaic", **described),
-        replace(plate_map, name="mosaic plates", **described),
-        tuple(outcomes),
-        to_master,
-    )
+    joined = replace(joined, name="mosaic", pixel_size_mm=pixel_mm and pixel_mm / zoom, sources=sources)
+    plate_map = replace(plate_map, name="mosaic plates", pixel_size_mm=joined.pixel_size_mm, sources=sources)
+    return Mosaic(joined, plate_map, tuple(outcomes), to_master)
 
 
 def _piece(number: int, image: Image, result: Registration, to_master: np.ndarray) -> Piece:

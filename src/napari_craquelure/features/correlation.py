@@ -20,8 +20,8 @@ class Peaks(NamedTuple):
 def edge_directions(windows: np.ndarray) -> np.ndarray:
     """Complex (N, H - 6, W - 6), with the gradient's angle doubled. Faint edges count nearly as much as bold ones."""
     smooth = cv2.GaussianBlur(windows.reshape(-1, windows.shape[2]), (5, 5), 0.55)
-    gradient = cv2.merge([cv2.Sobel(smooth, -1, *order) for order in ((0, 1), (1, 0))])
-    gradient = cv2.patchNaNs(gradient, 0).view(np.complex64).reshape(windows.shape)[:, BORDER:-BORDER, BORDER:-BORDER]
+    slopes = cv2.patchNaNs(cv2.merge([cv2.Sobel(smooth, -1, *order) for order in ((0, 1), (1, 0))]), 0)
+    gradient = slopes.view(np.complex64).reshape(windows.shape)[:, BORDER:-BORDER, BORDER:-BORDER]
     doubled = np.square(gradient)
     energy = np.abs(doubled)
     typical = np.square(np.sqrt(energy[:, ::4, ::4]).mean(axis=(1, 2), keepdims=True))

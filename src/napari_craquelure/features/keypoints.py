@@ -60,7 +60,7 @@ class Detector:
 
     def detect(self, read: Callable[[Box], np.ndarray], whole: Box, tonal_range: float) -> Keypoints:
         """The best keypoints of an image, of which `read` gives any box, with NaN outside it."""
-        patches, best = whole.tiles(self.patch_size // ALIGNMENT * ALIGNMENT), []
+        patches, best = whole.tiles(self.patch_size // ALIGNMENT * ALIGNMENT), list[Keypoints]()
         while batch := list(islice(patches, _PATCHES_AT_ONCE)):
             contexts = [patch.grown(OVERLAP).within(whole.grown(_MARGIN)) for patch in batch]
             find = dask.delayed(self._in_patch, pure=False)

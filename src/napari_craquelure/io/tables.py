@@ -28,7 +28,7 @@ def read_rows(path: Path) -> list[Row]:
     except UnicodeDecodeError as error:
         raise ValueError("it is not UTF-8 text; save it as 'CSV UTF-8'") from error
     lines = text.splitlines()[:200]
-    # A comma may be a decimal mark, so it is the separator only if neither of the others is in most lines.
+    # A comma may be a decimal mark, so it is the separator only if no other is in most lines.
     separator = next((mark for mark in "\t;|" if 2 * sum(mark in line for line in lines) > sum(map(bool, lines))), ",")
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
@@ -36,7 +36,7 @@ def read_rows(path: Path) -> list[Row]:
 
 
 def named_columns(rows: list[Row], required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
-    """The cells of these columns, in the rows below the header. Case, spaces and lines above the header don't matter."""
+    """The cells of these columns, below the header. Case, spaces and lines above the header don't matter."""
     names = [_key(name) for name in (*required, *optional)]
     for index, header in enumerate(rows):
         keys = [_key(cell) for cell in header.cells]

@@ -32,7 +32,7 @@ class LandmarkLayers:
         for layer, points in zip(self.points, (landmarks.reference, landmarks.moving), strict=True):
             layer.data = points
         self._editing = False
-        self._renumber()
+        self._changed()
 
     @property
     def is_whole(self) -> bool:
@@ -76,11 +76,10 @@ class LandmarkLayers:
             self._editing = False
         elif event.action == "added":
             self.take_turn(int(len(self.points[0].data) > len(self.points[1].data)))
-        self._renumber()
+        self._changed()
 
-    def _renumber(self) -> None:
+    def renumber(self) -> None:
         for layer, colour in zip(self.points, _COLOURS, strict=True):
-            layer.selected_data &= set(range(len(layer.data)))  # napari is still selecting what was just deleted
+            layer.refresh(force=True)  # or a hidden layer would look for the text of a deleted point
             layer.features = {"number": np.arange(len(layer.data)) + 1}
             layer.text = {"string": "{number}  ", "color": colour, "anchor": "upper_right", "size": 11}
-        self._changed()

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import dask.array as da
 import numpy as np
 from napari.layers import Labels, Layer
 
@@ -73,16 +72,11 @@ def display_sizes(layer: Layer) -> list[Shape]:
 
 def layer_data(image: Image, **settings: Any) -> LayerData:
     """What napari needs to show an image: as a pyramid if it is large or lazy, with a cube's bands on a slider."""
+    if image.labels and not image.is_cube and np.prod(image.shape) <= _LARGEST_EDITABLE:
+        return np.asarray(image), {"name": image.name} | settings, "labels"  # napari can't paint on a pyramid
     displayed = image
-    if (
-        image.labels and not image.is_cube and np.prod(image.shape) <= _LARGEST_EDITABLE
-    ):  # napari can't paint on a pyramid
-        return np.asarray(image), {"name": image.name} | settings, "labels"
-    if len(image.levels) == 1 and (isinstance(image.levels[0], da.Array) or max(image.size) > _LARGEST_SINGLE_TEXTURE):
-        displayed = with_overviews(image)
-    if len(displayed.levels) > 1 or max(image.size) > _LARGEST_SINGLE_TEXTURE:
-        if max(displayed.levels[-1].shape[:2]) > _LARGEST_SINGLE_TEXTURE or len(image.levels) == 1:
-            displayed = with_levels(displayed, level_sizes(image.size))
+    if max(image.levels[-1].shape[:2]) > _LARGEST_SINGLE_TEXTURE:
+        displayed = with_levels(with_overviews(image), level_sizes(image.size))
     levels = [remembered(level) for level in displayed.levels]
     levels = [level.transpose(2, 0, 1) if image.is_cube else level for level in levels]
     metadata = {KEY: _Origin(image, levels[0]), "pixel_size_mm": image.pixel_size_mm, "band_names": image.band_names}

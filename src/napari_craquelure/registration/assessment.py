@@ -13,7 +13,7 @@ from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.quality import Quality
 from napari_craquelure.registration.result import Input, Registration
 
-_LEAST_COVERAGE = 0.5
+_LEAST_COVERAGE, _LEAST_IN_THE_MIDDLE = 0.5, 0.2
 _LARGEST_MISFIT_PX = 1.5, 3.5  # the median, and the 95th percentile
 _NEIGHBOURS = 5
 
@@ -30,6 +30,8 @@ def assess(
     reasons = list(doubts)
     if coverage < _LEAST_COVERAGE:
         reasons.append("Most of the overlap has no evidence, and is unverified. The coverage layer shows where.")
+    elif covered_share(fit.matches.reference, transform, first.box, second.box, middle=True) < _LEAST_IN_THE_MIDDLE:
+        reasons.append("The middle has no evidence, so the alignment may follow a frame or a wall. Mask those.")
     if median > 2 * _LARGEST_MISFIT_PX[0] or (np.percentile(_misfit(fit) / pixel, [50, 95]) > _LARGEST_MISFIT_PX).any():
         reasons.append("The matches don't follow the alignment closely. The residual layer shows where.")
 

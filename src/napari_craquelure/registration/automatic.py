@@ -66,17 +66,21 @@ class Registrar:
         mask: ImageLike | None = None,
         landmarks: Matches | None = None,
         progress: Progress = silent,
+        scale: float | None = None,
     ) -> Registration:
+        """`scale`, a guess at the moving pixels for each reference pixel, shortens the search."""
         moving, options = as_image(moving), self.options
         if _same(self.reference, moving):
             raise RegistrationError("The reference and the moving image are the same image. Choose two different ones.")
         if landmarks is not None:
             check_landmarks(landmarks, self.reference, moving)
+        if not scale and self.reference.pixel_size_mm and moving.pixel_size_mm:
+            scale = self.reference.pixel_size_mm / moving.pixel_size_mm
         greys = self._grey, _grey(moving, mask, "moving")
         proposer, searching = Proposer(self._detector, options, dict(self._keypoints)), part(progress, 0.1, 0.6)
         try:
             found = (
-                search(*greys, proposer, searching)
+                search(*greys, proposer, scale, searching)
                 if landmarks is None
                 else search_near(*greys, landmarks, proposer, searching)
             )

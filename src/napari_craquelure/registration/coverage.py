@@ -17,9 +17,13 @@ def reach(transform: Transform, reference: Box, moving: Box) -> float:
     return max(_NEAR * side, _NEAR_IN_A_CROP * min(side, _CROP_PX * transform.coarser_pixel(reference, moving)))
 
 
-def covered_share(evidence: np.ndarray, transform: Transform, reference: Box, moving: Box) -> float:
+def covered_share(
+    evidence: np.ndarray, transform: Transform, reference: Box, moving: Box, middle: bool = False
+) -> float:
+    """Of the whole overlap, or of its `middle` ninth."""
     overlap = transform.overlap(reference, moving)
     probes = overlap.lattice(max(1, np.sqrt(overlap.area) / 48)).reshape(-1, 2)
+    probes = overlap.centre + (probes - overlap.centre) / (3 if middle else 1)
     probes = probes[moving.contains(transform.reference_to_moving(probes))]
     if not len(probes) or not len(evidence):
         return 0.0

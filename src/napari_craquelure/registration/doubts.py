@@ -25,7 +25,8 @@ def doubts_about(reference: Grey, moving: Grey, alignment: Alignment, detector: 
     ):
         yield "Aligned by composition only: the fine detail doesn't match, as in a copy or a blurred image."
     if (spot := find_join(alignment)) is not None:
-        yield f"Near row {spot[0]:.0f}, column {spot[1]:.0f} the images jump against each other, as at a join between planks."
+        place = f"Near row {spot[0]:.0f}, column {spot[1]:.0f}"
+        yield f"{place} the images jump against each other, as at a join of planks or of X-ray plates."
 
 
 def _cracks_differ(reference: Grey, moving: Grey, alignment: Alignment, detector: Detector) -> bool:
@@ -40,5 +41,4 @@ def _cracks_differ(reference: Grey, moving: Grey, alignment: Alignment, detector
     )
     cracked = np.minimum(*((likelihood > _SURE_CRACK).mean(axis=1) for likelihood in (first, second))) > _CRACKED_SHARE
     likeness = [np.corrcoef(one**3, other**3)[0, 1] for one, other in zip(first[cracked], second[cracked], strict=True)]
-    if __import__("os").environ.get("DBG"): print("   CR", [np.round(np.sort(np.minimum((first > t).mean(1), (second > t).mean(1)))[-4] * 100, 1).item() for t in (0.7, 0.8, 0.9)], np.round(likeness, 2))
     return len(likeness) >= 4 and np.percentile(likeness, 75) < 0.15

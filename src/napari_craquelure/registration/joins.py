@@ -8,7 +8,7 @@ from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.refinement import Alignment
 
 _SHARP_PX, _JUMP_PX = 0.6, 2.2
-_FEWEST_JUMPS = 12
+_FEWEST_JUMPS, _FEWEST_ON_A_SIDE = 12, 7
 _TRIED_LINES = 200
 
 
@@ -31,7 +31,8 @@ def find_join(alignment: Alignment) -> np.ndarray | None:
     ):
         return None
     # The fine spline hides part of a jump. A coarse one takes out the sag and leaves it.
-    jumps = jumps_in(fit_transform(sharp, "spline", Box.around(points), start=alignment.transform).errors)
+    errors = fit_transform(sharp, "spline", Box.around(points), start=alignment.transform).errors
+    jumps = jumps_in(errors)
     middles = (points[one] + points[other])[jumps] / 2
     if len(middles) < _FEWEST_JUMPS:
         return None
@@ -40,4 +41,11 @@ def find_join(alignment: Alignment) -> np.ndarray | None:
     crossing = sides[:, one] != sides[:, other]
     # Scattered wrong matches make jumps too, but most neighbours across any line through them still agree.
     lead = (crossing & jumps).sum(axis=1) - (crossing & ~jumps).sum(axis=1)
-    return np.median(middles[crossing[lead.argmax()][jumps]], axis=0) if lead.max() >= _FEWEST_JUMPS else None
+    best = lead.argmax()
+    across = crossing[best] & jumps
+    near, far = np.where(sides[best, one], [one, other], [other, one])[:, across]
+    steps = errors[near] - errors[far]
+    if lead[best] < _FEWEST_JUMPS or min(len(set(near)), len(set(far))) < _FEWEST_ON_A_SIDE:
+        return None
+    is_one_way = np.linalg.norm(steps.mean(axis=0)) > 0.8 * np.linalg.norm(steps, axis=1).mean()
+    return np.median(middles[across[jumps]], axis=0) if is_one_way else None

@@ -11,7 +11,7 @@ _CONTROL_COLUMNS = ("reference_y", "reference_x", "moving_y", "moving_x")
 
 
 def read_landmarks(path: PathLike) -> Matches:
-    """Each row has a name, true or false, the moving x and y, and the reference x and y. Only true, whole pairs count."""
+    """A row has a name, true or false, the moving x and y, and the reference x and y. Only true, whole pairs count."""
     with reading(path, "BigWarp landmarks") as path:
         pairs = []
         for line, cells in read_rows(path):

@@ -29,6 +29,13 @@ class _Spline(_Model):
     spacing: Annotated[float, Field(gt=0)]
     coefficients: Annotated[list[Annotated[list[_Pair], Field(min_length=4)]], Field(min_length=4)]
 
+    @classmethod
+    def of(cls, spline: Spline) -> "_Spline":
+        return cls(origin=spline.origin.tolist(), spacing=spline.spacing, coefficients=spline.coefficients.tolist())
+
+    def restored(self) -> Spline:
+        return Spline(np.array(self.origin), self.spacing, np.array(self.coefficients))
+
 
 class _Record(_Model):
     format: Literal["napari-craquelure registration"]
@@ -58,8 +65,7 @@ def save_registration(path: PathLike, result: Registration) -> None:
         quality=result.quality,
         options=result.options,
         matrix=result.transform.matrix.tolist(),
-        spline=spline
-        and _Spline(origin=spline.origin.tolist(), spacing=spline.spacing, coefficients=spline.coefficients.tolist()),
+        spline=None if spline is None else _Spline.of(spline),
         matches=list(zip(*(column.tolist() for column in columns), strict=True)),
     )
     with writing(path) as draft:
@@ -71,8 +77,7 @@ def load_registration(path: PathLike) -> Registration:
         if path.stat().st_size > _LARGEST_BYTES:
             raise ValueError("it is far too large to be one")
         record = _parsed(path.read_text("utf-8-sig"))
-        stored, matrix = record.spline, np.array(record.matrix)
-        spline = stored and Spline(np.array(stored.origin), stored.spacing, np.array(stored.coefficients))
+        matrix, spline = np.array(record.matrix), None if record.spline is None else record.spline.restored()
         if (
             not np.linalg.det(matrix)
             or (spline and spline.slope >= 1)
@@ -98,7 +103,7 @@ def _parsed(text: str) -> _Record:
         return _Record.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
-        causes = {
+        causes: dict[tuple[int | str, ...], str] = {
             (): "it is not complete JSON",
             ("format",): "it was not saved by napari-craquelure",
             ("version",): "it was saved by a later version of napari-craquelure, which you need to install",

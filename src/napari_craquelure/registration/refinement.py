@@ -43,6 +43,15 @@ def first_alignment(reference: Grey, moving: Grey, seeds: Matches, step: float) 
     return _level(reference, moving, Alignment(rough, ()), step, _COARSE_CELLS, _COARSE_WINDOWS)
 
 
+def closer_look(reference: Grey, moving: Grey, alignment: Alignment) -> Alignment:
+    """One level finer, if that confirms more. Brushwork often matches where the composition hardly does."""
+    step = max(alignment.surveys[-1].step / 2.4, alignment.transform.coarser_pixel(reference.box, moving.box))
+    if step > alignment.surveys[-1].step / 1.5:
+        return alignment
+    closer = _level(reference, moving, alignment, step, _COARSE_CELLS, _COARSE_WINDOWS)
+    return closer if len(closer.evidence) > len(alignment.evidence) else alignment
+
+
 def refine(reference: Grey, moving: Grey, alignment: Alignment, progress: Progress) -> Alignment:
     """Go on to the full resolution of the coarser image."""
     coarsest, finest = alignment.surveys[-1].step, alignment.transform.coarser_pixel(reference.box, moving.box)

@@ -14,14 +14,15 @@ from napari_craquelure.progress import Progress
 from napari_craquelure.registration.coverage import covered_share
 from napari_craquelure.registration.motifs import rests_on_a_pattern
 from napari_craquelure.registration.proposals import Proposal, Proposer
-from napari_craquelure.registration.refinement import Alignment, first_alignment
+from napari_craquelure.registration.refinement import Alignment, closer_look, first_alignment
 from napari_craquelure.registration.sweep import sweep
 from napari_craquelure.registration.views import at_known_pose, likely_attempts, unlikely_attempts
 
 # In windows that confirm an alignment. Between unrelated images, up to three do so by chance.
-_BELIEVABLE, _DECISIVE = 7, 14
+_PROMISING, _BELIEVABLE, _DECISIVE = 2, 7, 14
 _WIDE = 0.35  # of the overlap: no ruler or colour target is this large
 _CLEAR_LEAD = 3.0
+_HOLLOW = 0.09  # see `Candidate.middling`
 _CLICK_ERROR = 0.04  # of the overlap's longer side
 
 Ask = Callable[[np.ndarray], list[Proposal]]
@@ -33,7 +34,11 @@ class Candidate:
     proposal: Proposal
     alignment: Alignment
     support: float
-    centrality: float  # the support, counting the middle more than the edges, where walls and frames are
+    middling: float  # how much of it lies in the middle, away from walls and frames: 0.2 if it is spread evenly
+
+    @property
+    def weight(self) -> float:
+        return self.support * (self.middling + 0.02)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +48,12 @@ class Found:
     contested: bool  # another alignment has nearly as much support
 
 
-def search(reference: Grey, moving: Grey, proposer: Proposer, progress: Progress) -> Found:
+def search(reference: Grey, moving: Grey, proposer: Proposer, scale: float | None, progress: Progress) -> Found:
+    """`scale` is a guess at the moving pixels for each reference pixel. A wrong one only costs time."""
     plan: list[Ask] = [
-        partial(proposer.propose, attempt) for attempt in likely_attempts(reference, moving, proposer.options)
+        partial(proposer.propose, attempt) for attempt in likely_attempts(reference, moving, proposer.options, scale)
     ]
+    likely = len(plan)
     if proposer.options.input_size == "automatic":
         plan.append(lambda avoiding: [] if len(avoiding) else sweep(reference, moving))
         plan += [partial(proposer.propose, attempt) for attempt in unlikely_attempts(reference, moving)]
@@ -54,16 +61,17 @@ def search(reference: Grey, moving: Grey, proposer: Proposer, progress: Progress
     for index, ask in enumerate(plan):
         progress(index / len(plan), "Trying other sizes and angles" if index else "Matching cracks and brushwork")
         _try(reference, moving, ask, candidates)
-        if any(_is_decisive(reference, moving, candidate) for candidate in candidates):
+        decisive = [candidate for candidate in candidates if _is_decisive(reference, moving, candidate)]
+        if any(candidate.middling > _HOLLOW or index >= likely for candidate in decisive):
             break
     if not candidates:
         raise RegistrationError(
             "These images have no cracks or brushwork in common that could be found. "
             "If they do show the same object, mark three or four landmarks in both."
         )
-    best, *others = sorted(candidates, key=lambda candidate: -candidate.centrality)
+    best, *others = sorted(candidates, key=lambda candidate: -candidate.weight)
     rivals = [other for other in others if not _explains(best.alignment, other.alignment.fit.matches)]
-    contested = any(_CLEAR_LEAD * rival.centrality > best.centrality for rival in rivals)
+    contested = any(_CLEAR_LEAD * rival.weight > best.weight for rival in rivals)
     return Found(best.proposal.matches, best.alignment, contested)
 
 
@@ -110,12 +118,14 @@ def _try(reference: Grey, moving: Grey, ask: Ask, candidates: list[Candidate]) -
 
 def _verified(reference: Grey, moving: Grey, proposal: Proposal) -> Candidate:
     alignment = first_alignment(reference, moving, proposal.matches, proposal.step)
+    if len(alignment.evidence) + max(0, proposal.backing) >= _PROMISING and len(alignment.evidence) < _DECISIVE:
+        alignment = closer_look(reference, moving, alignment)
     points, overlap = alignment.evidence, alignment.transform.overlap(reference.box, moving.box)
     # The proposal vouches for a faint pair too, but never alone.
     support = len(points) + np.clip(proposal.backing, 0, 2 * len(points))
     offsets = (points - overlap.centre) / np.maximum(overlap.shape, 1)
     middling = np.exp(-np.square(offsets / 0.25).sum(axis=1)).sum() / max(1, len(points))
-    return Candidate(proposal, alignment, support, support * (middling + 0.02))
+    return Candidate(proposal, alignment, support, middling)
 
 
 def _is_decisive(reference: Grey, moving: Grey, candidate: Candidate) -> bool:

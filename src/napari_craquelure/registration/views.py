@@ -47,15 +47,15 @@ class View:
 Attempt = tuple[View, View]
 
 
-def likely_attempts(reference: Grey, moving: Grey, options: Options) -> Iterator[Attempt]:
+def likely_attempts(reference: Grey, moving: Grey, options: Options, scale: float | None) -> Iterator[Attempt]:
     """Pairs of views, in one of which the paint should have the same size and nearly the same angle."""
     if options.input_size != "automatic":
         yield _at_fixed_size(reference, moving, options)
         return
     alike = _alike(reference, moving)
     yield alike[0]
-    if (first := reference.image.pixel_size_mm) and (second := moving.image.pixel_size_mm):
-        yield from at_known_pose(reference, moving, first / second * np.eye(2))
+    if scale:
+        yield from at_known_pose(reference, moving, scale * np.eye(2))
     yield from alike[1:]
     for attempt in alike:
         yield from _turned(attempt)
@@ -65,7 +65,7 @@ def unlikely_attempts(reference: Grey, moving: Grey) -> Iterator[Attempt]:
     """Those that need more and larger views: of details, and of fine cracks."""
     yield from _ladder(reference, moving, SIDE / 2, range(1, 3))
     yield from _ladder(reference, moving, SIDE, range(1, 6))
-    yield from _ladder(reference, moving, 2 * SIDE, range(4, 8))
+    yield from _ladder(reference, moving, 2 * SIDE, range(3, 8))
     yield from _ladder(reference, moving, 4 * SIDE, range(7, 10))
     yield from _close_up(reference, moving)
 

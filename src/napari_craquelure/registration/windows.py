@@ -53,7 +53,7 @@ def survey(reference: Grey, moving: Grey, transform: Transform, step: float, mos
 
     # Windows too faint to say anything alone may still agree with their neighbours.
     matches, strength = Matches.between([], []), np.empty(0)
-    faint = surfaces.any(axis=(1, 2))
+    faint = np.asarray(surfaces.any(axis=(1, 2)))
     tried = int(faint.sum())
     for block in (1, 2, 4):
         if not faint.any():

@@ -53,7 +53,7 @@ def _draw(axes: Axes, picture: Image, region: Box) -> None:
     )
     level = next(sharp_enough, picture.levels[0])
     steps = np.tile(np.divide(picture.size, level.shape[:2]), 2)
-    box = Box(*(np.divide(region, steps).astype(int) + [0, 0, 1, 1]).tolist()).within(Box.of(level.shape))
+    box = Box(*(np.divide(region, steps).astype(int) + np.array([0, 0, 1, 1])).tolist()).within(Box.of(level.shape))
     top, left, bottom, right = box * steps
     axes.imshow(load(level, box), extent=(left, right, bottom, top))
     axes.set(xlim=(region.left, region.right), ylim=(region.bottom, region.top))

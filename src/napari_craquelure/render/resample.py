@@ -114,7 +114,7 @@ class _Sampler:
     @staticmethod
     def _cubic(source: np.ndarray, positions: np.ndarray, step: float) -> np.ndarray:
         def remap(bands: np.ndarray) -> np.ndarray:
-            return cv2.remap(low_pass(bands, step), positions, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload, no-any-return]
+            return cv2.remap(low_pass(bands, step), positions, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
         return by_bands(remap, source)
 

@@ -93,7 +93,7 @@ def _weights(piece: Piece, sizes: Sequence[Shape]) -> Image:
     margin = ndimage.binary_propagation(
         np.pad(np.zeros_like(black), 1, constant_values=True), mask=np.pad(black, 1, constant_values=True)
     )
-    distance = cv2.distanceTransform(np.uint8(~margin), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    distance = cv2.distanceTransform((~margin).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     weights = Image(((np.maximum(distance - 3, 0) ** 2).astype(np.float32),))
     return resample(weights, lambda points: (piece.to_source(points) + 0.5) / steps - 0.5, sizes)
 

@@ -29,7 +29,7 @@ class Painting:
 def visible(painting: Painting, rng: np.random.Generator) -> np.ndarray:
     """(H, W, 3): the colours, with the relief lit from one side."""
     lamp = rng.normal(0, 0.12, 2).tolist()
-    slope = sum(lamp[axis] * cv2.Sobel(painting.thickness, -1, axis, 1 - axis) for axis in range(2))
+    slope = np.add(*(lamp[axis] * cv2.Sobel(painting.thickness, -1, axis, 1 - axis) for axis in range(2)))
     glints = np.maximum(slope - 0.08, 0) * rng.uniform(0, 2)
     lit = painting.colour * (1 + slope)[..., None] + glints[..., None]
     dirt = rng.choice([0.02, 0.08, 0.15, 0.8])  # cracks are dark in light paint and light in dark paint

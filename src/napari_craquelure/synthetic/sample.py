@@ -22,7 +22,7 @@ def sample_images() -> dict[str, Image]:
     """A landscape under the names visible, infrared, ultraviolet and xray. The painter moved the sun."""
     rng = np.random.default_rng(0)
     colour, thickness = paint(_landscape(sun=(210, 860)), 11, 0.022, rng)
-    underdrawing = cv2.Canny(np.uint8(255 * _landscape(sun=(260, 700))), 12, 24)
+    underdrawing = cv2.Canny((255 * _landscape(sun=(260, 700))).astype(np.uint8), 12, 24)
     hidden = cv2.GaussianBlur(underdrawing / np.float32(255), (0, 0), 1.2) * 3
     painting = Painting(colour, thickness, grow_cracks(_SIZE, CrackStyle(spacing=30), rng).depth, hidden.clip(0, 1))
     images = {}

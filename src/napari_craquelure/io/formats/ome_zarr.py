@@ -63,7 +63,7 @@ def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
     names = list(_COLOURS)[: depth[0]] if image.rgb else image.band_names or [""] * (depth or [1])[0]
     window = {"min": low, "max": high, "start": low, "end": high}
     channels = [{"label": name, "color": _COLOURS[name] if image.rgb else "FFFFFF", "window": window} for name in names]
-    group.attrs["ome"] = _description(image, len(depth), count) | {"omero": {"channels": channels}}
+    group.update_attributes({"ome": _description(image, len(depth), count) | {"omero": {"channels": channels}}})
     group.attrs[_OWN] = {
         "version": 1,
         "rgb": image.rgb,

@@ -67,7 +67,8 @@ def _ome(image: Image) -> dict[str, Any]:
 
 def _write_mask(file: tifffile.TiffWriter, has_data: Image, tile: tuple[int, ...]) -> None:
     """TIFF's own transparency mask, on a last page, and only if some pixels have no data."""
-    masks, full = (mask for _, mask in computed(has_data.levels[0], Box.of(has_data.size).tiles(TILE))), []
+    masks = (mask for _, mask in computed(has_data.levels[0], Box.of(has_data.size).tiles(TILE)))
+    full: list[tuple[int, ...]] = []
     for mask in masks:
         if not mask.all():
             earlier = (np.ones(shape, bool) for shape in full)

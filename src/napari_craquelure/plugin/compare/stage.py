@@ -34,7 +34,8 @@ class Stage(QWidget):
         self.pointer: np.ndarray | None = None  # on the grid
         self._pixel_mm, self._pool, self._extent = pixel_mm, list[Pane](), (1, 1)
         self._is_syncing, self._is_fitted, self._holds_curtain = False, True, False
-        self._active, self._mouse, self._corner = 0, QPoint(-1000, -1000), None
+        self._active, self._mouse = 0, QPoint(-1000, -1000)
+        self._corner: np.ndarray | None = None  # of the box that is being marked
         self._glass = marks.Glass(self, self._paint)
         self.setMinimumSize(320, 240)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -193,15 +194,18 @@ class Stage(QWidget):
             return QRect(centre - QPoint(half, half), centre + QPoint(half, half))
         return self.rect() if self.flipped else QRect(0, 0, 1, 1)  # a canvas that is hidden would stop drawing
 
+    def _on_stage(self, pane: Pane, point: np.ndarray) -> QPointF:
+        return pane.canvas.mapTo(self, pane.to_canvas(point))
+
     def _paint(self, painter: QPainter) -> None:
-        for pane, cell in zip(self.panes, self._cells(), strict=True):
+        for pane in self.panes:
             painter.setClipRect(pane.window.geometry())
             if self.pointer is not None and not self.reveal:
-                marks.crosshair(painter, QPointF(cell.topLeft()) + pane.to_canvas(self.pointer))
+                marks.crosshair(painter, self._on_stage(pane, self.pointer))
             if self._corner is not None and self.pointer is not None:
                 marks.outline(
                     painter,
-                    *(QPointF(cell.topLeft()) + pane.to_canvas(point) for point in (self._corner, self.pointer)),
+                    *(self._on_stage(pane, point) for point in (self._corner, self.pointer)),
                 )
             if not (self.flipped and pane is self.panes[0]):
                 marks.title(painter, pane.window.geometry() & self.rect(), pane.title)

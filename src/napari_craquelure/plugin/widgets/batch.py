@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from magicgui.types import FileDialogMode
 from magicgui.widgets import FileEdit
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
@@ -21,12 +22,16 @@ class BatchWidget(Panel):
     def __init__(self) -> None:
         super().__init__()
         self.reference = FileEdit(label="Reference", tooltip="The master photograph.")
-        self.images = FileEdit(label="Images in", mode="d", tooltip="The folder of images to register to it.")
+        self.images = FileEdit(
+            label="Images in", mode=FileDialogMode.EXISTING_DIRECTORY, tooltip="The folder of images to register to it."
+        )
         self.table = FileEdit(
             label="Or a list of pairs", filter="*.csv", tooltip="A table with the columns reference and moving."
         )
         self.output = FileEdit(
-            label="Save in", mode="d", tooltip="The folder for the registered images and the report."
+            label="Save in",
+            mode=FileDialogMode.EXISTING_DIRECTORY,
+            tooltip="The folder for the registered images and the report.",
         )
         self.resolution = resolution_chooser()
         choices = form(self.reference, self.images, self.table, self.output, self.resolution)

@@ -33,7 +33,7 @@ class LayerWatcher(QObject):
 def layer_chooser(
     viewer: ViewerModel, label: str, tip: str, wanted: Wanted = is_picture, optional: bool = False
 ) -> ComboBox:
-    def choices(_: ComboBox) -> list[tuple[str, Layer]]:
+    def choices(_: object) -> list[tuple[str, Layer]]:
         return [(layer.name, layer) for layer in viewer.layers if wanted(layer)]
 
     chooser = ComboBox(label=label, tooltip=tip, choices=choices, nullable=optional)
@@ -78,7 +78,7 @@ class LayerChecklist(QListWidget):
 
 
 def in_line(viewer: ViewerModel) -> list[Layer]:
-    """The pictures that seem to be registered: our results and those of their size, or else those of the first's size."""
+    """The pictures that seem registered: our results and others of their size, or else all of the first's size."""
     pictures = list(filter(is_picture, viewer.layers))
     results = [layer.metadata["registration"] for layer in pictures if "registration" in layer.metadata]
     originals = {layer.metadata["made_from"][0] for layer in pictures if "registration" in layer.metadata}

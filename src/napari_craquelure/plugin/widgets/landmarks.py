@@ -42,7 +42,7 @@ class LandmarkControls(QWidget):
         self.preview = QCheckBox(
             "Show the fit", checked=True, toolTip="Lay the moving image over the reference, as the landmarks place it."
         )
-        # The fit adds a layer, which must wait until napari has finished with the click.
+        # Numbering and fitting change layers, which must wait until napari has finished with the click.
         self._refit_soon = QTimer(self, singleShot=True, timeout=self._refit)
         self.preview.toggled.connect(self._changed)
         self.mark = button(
@@ -106,7 +106,10 @@ class LandmarkControls(QWidget):
     def _refit(self) -> None:
         self.hide_preview()
         self.table.hide()
-        if self.layers is None or not self.layers.is_whole or len(pairs := self.layers.pairs) < FEWEST_LANDMARKS:
+        if self.layers is None or not self.layers.is_whole:
+            return
+        self.layers.renumber()
+        if len(pairs := self.layers.pairs) < FEWEST_LANDMARKS:
             return
         with self._status.reporting():
             fit, suspect = fit_landmarks(pairs)

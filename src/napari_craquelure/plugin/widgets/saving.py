@@ -11,7 +11,7 @@ from napari_craquelure.registration.result import Registration
 
 
 def save_all(folder: Path, name: str, images: dict[str, Image], result: Registration, progress: Progress) -> list[Path]:
-    """Write each image, named after its role, and the record. Nobody was asked about these names, so none is replaced."""
+    """Write each image, named after its role, and the record. Nobody chose these names, so no file is replaced."""
     stem = suggested_path(name, (), "").name
     for attempt in count(1):
         prefix = stem if attempt == 1 else f"{stem}_{attempt}"

@@ -2,10 +2,9 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from magicgui.widgets import CheckBox, FileEdit, PushButton, create_widget
-from magicgui.widgets.bases import ValueWidget
 from platformdirs import user_config_path
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -71,7 +70,7 @@ def _read() -> _Stored:
         return _Stored()
 
 
-def _control(name: str, field: FieldInfo) -> ValueWidget:
+def _control(name: str, field: FieldInfo) -> Any:
     bounds = {
         key: getattr(rule, kind)
         for rule in field.metadata
