@@ -36,6 +36,19 @@ def test_the_patch_size_does_not_change_the_keypoints(network):
     assert (whole.descriptors @ tiled.descriptors.T).amax(dim=1).min() > 0.9999
 
 
+def test_patches_shrink_when_the_device_runs_out_of_memory(network, monkeypatch):
+    view, predict = View(Grey(from_arrays([scenes.xray()])), 1), Detector.predict
+    wanted = Detector(network, limit=100).detect(view.read, view.box, 1)
+
+    def on_a_small_device(self, windows, tonal_range):
+        if windows.size > 450**2:
+            raise torch.OutOfMemoryError
+        return predict(self, windows, tonal_range)
+
+    monkeypatch.setattr(Detector, "predict", on_a_small_device)
+    assert np.array_equal(Detector(network, limit=100).detect(view.read, view.box, 1).points, wanted.points)
+
+
 def test_the_threshold_drops_weak_keypoints(network):
     view = View(Grey(from_arrays([scenes.xray()])), 2)
     scores = Detector(network).detect(view.read, view.box, 1).scores

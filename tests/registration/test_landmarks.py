@@ -86,6 +86,7 @@ def test_control_points_as_people_save_them(tmp_path, text):
     ("rows", "cause"),
     [
         ("1,234;2;3;4", "1,234 in line 2 is ambiguous"),
+        ("#DIV/0!;2;3;4", "line 2 has '#DIV"),
         ("1;2;3;", "line 2 has ''"),
         ("1;2;3;4;5", "more cells"),
         ("", "no complete pair"),

@@ -1,5 +1,6 @@
 """The `napari-craquelure` command."""
 
+import io
 import logging
 import sys
 
@@ -20,6 +21,8 @@ for command in (pair.register, pair.apply, campaign.batch, campaign.mosaic, camp
 
 def main() -> None:
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # what matters comes back as an error of ours
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a file's name may not fit the terminal's code page
     try:
         app()
     except CraquelureError as error:

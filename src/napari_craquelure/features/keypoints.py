@@ -1,7 +1,8 @@
 """Keypoints and their descriptors, found a patch at a time so that the image may have any size."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import islice
 
@@ -15,7 +16,7 @@ from napari_craquelure.features.network import ALIGNMENT, REACH, STRIDE, Craquel
 from napari_craquelure.imaging.tiles import Box
 
 SUPPRESSION_RADIUS = 3
-_PATCHES_AT_ONCE = 8
+_PATCHES_AT_ONCE, _SMALLEST_PATCH = 8, 128
 _MARGIN = 16  # of no data around an image, or the network's padding would make all borders match each other
 OVERLAP = REACH + CONTRAST_REACH  # with this much around it, a patch gives what the whole image would
 
@@ -45,7 +46,9 @@ class Detector:
     @torch.inference_mode()
     def predict(self, windows: np.ndarray, tonal_range: float) -> Prediction:
         """Run the network on (N, H, W) grey windows. Its maps may run on a little past the bottom and right."""
-        return Prediction(*self.network(self._inputs(windows, tonal_range)))
+        inputs = self._inputs(windows, tonal_range)
+        with torch.autocast("cuda") if inputs.is_cuda else nullcontext():
+            return Prediction(*(maps.float() for maps in self.network(inputs)))
 
     @torch.inference_mode()
     def cracks(self, windows: np.ndarray, tonal_range: float) -> np.ndarray:
@@ -60,6 +63,14 @@ class Detector:
 
     def detect(self, read: Callable[[Box], np.ndarray], whole: Box, tonal_range: float) -> Keypoints:
         """The best keypoints of an image, of which `read` gives any box, with NaN outside it."""
+        try:
+            return self._detect(read, whole, tonal_range)
+        except torch.OutOfMemoryError:
+            if self.patch_size <= _SMALLEST_PATCH:
+                raise
+        return replace(self, patch_size=self.patch_size // 2).detect(read, whole, tonal_range)
+
+    def _detect(self, read: Callable[[Box], np.ndarray], whole: Box, tonal_range: float) -> Keypoints:
         patches, best = whole.tiles(self.patch_size // ALIGNMENT * ALIGNMENT), list[Keypoints]()
         while batch := list(islice(patches, _PATCHES_AT_ONCE)):
             contexts = [patch.grown(OVERLAP).within(whole.grown(_MARGIN)) for patch in batch]

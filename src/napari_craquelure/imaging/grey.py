@@ -33,11 +33,7 @@ class Grey:
 
     def __init__(self, image: Image, mask: Image | None = None):
         self.image, self.box = image, Box.of(image.size)
-        self._mask = (
-            None
-            if mask is None
-            else _overview(mask, lambda block: np.atleast_3d(block)[..., :3].any(axis=2).astype(np.float32)) > 0
-        )
+        self._mask = None if mask is None else _overview(mask, _is_set) > 0
         self._finest_in_memory = factor_that_fits(image.size)
         overview = _overview(image, self._to_grey)
         self._levels = {self._finest_in_memory: self._masked(overview, Box.of(overview.shape), self._finest_in_memory)}
@@ -122,6 +118,10 @@ class Grey:
             )
             grey[self._mask[rows][:, columns]] = np.nan
         return grey
+
+
+def _is_set(block: np.ndarray) -> np.ndarray:
+    return np.asarray(np.atleast_3d(block)[..., :3].any(axis=2), np.float32)
 
 
 def _overview(image: Image, convert: Convert) -> np.ndarray:

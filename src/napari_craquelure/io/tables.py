@@ -43,7 +43,7 @@ def named_columns(rows: list[Row], required: Sequence[str], optional: Sequence[s
         if set(names[: len(required)]) <= set(keys):
             if repeated := [name for name in (*required, *optional) if keys.count(_key(name)) > 1]:
                 raise ValueError(f"it has two columns named {repeated[0]}")
-            below = [row for row in rows[index + 1 :] if row.cells != header.cells and not row.cells[0].startswith("#")]
+            below = [row for row in rows[index + 1 :] if row.cells != header.cells and not _is_comment(row)]
             if long := [row for row in below if any(row.cells[len(keys) :])]:
                 raise ValueError(f"line {long[0].line} has more cells than the header")
             return [
@@ -75,6 +75,10 @@ def write_rows(path: PathLike, rows: Iterable[Sequence[object]], quote_all: bool
             [f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in row]
             for row in rows
         )
+
+
+def _is_comment(row: Row) -> bool:
+    return row.cells[0].startswith("# ") or (row.cells[0].startswith("#") and not any(row.cells[1:]))
 
 
 def _key(name: str) -> str:

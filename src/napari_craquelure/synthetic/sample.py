@@ -13,7 +13,7 @@ from napari_craquelure.synthetic.noise import clouds
 
 _SIZE = 900, 1200
 _PIXEL_MM = 0.2
-_SEEDS = {"visible": 1, "infrared": 1, "ultraviolet": 1, "xray": 1}
+_SEEDS = {"visible": 2, "infrared": 3, "ultraviolet": 3, "xray": 3}
 # Degrees, zoom and shift of each camera.
 _CAMERAS = {"visible": (0, 1, 0), "infrared": (2.5, 0.9, 14), "ultraviolet": (-1.5, 0.8, -10), "xray": (-4, 1.1, 20)}
 
@@ -21,10 +21,12 @@ _CAMERAS = {"visible": (0, 1, 0), "infrared": (2.5, 0.9, 14), "ultraviolet": (-1
 def sample_images() -> dict[str, Image]:
     """A landscape under the names visible, infrared, ultraviolet and xray. The painter moved the sun."""
     rng = np.random.default_rng(0)
-    colour, thickness = paint(_landscape(sun=(210, 860)), 11, 0.022, rng)
+    colour, thickness = paint(_landscape(sun=(210, 860)), 8, 0.022, rng)
     underdrawing = cv2.Canny((255 * _landscape(sun=(260, 700))).astype(np.uint8), 12, 24)
     hidden = cv2.GaussianBlur(underdrawing / np.float32(255), (0, 0), 1.2) * 3
-    painting = Painting(colour, thickness, grow_cracks(_SIZE, CrackStyle(spacing=30), rng).depth, hidden.clip(0, 1))
+    painting = Painting(
+        colour, thickness, grow_cracks(_SIZE, CrackStyle(spacing=30, width=1.0), rng).depth, hidden.clip(0, 1)
+    )
     images = {}
     for name, (degrees, zoom, shift) in _CAMERAS.items():
         view = MODALITIES[name](painting, np.random.default_rng(_SEEDS[name]))
