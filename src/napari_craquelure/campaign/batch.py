@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-import dask
-
 from napari_craquelure.campaign.job import Job, Outcome, Worker
 from napari_craquelure.campaign.report import REPORTS, write_reports
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.geometry.choices import Resolution
+from napari_craquelure.imaging.lazy import cluster_is_active
 from napari_craquelure.io.files import PathLike, make_folder, refuse_to_overwrite
 from napari_craquelure.io.pair_lists import REGISTERED, Pair, read_pairs
 from napari_craquelure.io.suffixes import name_of
@@ -52,7 +51,7 @@ def register_batch(
         if output.exists():
             refuse_to_overwrite(output, inputs)
     make_folder(folder)
-    run = _on_cluster if dask.config.get("scheduler", None) == "dask.distributed" else _in_turn
+    run = _on_cluster if cluster_is_active() else _in_turn
     finished = {outcome.job: outcome for outcome in run(jobs, progress)}
     outcomes = [finished[job] for job in jobs]
     write_reports(folder, outcomes)

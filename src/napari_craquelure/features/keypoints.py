@@ -13,6 +13,7 @@ import torch
 
 from napari_craquelure.features.contrast import CONTRAST_REACH, standard_contrast
 from napari_craquelure.features.network import ALIGNMENT, REACH, STRIDE, CraquelureNet, Prediction, sample_at
+from napari_craquelure.imaging.lazy import cluster_is_active
 from napari_craquelure.imaging.tiles import Box
 
 SUPPRESSION_RADIUS = 3
@@ -77,7 +78,7 @@ class Detector:
             find = dask.delayed(self._in_patch, pure=False)
             tasks = [find(read(box), box, patch, tonal_range) for box, patch in zip(contexts, batch, strict=True)]
             # On a cluster if there is one. Otherwise one at a time, because torch already uses every core.
-            found = dask.compute(*tasks, scheduler=dask.config.get("scheduler", None) or "synchronous")
+            found = dask.compute(*tasks, scheduler=None if cluster_is_active() else "synchronous")
             best = [reduce(self._best_of, [*best, *found])]
         return best[0]
 

@@ -30,7 +30,7 @@ class Spline:
         rows, columns = self.coefficients.shape[:2]
         position = np.nan_to_num((points - self.origin) / self.spacing).clip(0, [rows - 3 - 1e-9, columns - 3 - 1e-9])
         cell = position.astype(int)
-        down, across = (np.vander(fraction, 4, increasing=True) @ _BASIS for fraction in (position - cell).T)
+        down, across = (_weights(fraction) for fraction in (position - cell).T)
         indices = (cell @ [columns, 1])[:, None] + (np.arange(4)[:, None] * columns + np.arange(4)).ravel()
         return indices, (down[:, :, None] * across[:, None, :]).reshape(-1, 16)
 
@@ -57,3 +57,8 @@ class Spline:
 
     def with_coefficients(self, flat: np.ndarray) -> "Spline":
         return replace(self, coefficients=flat.reshape(self.coefficients.shape))
+
+
+def _weights(fraction: np.ndarray) -> np.ndarray:
+    square = fraction * fraction
+    return np.asarray(np.array([np.ones_like(fraction), fraction, square, square * fraction]).T @ _BASIS)

@@ -27,8 +27,8 @@ def rotation(degrees: float) -> np.ndarray:
 
 def project(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Apply a homography. Points beyond its horizon go far away, rather than coming back from the other side."""
-    mapped = points @ matrix[:, :2].T + matrix[:, 2]
-    return np.asarray(mapped[..., :2] / np.maximum(mapped[..., 2:], 1e-9))
+    mapped = matrix[:, :2] @ points.reshape(-1, 2).T + matrix[:, 2:]
+    return np.asarray(mapped[:2] / np.maximum(mapped[2], 1e-9)).T.reshape(points.shape)
 
 
 @dataclass(frozen=True, eq=False)

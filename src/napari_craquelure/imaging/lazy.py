@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
+import dask
 import dask.array as da
 import numpy as np
 from numpy.typing import DTypeLike
@@ -86,3 +87,7 @@ def remembered(pixels: Pixels) -> Pixels:
         return block
 
     return lazy_pixels(draw, pixels.shape, pixels.dtype)
+
+
+def cluster_is_active() -> bool:
+    return bool(dask.config.get("scheduler", None) == "dask.distributed")

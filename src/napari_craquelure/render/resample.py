@@ -23,7 +23,6 @@ from napari_craquelure.imaging.tiles import Box
 PointMap = Callable[[np.ndarray], np.ndarray]
 """From (..., 2) points of the new grid to where they lie in the image."""
 
-_KNOT_SPACING = 8  # px: the map is so smooth that it is exact enough when interpolated between knots
 _FILTER_REACH = 5
 
 
@@ -61,7 +60,7 @@ class _Sampler:
         window = Box.around(binned.reshape(-1, 2)).grown(_FILTER_REACH).within(level)
         if not window.area:
             return np.zeros(box.shape + depth, self.image.dtype)
-        positions = _interpolated(binned - window.origin, box)
+        positions = self._interpolated(binned - window.origin, box)
         if self.image.labels:
             nearest = np.floor(positions + 0.5).astype(int).clip(0, np.subtract(window.shape[::-1], 1))
             tile = load(pixels, window, bands)[nearest[..., 1], nearest[..., 0]]
@@ -77,6 +76,11 @@ class _Sampler:
             return replace(self, image=replace(self.image.has_data, labels=True)).draw(box, bands)
         inside = self._inside(self._knots(box), box)
         return np.ones(box.shape, bool) if inside is None else inside
+
+    @property
+    def _knot_spacing(self) -> int:
+        """The map is so smooth that it is exact enough when interpolated between knots this many pixels apart."""
+        return 16 if max(self.size) > 2048 else 8
 
     @cached_property
     def _step(self) -> float:
@@ -100,16 +104,27 @@ class _Sampler:
 
     def _knots(self, box: Box) -> np.ndarray:
         """The knots lie on one lattice for all tiles, so that no tiling leaves a seam."""
-        first, last = box.origin // _KNOT_SPACING - 1, (box.origin + box.shape - 1) // _KNOT_SPACING + 1
+        first, last = box.origin // self._knot_spacing - 1, (box.origin + box.shape - 1) // self._knot_spacing + 1
         cells = np.moveaxis(np.mgrid[first[0] : last[0] + 1, first[1] : last[1] + 1], 0, -1)
-        return self._sources((cells + 0.5) * _KNOT_SPACING - 0.5)
+        return self._sources((cells + 0.5) * self._knot_spacing - 0.5)
 
     def _inside(self, knots: np.ndarray, box: Box) -> np.ndarray | None:
         """Which pixels fall on the source; None if all do."""
-        if Box.of(self.image.size).contains(knots).all():
+        if (
+            knots.min() >= 0
+            and knots[..., 0].max() < self.image.size[0] - 1
+            and knots[..., 1].max() < self.image.size[1] - 1
+        ):
             return None
         rows, columns = self.image.size
-        return cv2.inRange(_interpolated(knots, box), (-0.5, -0.5), (columns - 0.501, rows - 0.501)) > 0
+        return cv2.inRange(self._interpolated(knots, box), (-0.5, -0.5), (columns - 0.501, rows - 0.501)) > 0
+
+    def _interpolated(self, knots: np.ndarray, box: Box) -> np.ndarray:
+        """(H, W, 2) float32 positions for each pixel of the box, as OpenCV's (x, y)."""
+        spacing = self._knot_spacing
+        dense = cv2.resize(knots[..., ::-1].astype(np.float32), None, fx=spacing, fy=spacing)
+        top, left = box.origin % spacing + spacing
+        return dense[top : top + box.shape[0], left : left + box.shape[1]]
 
     @staticmethod
     def _cubic(source: np.ndarray, positions: np.ndarray, step: float) -> np.ndarray:
@@ -117,13 +132,6 @@ class _Sampler:
             return cv2.remap(low_pass(bands, step), positions, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
         return by_bands(remap, source)
-
-
-def _interpolated(knots: np.ndarray, box: Box) -> np.ndarray:
-    """(H, W, 2) float32 positions for each pixel of the box, as OpenCV's (x, y)."""
-    dense = cv2.resize(knots[..., ::-1].astype(np.float32), None, fx=_KNOT_SPACING, fy=_KNOT_SPACING)
-    top, left = box.origin % _KNOT_SPACING + _KNOT_SPACING
-    return dense[top : top + box.shape[0], left : left + box.shape[1]]
 
 
 def as_type(values: np.ndarray, dtype: np.dtype) -> np.ndarray:

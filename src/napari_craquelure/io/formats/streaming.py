@@ -1,17 +1,19 @@
 """Hand a lazy image to a writer tile by tile, computing each pixel once and holding few at a time."""
 
+import os
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
 import dask
-import dask.array as da
 import numpy as np
 
-from napari_craquelure.imaging.image import Image
-from napari_craquelure.imaging.lazy import BANDS_AT_ONCE, TILE
+from napari_craquelure.imaging.image import Image, Pixels
+from napari_craquelure.imaging.lazy import ALL, BANDS_AT_ONCE, TILE, cluster_is_active, load
 from napari_craquelure.imaging.pyramid import binned_size, for_opencv, level_sizes, shrink
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.progress import Progress
@@ -22,14 +24,23 @@ _SCRATCH_IN_MEMORY_BYTES = 200_000_000
 Tile = tuple[int, Box, np.ndarray]  # the plane, where it lies, and its pixels
 
 
-def computed(pixels: Any, boxes: Iterator[Box], bands: slice = slice(None)) -> Iterator[tuple[Box, np.ndarray]]:
-    """Boxes of an array, in order. Lazy ones are computed several at a time, on all cores or on the cluster."""
+def computed(pixels: Pixels, boxes: Iterator[Box], bands: slice = ALL) -> Iterator[tuple[Box, np.ndarray]]:
+    """Boxes of an array, in order. The next few are computed meanwhile, on all cores or on the cluster."""
     depth = len(range(pixels.shape[2])[bands]) if pixels.ndim == 3 else 1
-    while batch := list(
-        islice(boxes, int(np.clip(_BYTES_AT_ONCE // (TILE**2 * depth * pixels.dtype.itemsize), 2, 64)))
-    ):
-        parts = [pixels[(*box.slices, bands)[: pixels.ndim]] for box in batch]
-        yield from zip(batch, dask.compute(*parts) if isinstance(pixels, da.Array) else parts, strict=True)
+    count = int(np.clip(_BYTES_AT_ONCE // (TILE**2 * depth * pixels.dtype.itemsize), 2, 64))
+    if cluster_is_active():
+        while batch := list(islice(boxes, count)):
+            yield from zip(
+                batch, dask.compute(*(pixels[(*box.slices, bands)[: pixels.ndim]] for box in batch)), strict=True
+            )
+        return
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        started = ((box, pool.submit(load, pixels, box, bands)) for box in boxes)
+        waiting = deque(islice(started, count))
+        while waiting:
+            box, tile = waiting.popleft()
+            waiting.extend(islice(started, 1))
+            yield box, tile.result()
 
 
 @dataclass
