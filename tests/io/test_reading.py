@@ -61,6 +61,15 @@ def test_a_tiff_is_the_picture_that_an_editor_shows(tmp_path, either_way, stored
     assert (image.name, image.rgb) == ("Tafel Ä 1 (RÖ)", shown.shape[2:] == (3,))
 
 
+@pytest.mark.parametrize("layout", [{"tile": (32, 32)}, {"rowsperstrip": 16}])
+def test_any_box_of_a_jpeg_compressed_tiff(tmp_path, either_way, layout):
+    tifffile.imwrite(tmp_path / "scan.tif", RGB, compression="jpeg", **layout)
+    part = np.s_[15:37, 30:60, 1:]
+    assert np.array_equal(
+        cq.read_image(tmp_path / "scan.tif").levels[0][part], tifffile.imread(tmp_path / "scan.tif")[part]
+    )
+
+
 def test_a_cielab_tiff_becomes_srgb(tmp_path, either_way):
     profiles = ImageCms.createProfile("sRGB"), ImageCms.createProfile("LAB")
     ImageCms.profileToProfile(PIL.Image.fromarray(RGB // 2 + 64), *profiles, outputMode="LAB").save(
@@ -95,10 +104,17 @@ def test_only_meaningful_resolutions_become_pixel_sizes(tmp_path, name, dpi, mm)
 
 
 @pytest.mark.parametrize("kind", ["MONOCHROME1", "MONOCHROME2"])
-def test_dicom_twins_look_alike(tmp_path, kind):
+@pytest.mark.parametrize("compressed", [False, True])
+def test_dicom_twins_look_alike(tmp_path, kind, compressed):
     film, data = CUBE[..., 0] >> 4, pydicom.Dataset()
     data.set_pixel_data(4095 - film if kind == "MONOCHROME1" else film, kind, 12)
     data.SOPClassUID, data.ImagerPixelSpacing = pydicom.uid.ComputedRadiographyImageStorage, [0.05, 0.05]
+    if compressed:
+        frame = imagecodecs.jpeg8_encode(data.pixel_array, lossless=True, bitspersample=12)
+        data.PixelData, data.file_meta.TransferSyntaxUID = (
+            pydicom.encaps.encapsulate([frame]),
+            pydicom.uid.JPEGLosslessSV1,
+        )
     data.save_as(tmp_path / "IM0001", enforce_file_format=True)
     image = cq.read_image(tmp_path / "IM0001")
     assert np.array_equal(image, film)

@@ -47,10 +47,10 @@ def test_save_and_save_all_write_the_results_and_replace_nothing(viewer, dock, f
         "xray_2_registered.tif",
         "xray_2_blend.tif",
         "xray_2_red-cyan.tif",
-        "xray_2_registered.json",
+        "xray_2_registration.json",
     }
     assert {path.name for path in tmp_path.iterdir()} == written
-    wanted = cq.warp(scenes.pair()[1], cq.load_registration(tmp_path / "xray_2_registered.json"))
+    wanted = cq.warp(scenes.pair()[1], cq.load_registration(tmp_path / "xray_2_registration.json"))
     assert np.array_equal(cq.read_image(tmp_path / "xray_registered.tif"), wanted)
 
 

@@ -147,3 +147,11 @@ def test_the_way_a_file_is_tiled_does_not_change_the_transform(tmp_path, monkeyp
         assert errors(result, truth).max() < 0.3
         matrices.append(result.transform.matrix)
     assert all(np.array_equal(matrix, matrices[0]) for matrix in matrices)
+
+
+def test_a_pyramid_whose_levels_lie_off_centre_does_not_bias_the_result(monkeypatch):
+    monkeypatch.setattr("napari_craquelure.imaging.pyramid.PIXELS_IN_MEMORY", 300_000)
+    fine = cv2.GaussianBlur(xray(2, LARGE), (0, 0), 1)
+    coarse = cv2.resize(visible(2, LARGE), None, fx=1 / 4, fy=1 / 4, interpolation=cv2.INTER_AREA)
+    result = cq.register(Image((fine, fine[::2, ::2], fine[::4, ::4])), coarse)
+    assert errors(result, scaling(4)).mean() < 0.3  # the smallest level lies 2.1 px off

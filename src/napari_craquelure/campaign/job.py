@@ -11,7 +11,7 @@ from napari_craquelure.errors import Cancelled, CraquelureError, FileError
 from napari_craquelure.geometry.choices import Resolution
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.pyramid import with_overviews
-from napari_craquelure.io.files import checksum
+from napari_craquelure.io.files import checksum, writing
 from napari_craquelure.io.images import read_image, write_image
 from napari_craquelure.progress import Progress, part
 from napari_craquelure.registration.automatic import Registrar
@@ -99,10 +99,12 @@ class Worker:
 
 
 def _write(job: Job, reference: _Reference, moving: Image, result: Registration, progress: Progress) -> None:
-    """In this order, wherever a run is killed, an image has its own record beside it."""
-    job.output.unlink(missing_ok=True)
-    save_registration(job.record, replace(result, reference=replace(result.reference, checksum=reference.checksum)))
-    write_image(job.output, warp(moving, result, resolution=job.resolution), progress=progress)
+    """Wherever a run is killed, an image has its own record beside it. An earlier one lasts until this is whole."""
+    with writing(job.output) as draft:
+        write_image(draft.with_suffix(".tif"), warp(moving, result, resolution=job.resolution), progress=progress)
+        draft.with_suffix(".tif").rename(draft)
+        job.output.unlink(missing_ok=True)
+        save_registration(job.record, replace(result, reference=replace(result.reference, checksum=reference.checksum)))
 
 
 def _earlier_result(job: Job, reference: _Reference, moving: Image) -> Registration | None:

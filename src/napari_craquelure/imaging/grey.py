@@ -1,12 +1,13 @@
 """What registration looks at: an image in grey, at any scale and angle, in bounded memory."""
 
+from copy import copy
 from functools import cached_property
 
 import cv2
-import dask
 import numpy as np
 
 from napari_craquelure.imaging.image import Image, Shape
+from napari_craquelure.imaging.lazy import load_many
 from napari_craquelure.imaging.pyramid import (
     PIXELS_IN_MEMORY,
     STORED_LEVEL_MARGIN,
@@ -34,14 +35,21 @@ class Grey:
     def __init__(self, image: Image, mask: Image | None = None):
         self.image, self.box = image, Box.of(image.size)
         self._mask = None if mask is None else _overview(mask, _is_set) > 0
-        self._finest_in_memory = factor_that_fits(image.size)
+        self._overview_factor = factor = factor_that_fits(image.size)
         overview = _overview(image, self._to_grey)
-        self._levels = {self._finest_in_memory: self._masked(overview, Box.of(overview.shape), self._finest_in_memory)}
+        self._levels = {factor: self._masked(overview, Box.of(overview.shape), factor)}
+        self._uses_overview = True
+
+    def exact(self) -> "Grey":
+        """The same image, but never sampled from an overview that may lie half of its own pixel off."""
+        twin = copy(self)
+        twin._uses_overview = stored_level(self.image, self._overview_factor)[1] == 1
+        return twin
 
     @cached_property
     def tonal_range(self) -> float:
         """From shadows to highlights; 0 for a blank image."""
-        overview = self._levels[self._finest_in_memory]
+        overview = self._levels[self._overview_factor]
         stride = int(np.sqrt(overview.size) / 200) + 1
         values = overview[::stride, ::stride][np.isfinite(overview[::stride, ::stride])]
         if not values.size:
@@ -51,7 +59,7 @@ class Grey:
     @cached_property
     def span(self) -> float:
         """The side of a square as large as the picture, not counting the blank corners of a turned scan."""
-        thumbnail = self._level(max(self._finest_in_memory, binning_for(np.sqrt(self.box.area) / 128)))
+        thumbnail = self._level(max(self._overview_factor, binning_for(np.sqrt(self.box.area) / 128)))
         varies = cv2.morphologyEx(thumbnail, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) != 0
         return float(np.sqrt(self.box.area * max(0.4, varies.mean())))
 
@@ -78,15 +86,15 @@ class Grey:
         return windows
 
     def _crops(self, boxes: list[Box], factor: int) -> list[np.ndarray]:
-        if factor >= self._finest_in_memory:
+        if self._uses_overview and factor >= self._overview_factor:
             return [self._level(factor)[box.slices] for box in boxes]
-        pixels, own = stored_level(self.image, factor // STORED_LEVEL_MARGIN)
-        crops = [pixels[box.scaled(factor // own).slices] for box in boxes]
-        if sum(crop.size for crop in crops) < 4 * PIXELS_IN_MEMORY:
-            crops = dask.compute(*crops)  # together, so that a chunk that several share is read once
-        greys = (
-            read_binned(c, Box.of(b.shape), factor // own, self._to_grey) for c, b in zip(crops, boxes, strict=True)
-        )
+        pixels, own = stored_level(self.image, factor if self._uses_overview else factor // STORED_LEVEL_MARGIN)
+        rest = factor // own
+        if sum(box.area for box in boxes) * rest**2 * np.prod(pixels.shape[2:]) > 4 * PIXELS_IN_MEMORY:
+            greys = [read_binned(pixels, box, rest, self._to_grey) for box in boxes]
+        else:
+            crops = load_many(pixels, [box.scaled(rest) for box in boxes])
+            greys = [shrink(self._to_grey(crop), box.shape) for crop, box in zip(crops, boxes, strict=True)]
         return [self._masked(grey, box, factor) for grey, box in zip(greys, boxes, strict=True)]
 
     def _level(self, factor: int) -> np.ndarray:
@@ -126,5 +134,5 @@ def _is_set(block: np.ndarray) -> np.ndarray:
 
 def _overview(image: Image, convert: Convert) -> np.ndarray:
     factor = factor_that_fits(image.size)
-    pixels, own = stored_level(image, factor // STORED_LEVEL_MARGIN)
+    pixels, own = stored_level(image, factor)
     return read_binned(pixels, Box.of(binned_size(image.size, factor)), factor // own, convert)

@@ -68,6 +68,13 @@ def load(pixels: Pixels, box: Box, bands: slice = ALL) -> np.ndarray:
     return np.asarray(part.compute(scheduler="synchronous") if isinstance(part, da.Array) else part)
 
 
+def load_many(pixels: Pixels, boxes: list[Box]) -> list[np.ndarray]:
+    if isinstance(pixels, np.ndarray) or pixels.name in _DRAWN:
+        return [load(pixels, box) for box in boxes]
+    # Together, so that a chunk that several of them share is read once.
+    return list(dask.compute(*(pixels[box.slices] for box in boxes), scheduler="synchronous"))
+
+
 def remembered(pixels: Pixels) -> Pixels:
     """Lazy pixels that keep their latest tiles, so that panning draws only what has come into view."""
     if isinstance(pixels, np.ndarray):

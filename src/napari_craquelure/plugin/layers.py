@@ -76,7 +76,8 @@ def layer_data(image: Image, **settings: Any) -> LayerData:
         return np.asarray(image), {"name": image.name} | settings, "labels"  # napari can't paint on a pyramid
     displayed = image
     if max(image.levels[-1].shape[:2]) > _LARGEST_SINGLE_TEXTURE:
-        displayed = with_levels(with_overviews(image), level_sizes(image.size))
+        image = with_overviews(image)
+        displayed = with_levels(image, level_sizes(image.size))
     levels = [remembered(level) for level in displayed.levels]
     levels = [level.transpose(2, 0, 1) if image.is_cube else level for level in levels]
     metadata = {KEY: _Origin(image, levels[0]), "pixel_size_mm": image.pixel_size_mm, "band_names": image.band_names}

@@ -61,7 +61,8 @@ def refine(reference: Grey, moving: Grey, alignment: Alignment, progress: Progre
         extent = max(alignment.transform.overlap(reference.box, moving.box).shape) / step
         cells = int(np.clip(extent / (100 if index == count else 400), _COARSE_CELLS, _FINE_CELLS))
         windows = _FINE_WINDOWS if index == count else _COARSE_WINDOWS
-        alignment = _level(reference, moving, alignment, step, cells, windows)
+        greys = (reference.exact(), moving.exact()) if index == count else (reference, moving)
+        alignment = _level(*greys, alignment, step, cells, windows)
     return alignment
 
 

@@ -101,7 +101,7 @@ def _ladder(reference: Grey, moving: Grey, whole_side: float, rungs: range) -> I
     upright = list(_parts(reference, moving, whole_side, rungs))
     yield from upright
     for attempt in upright:
-        yield from _turned(attempt)
+        yield from _turned(attempt, SIDE * 0.6)
 
 
 def _parts(reference: Grey, moving: Grey, whole_side: float, rungs: range) -> Iterator[Attempt]:
@@ -125,11 +125,11 @@ def _close_up(reference: Grey, moving: Grey) -> Iterator[Attempt]:
             )
 
 
-def _turned(attempt: Attempt) -> Iterator[Attempt]:
+def _turned(attempt: Attempt, longest: float = np.inf) -> Iterator[Attempt]:
     """The smaller view is the one to turn: the other's keypoints are kept."""
     first, second = attempt
     for degrees in _ANGLES:
         if first.box.area < 0.8 * second.box.area:
-            yield View(first.grey, first.step, degrees), second
+            yield View(first.grey, first.step, degrees, longest), second
         else:
-            yield first, View(second.grey, second.step, degrees)
+            yield first, View(second.grey, second.step, degrees, longest)

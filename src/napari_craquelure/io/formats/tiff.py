@@ -10,7 +10,7 @@ import tifffile
 from tifffile import PHOTOMETRIC, RESUNIT
 
 from napari_craquelure.imaging.image import Image, Pixels
-from napari_craquelure.imaging.lazy import TILE, lazy_pixels
+from napari_craquelure.imaging.lazy import lazy_pixels
 from napari_craquelure.io.formats import conventions
 from napari_craquelure.io.formats.raw import raw_pixels
 from napari_craquelure.io.formats.tiff_segments import Segments
@@ -28,7 +28,7 @@ def read(path: Path) -> Image:
         conventions.check_size(first.shape, 1, whole=False)
         series = file.series[0]
         page, orientation = series.keyframe, int(first.tags.valueof("Orientation", 1))
-        at_once = series.nbytes <= conventions.READ_AT_ONCE_BYTES
+        at_once = series.nbytes <= conventions.READ_AT_ONCE_BYTES / (4 if series.is_pyramidal else 1)
         stored = [_pixels(path, level, index, at_once) for index, level in enumerate(series.levels)]
         levels = [conventions.upright(_as_shown(pixels, page), orientation) for pixels in stored]
         ome = _ome_pixels(file)
@@ -57,7 +57,8 @@ def _pixels(path: Path, level: tifffile.TiffPageSeries, index: int, at_once: boo
         ):
             raise ValueError("it is cut short")
     shape = (height, width, depth) if depth > 1 else (height, width)
-    if at_once:
+    if at_once or (len(page.dataoffsets) == 1 and not page.is_final):  # one compressed strip can only be decoded whole
+        conventions.check_size(shape, level.dtype.itemsize, whole=True)
         pixels = level.asarray()
         return pixels.reshape(shape) if depth == together else np.moveaxis(pixels.reshape(depth, height, width), 0, -1)
     if level.dataoffset is not None and page.is_final:
@@ -66,8 +67,7 @@ def _pixels(path: Path, level: tifffile.TiffPageSeries, index: int, at_once: boo
     conventions.check_size(page.chunks, level.dtype.itemsize, whole=True)
     if len(page.dataoffsets) < separate * -(-height // (page.tilelength or page.rowsperstrip)):
         raise ValueError("it holds fewer pixels than it claims")
-    belt = None if page.is_tiled else -(-TILE // page.rowsperstrip) * page.rowsperstrip
-    segments = Segments(path.resolve(), path.stat().st_mtime_ns, index, shape, depth != together, belt)
+    segments = Segments(path.resolve(), path.stat().st_mtime_ns, index, shape)
     return lazy_pixels(segments.draw, shape, level.dtype)
 
 

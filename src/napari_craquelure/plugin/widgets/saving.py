@@ -15,7 +15,7 @@ def save_all(folder: Path, name: str, images: dict[str, Image], result: Registra
     stem = suggested_path(name, (), "").name
     for attempt in count(1):
         prefix = stem if attempt == 1 else f"{stem}_{attempt}"
-        paths = [folder / f"{prefix}_{role}.tif" for role in images] + [folder / f"{prefix}_registered.json"]
+        paths = [folder / f"{prefix}_{role}.tif" for role in images] + [folder / f"{prefix}_registration.json"]
         if not any(path.exists() for path in paths):
             break
     for index, image in enumerate(images.values()):
