@@ -155,3 +155,9 @@ def test_a_pyramid_whose_levels_lie_off_centre_does_not_bias_the_result(monkeypa
     coarse = cv2.resize(visible(2, LARGE), None, fx=1 / 4, fy=1 / 4, interpolation=cv2.INTER_AREA)
     result = cq.register(Image((fine, fine[::2, ::2], fine[::4, ::4])), coarse)
     assert errors(result, scaling(4)).mean() < 0.3  # the smallest level lies 2.1 px off
+
+
+def test_images_that_are_already_aligned_come_out_unchanged():
+    reference = bytes_of(visible())
+    for moving in (reference.copy(), np.rot90(reference)):
+        assert np.array_equal(cq.warp(moving, cq.register(reference, moving)), reference)

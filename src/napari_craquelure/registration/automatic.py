@@ -3,8 +3,7 @@
 import numpy as np
 
 from napari_craquelure.errors import RegistrationError
-from napari_craquelure.features.keypoints import Detector, Keypoints
-from napari_craquelure.features.weights import load_network
+from napari_craquelure.features.keypoints import Keypoints
 from napari_craquelure.geometry.fit import Fit, fit_transform
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.imaging.grey import Grey
@@ -15,13 +14,14 @@ from napari_craquelure.registration.assessment import assess
 from napari_craquelure.registration.doubts import doubts_about
 from napari_craquelure.registration.landmarks import check_landmarks, register_landmarks
 from napari_craquelure.registration.options import Options
-from napari_craquelure.registration.proposals import Proposer
+from napari_craquelure.registration.proposals import Proposer, load_detector
 from napari_craquelure.registration.refinement import Alignment, refine
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.registration.search import search, search_near
 from napari_craquelure.registration.views import View
 
 SMALLEST_SIDE = 32
+_CONTESTED = "Parts of the images suggest another alignment. Mask what is not the painting, or add landmarks."
 
 
 def register(
@@ -54,10 +54,7 @@ class Registrar:
     def __init__(self, reference: ImageLike, options: Options | None = None, mask: ImageLike | None = None):
         self.reference, self.options = as_image(reference), options or Options()
         self._grey = _grey(self.reference, mask, "reference")
-        network, self.weights = load_network(self.options.weights, self.options.device)
-        self._detector = Detector(
-            network, self.options.patch_size, self.options.keypoints, self.options.keypoint_threshold
-        )
+        self._detector, self.weights = load_detector(self.options)
         self._keypoints: dict[View, Keypoints] = {}
 
     def register(
@@ -78,43 +75,30 @@ class Registrar:
             scale = self.reference.pixel_size_mm / moving.pixel_size_mm
         greys = self._grey, _grey(moving, mask, "moving")
         proposer, searching = Proposer(self._detector, options, dict(self._keypoints)), part(progress, 0.1, 0.6)
-        try:
-            found = (
-                search(*greys, proposer, scale, searching)
-                if landmarks is None
-                else search_near(*greys, landmarks, proposer, searching)
-            )
-        finally:
-            self._keypoints = {
-                view: points for view, points in proposer.found.items() if view.grey is self._grey and not view.degrees
-            }
-        if found is None:
-            assert landmarks is not None
+        if landmarks is None:
+            found = search(*greys, proposer, scale, searching)
+        elif options.refine and (near := search_near(*greys, landmarks, proposer, searching)):
+            found = near
+        else:
             return register_landmarks(self.reference, moving, landmarks, options)
+        upright = {view: points for view, points in proposer.found.items() if not view.degrees}
+        self._keypoints = {view: points for view, points in upright.items() if view.grey is self._grey}
 
-        doubts = [
-            "Parts of the images suggest another alignment. Mask what is not the painting, or add landmarks."
-        ] * found.contested
+        doubts = [_CONTESTED] if found.contested else []
         if options.refine:
             alignment = refine(*greys, found.alignment, part(progress, 0.6, 0.95))
             doubts += doubts_about(*greys, alignment, self._detector)
             fit = _final_fit(*greys, alignment, options)
         else:
-            fit = fit_transform(
-                found.seeds, "homography" if options.model == "spline" else options.model, self._grey.box
-            )
+            fit = found.keypoint_fit(options.model, self._grey.box)
         result = assess(self.reference, moving, fit, doubts, options, self.weights)
         progress(1, "Registered")
         return result
 
 
 def _same(first: Image, second: Image) -> bool:
-    same_file = first.sources and (first.sources, first.name, first.shape) == (
-        second.sources,
-        second.name,
-        second.shape,
-    )
-    return bool(same_file) or first.levels[0] is second.levels[0]
+    one, other = ((image.sources, image.name, image.shape) for image in (first, second))
+    return (bool(first.sources) and one == other) or first.levels[0] is second.levels[0]
 
 
 def _grey(image: Image, mask: ImageLike | None, role: str) -> Grey:
@@ -134,7 +118,8 @@ def _final_fit(reference: Grey, moving: Grey, alignment: Alignment, options: Opt
     fit, pixel = alignment.fit, alignment.surveys[-1].step
     limit = max(1.2 * pixel, float(np.percentile(fit.matches.uncertainty, 20)))
     sure = (fit.matches.uncertainty <= limit) & (fit.distances <= max(4 * limit, float(np.median(fit.distances))))
+    overlap = fit.transform.overlap(reference.box, moving.box)
     if options.model != "spline":
-        overlap = fit.transform.overlap(reference.box, moving.box)
         fit = fit_transform(fit.matches, options.model, overlap, start=fit.transform)
-    return Fit(fit.transform, fit.matches[sure], fit.errors[sure]) if sure.any() else fit
+    kept = sure if sure.any() else ~sure
+    return Fit(fit.transform.snapped(overlap), fit.matches[kept], fit.errors[kept])

@@ -1,5 +1,6 @@
 """Rough alignments that the keypoints of two views suggest."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,9 +9,11 @@ from scipy.spatial import KDTree
 from napari_craquelure.features.keypoints import Detector, Keypoints
 from napari_craquelure.features.matching import mutual_neighbours
 from napari_craquelure.features.symmetry import FIELD, symmetry_matrix
+from napari_craquelure.features.weights import load_network
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.geometry.matrix_fit import homography_inliers
 from napari_craquelure.geometry.voting import common_motions, independent_votes
+from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.views import Attempt, View
 
@@ -28,6 +31,12 @@ class Proposal:
     step: float  # reference pixels for each pixel of the views
 
 
+def load_detector(options: Options) -> tuple[Detector, str]:
+    """The detector that the options describe, and the checksum of its weights."""
+    network, weights = load_network(options.weights, options.device)
+    return Detector(network, options.patch_size, options.keypoints, options.keypoint_threshold), weights
+
+
 @dataclass
 class Proposer:
     """Finds each view's keypoints only once."""
@@ -36,9 +45,9 @@ class Proposer:
     options: Options
     found: dict[View, Keypoints] = field(default_factory=dict)
 
-    def propose(self, attempt: Attempt, avoiding: np.ndarray) -> list[Proposal]:
+    def propose(self, attempt: Attempt, avoiding: np.ndarray, heartbeat: Callable[[], None]) -> list[Proposal]:
         """The best supported first, over all flips and quarter turns, ignoring what is near some reference points."""
-        first, second = map(self._keypoints, attempt)
+        first, second = (self._keypoints(view, heartbeat) for view in attempt)
         if len(avoiding):
             first = first[KDTree(avoiding).query(attempt[0].to_image(first.points))[0] > _AVOIDED * attempt[0].step]
         if self.options.input_size == "automatic":
@@ -65,9 +74,13 @@ class Proposer:
                     proposals.append(Proposal(matches[inliers], (count - _BEYOND_CHANCE) / 4, step))
         return proposals
 
-    def _keypoints(self, view: View) -> Keypoints:
+    def _keypoints(self, view: View, heartbeat: Callable[[], None]) -> Keypoints:
+        def read(box: Box) -> np.ndarray:
+            heartbeat()  # a large view takes long, and the user may cancel
+            return view.read(box)
+
         if view not in self.found:
             megapixels = view.box.area / 1e6 if self.options.input_size == "automatic" else 1
             detector = replace(self.detector, limit=int(self.detector.limit * np.maximum(1, megapixels)))
-            self.found[view] = detector.detect(view.read, view.box, view.grey.tonal_range)
+            self.found[view] = detector.detect(read, view.box, view.grey.tonal_range)
         return self.found[view]

@@ -7,9 +7,11 @@ from functools import partial
 import numpy as np
 
 from napari_craquelure.errors import RegistrationError
-from napari_craquelure.geometry.fit import fit_transform
+from napari_craquelure.geometry.choices import Model
+from napari_craquelure.geometry.fit import Fit, fit_transform
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.imaging.grey import Grey
+from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.progress import Progress
 from napari_craquelure.registration.coverage import covered_share
 from napari_craquelure.registration.motifs import rests_on_a_pattern
@@ -25,7 +27,8 @@ _CLEAR_LEAD = 3.0
 _HOLLOW = 0.09  # see `Candidate.middling`
 _CLICK_ERROR = 0.04  # of the overlap's longer side
 
-Ask = Callable[[np.ndarray], list[Proposal]]
+Heartbeat = Callable[[], None]
+Ask = Callable[[np.ndarray, Heartbeat], list[Proposal]]
 """Proposes alignments that don't rest on the given reference points."""
 
 
@@ -47,6 +50,10 @@ class Found:
     alignment: Alignment
     contested: bool  # another alignment has nearly as much support
 
+    def keypoint_fit(self, model: Model, box: Box) -> Fit:
+        """Without refinement. Keypoints are too rough for a spline."""
+        return fit_transform(self.seeds, "homography" if model == "spline" else model, box)
+
 
 def search(reference: Grey, moving: Grey, proposer: Proposer, scale: float | None, progress: Progress) -> Found:
     """`scale` is a guess at the moving pixels for each reference pixel. A wrong one only costs time."""
@@ -55,12 +62,13 @@ def search(reference: Grey, moving: Grey, proposer: Proposer, scale: float | Non
     ]
     likely = len(plan)
     if proposer.options.input_size == "automatic":
-        plan.append(lambda avoiding: [] if len(avoiding) else sweep(reference, moving))
+        if proposer.options.refine:  # the sweep gives no keypoints to fit
+            plan.append(lambda avoiding, _: [] if len(avoiding) else sweep(reference, moving))
         plan += [partial(proposer.propose, attempt) for attempt in unlikely_attempts(reference, moving)]
     candidates: list[Candidate] = []
     for index, ask in enumerate(plan):
-        progress(index / len(plan), "Trying other sizes and angles" if index else "Matching cracks and brushwork")
-        _try(reference, moving, ask, candidates)
+        activity = "Trying other sizes and angles" if index > 1 else "Matching cracks and brushwork"
+        _try(reference, moving, ask, candidates, partial(progress, index / len(plan), activity))
         decisive = [candidate for candidate in candidates if _is_decisive(reference, moving, candidate)]
         if any(candidate.middling > _HOLLOW or index >= likely for candidate in decisive):
             break
@@ -81,28 +89,26 @@ def search_near(reference: Grey, moving: Grey, clicks: Matches, proposer: Propos
     overlap = rough.overlap(reference.box, moving.box)
     scale, tolerance = rough.scale(overlap), _CLICK_ERROR * max(overlap.shape)
     candidates: list[Candidate] = []
-    progress(0, "Matching near the landmarks")
+    report = partial(progress, 0, "Matching near the landmarks")
     for attempt in at_known_pose(reference, moving, rough.axes(overlap.centre)):
-        _try(reference, moving, partial(proposer.propose, attempt), candidates)
+        _try(reference, moving, partial(proposer.propose, attempt), candidates, report)
     for side in (256, 512):  # the coarser level forgives rougher clicks, and the finer one sees more
-        progress(side / 768, "Matching near the landmarks")
+        report()
         proposal = Proposal(clicks, 0, max(1, 1 / scale, np.sqrt(overlap.area) / side))
         candidates.append(_verified(reference, moving, proposal))
-    agreeing = [
-        c
-        for c in candidates
-        if c.support >= _BELIEVABLE and np.median(c.alignment.transform.misses(clicks)) < tolerance
-    ]
+    believable = (one for one in candidates if one.support >= _BELIEVABLE)
+    agreeing = [one for one in believable if np.median(one.alignment.transform.misses(clicks)) < tolerance]
     best = max(agreeing, key=lambda candidate: candidate.support, default=None)
     return None if best is None else Found(best.proposal.matches, best.alignment, contested=False)
 
 
-def _try(reference: Grey, moving: Grey, ask: Ask, candidates: list[Candidate]) -> None:
+def _try(reference: Grey, moving: Grey, ask: Ask, candidates: list[Candidate], report: Heartbeat) -> None:
     """Add what is proposed and the images confirm. If a pattern drew the votes, ask again without it."""
     patterns = np.empty((0, 2))
     for _ in range(3):
+        report()
         known = len(patterns)
-        for proposal in ask(patterns):
+        for proposal in ask(patterns, report):
             if any(c.support >= _DECISIVE and _explains(c.alignment, proposal.matches) for c in candidates):
                 continue
             candidate = _verified(reference, moving, proposal)
