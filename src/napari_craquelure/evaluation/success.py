@@ -1,6 +1,7 @@
 """Success rates over error thresholds, as tables and plots."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -40,9 +41,9 @@ def write_evaluation(folder: PathLike, scores: Sequence[Score], inputs: Sequence
     table: list[list[object]] = [["measure", "method", *(f"within_{threshold}_px" for threshold in THRESHOLDS)]]
     figure = Figure((10, 4), 150, layout="constrained")
     for axes, (measure, label) in zip(figure.subplots(1, 2, sharey=True), MEASURES.items(), strict=True):
-        for method, rates in success_rates(scores, measure).items():
+        for (method, rates), marker in zip(success_rates(scores, measure).items(), cycle("os^vx+"), strict=False):
             table.append([label, method, *(round(rate, 1) for rate in rates.values())])
-            axes.plot(THRESHOLDS, list(rates.values()), marker="o", label=method)
+            axes.plot(THRESHOLDS, list(rates.values()), marker=marker, markersize=8, fillstyle="none", label=method)
         axes.set(
             xlabel=f"Threshold on the {label} (px)", ylabel="Pairs registered (%)", ylim=(-3, 103), xticks=THRESHOLDS
         )
