@@ -105,7 +105,7 @@ def test_apply_moves_points_shapes_labels_and_cubes_in_either_direction(viewer, 
     assert set(np.unique(labels.data)) == {0, 7}
     assert centroid(labels.data) == pytest.approx(project(truth, points[1]), abs=0.3)
     cube = applied(viewer.add_image(np.stack([moving] * 5)))
-    assert np.array_equal(cube.data[3], viewer.layers["xray registered"].data)
+    assert np.array_equal(full(cube)[3], full(viewer.layers["xray registered"]))
 
 
 def test_the_mosaic_widget_adds_the_mosaic_and_names_what_it_could_not_place(viewer, dock, finish):

@@ -55,12 +55,12 @@ def test_the_painting_wins_over_a_watermark_on_both():
     assert errors(result, truth).max() < 1
 
 
-@pytest.mark.parametrize("period", [9, 60])
-def test_a_weave_or_a_cradle_does_not_lock_one_period_off(period):
+@pytest.mark.parametrize(("period", "limit"), [(7, 2), (9, 1), (60, 1)])
+def test_a_weave_or_a_cradle_does_not_lock_one_period_off(period, limit):
     rows, columns = np.indices(SIZE) * 2 * np.pi / period
     grid = (0.12 * (np.sign(np.sin(rows)) + np.sign(np.sin(columns)))).astype(np.float32)
     moving, truth = shot(xray() + grid, shift=period)
-    assert errors(cq.register(visible()[..., 0] + 0.3 * grid, moving), truth).max() < 1
+    assert errors(cq.register(visible()[..., 0] + 0.3 * grid, moving), truth).max() < limit
 
 
 @pytest.mark.parametrize("same_strokes", [True, False])

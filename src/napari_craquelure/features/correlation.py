@@ -8,6 +8,8 @@ import numpy as np
 from scipy import fft
 
 BORDER = 3  # px of a window that the gradient filters use up
+_LOUDEST = 12  # times the mean of a cross-spectrum
+_PEAK_RADIUS, _RIVAL = 2.5, 0.75  # another peak beyond so many px, of this share of the height, may be the true one
 _SYSTEMATIC_ERROR = 0.12  # px: two modalities never show quite the same edge
 
 
@@ -36,6 +38,10 @@ def correlate(templates: np.ndarray, areas: np.ndarray) -> np.ndarray:
     spectrum = fft.fft2(templates - templates.mean(axis=(1, 2), keepdims=True), shape, overwrite_x=True)
     np.conjugate(spectrum, out=spectrum)
     spectrum *= fft.fft2(areas) * _high_pass(*shape)
+    # A weave or a cradle puts its power into a few frequencies, and fits as well one period on. None may dominate.
+    power = np.abs(spectrum)
+    cap = _LOUDEST * power.mean(axis=(1, 2), keepdims=True) + 1e-30
+    spectrum *= cap / np.maximum(power, cap, out=power)
     surfaces = fft.ifft2(spectrum, overwrite_x=True).real
     chance = np.sqrt(np.einsum("nij,nij->n", surfaces, surfaces) / surfaces[0].size)
     return np.asarray(surfaces / (chance[:, None, None] + 1e-12))
@@ -78,4 +84,9 @@ def find_peaks(surfaces: np.ndarray) -> Peaks:
         (likelihood.sum(axis=1) * across**2).sum(axis=1),
     ]
     covariance = np.stack(spread, axis=1).reshape(-1, 2, 2) + width / np.maximum(top, 1) ** 2
+    far = np.square(down)[:, :, None] + np.square(across)[:, None, :] > _PEAK_RADIUS**2
+    others = np.where(far, surfaces, 0).reshape(count, -1)
+    rival = np.column_stack(np.divmod(others.argmax(axis=1), side)) - cell
+    doubt = np.clip((others.max(axis=1) / top.ravel() - _RIVAL) / (1 - _RIVAL), 0, 1)
+    covariance += 0.5 * doubt[:, None, None] * rival[:, :, None] * rival[:, None, :]
     return Peaks(shifts, covariance + _SYSTEMATIC_ERROR**2 * np.eye(2), strength)

@@ -80,6 +80,7 @@ class LandmarkLayers:
 
     def renumber(self) -> None:
         for layer, colour in zip(self.points, _COLOURS, strict=True):
-            layer.refresh(force=True)  # or a hidden layer would look for the text of a deleted point
+            was_visible, layer.visible = layer.visible, True  # a hidden layer would look for a deleted point's text
             layer.features = {"number": np.arange(len(layer.data)) + 1}
             layer.text = {"string": "{number}  ", "color": colour, "anchor": "upper_right", "size": 11}
+            layer.visible = was_visible
