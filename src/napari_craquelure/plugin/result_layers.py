@@ -8,12 +8,12 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 from napari.utils.colormaps import Colormap
 
+import napari_craquelure as cq
 from napari_craquelure.geometry.choices import Resolution
 from napari_craquelure.geometry.transform import affine, project
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.pyramid import with_overviews
 from napari_craquelure.plugin.layers import LayerData, between, display_sizes, image_of, layer_data, placed_like, shown
-from napari_craquelure.registration.maps import quality_maps
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.registration.warping import output_grid, warp
 from napari_craquelure.render.overlays import blend, red_cyan
@@ -81,7 +81,7 @@ def match_layers(
 
 def show_quality(viewer: ViewerModel, reference: Layer, moving: Layer, result: Registration) -> list[Layer]:
     """Add maps of where there is no evidence, of the remaining error, and of the deformation."""
-    maps = quality_maps(result)
+    maps = cq.quality_maps(result)
     place = placed_like(reference, affine(maps.spacing * np.eye(2), maps.origin)) | {"opacity": 0.6}
 
     def heat(values: np.ndarray, name: str) -> LayerData:

@@ -16,7 +16,6 @@ from napari_craquelure.plugin.landmark_layers import LandmarkLayers
 from napari_craquelure.plugin.layers import display_sizes, image_of, layer_data, placed_like
 from napari_craquelure.plugin.result_layers import derived_layers, replace_layers
 from napari_craquelure.plugin.widgets.panel import Status, ask_where_to_save, button, fill, row, suggested_path
-from napari_craquelure.registration.landmarks import FEWEST_LANDMARKS, describe_suspect, fit_landmarks
 
 _PREVIEW = "landmark fit"
 
@@ -104,6 +103,9 @@ class LandmarkControls(QWidget):
         self._refit_soon.start()
 
     def _refit(self) -> None:
+        # Only now, because loading the fits would slow the opening of the widget.
+        from napari_craquelure.registration.landmarks import FEWEST_LANDMARKS, describe_suspect, fit_landmarks
+
         self.hide_preview()
         self.table.hide()
         if self.layers is None or not self.layers.is_whole:
