@@ -56,7 +56,7 @@ def main(
 
     # A seam would show as a difference from the uncut X-ray, once one gain and offset are allowed for.
     uncut = cq.warp(film, cq.register(reference, film))
-    ours, theirs = (cv2.blur(np.asarray(image.levels[2], np.float32), (15, 15)) for image in (joined.image, uncut))
+    ours, theirs = (cv2.blur(np.asarray(image.levels[2], float), (15, 15)) for image in (joined.image, uncut))
     inside = (
         cv2.erode(np.asarray(uncut.has_data.levels[2] & joined.image.has_data.levels[2], np.uint8), np.ones((31, 31)))
         > 0

@@ -28,3 +28,12 @@ def test_plates_with_their_own_turns_and_exposures_join_without_a_seam(resolutio
     assert np.abs(cv2.blur(leftover, (15, 15))).max() < 2  # of 255 grey levels
     corners = np.asarray(joined.plate_map)[np.ix_(*np.int_(np.multiply([[60, 460], [60, 580]], zoom)))]
     assert corners.tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_plate_with_nothing_in_common_with_the_master_is_placed_by_its_neighbour():
+    master, film = scenes.visible(), scenes.bytes_of(scenes.xray())
+    master[:, 270:] = 0.5
+    joined = cq.mosaic(master, [film[:, :420], np.rot90(film[:, 280:])])
+    assert joined.unplaced == []
+    assert joined.plates[1].result.quality.verdict == "check"
+    assert np.abs(np.asarray(joined.image, int) - film)[20:-20, 20:-20].mean() < 3

@@ -132,3 +132,13 @@ def test_an_image_is_not_registered_to_itself(pair_files):
     for same in (pair_files[0], visible()):
         with pytest.raises(cq.RegistrationError, match="same image"):
             cq.register(same, same)
+
+
+def test_watermarks_on_a_bare_background_do_not_pull_the_spline():
+    size = 1600, 2000
+    views = [scenes.bytes_of(view) for view in (visible(2, size)[..., 0], xray(2, size))]
+    for view, offset in zip(views, (0, 22), strict=True):
+        view[1000:, 1300:] = 20
+        for top, left in ((1200, 1500), (1450, 1500), (1450, 1800)):
+            cv2.putText(view, "cda", (left + offset, top), cv2.FONT_HERSHEY_SIMPLEX, 1.2, 90, 3)
+    assert errors(cq.register(*views), np.eye(3)).max() < 1

@@ -1,6 +1,7 @@
 """Place X-ray plates or infrared tiles on a master photograph, and join them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -52,35 +53,71 @@ def mosaic(
     progress: Progress = silent,
 ) -> Mosaic:
     """Level the plates' exposure and blend their seams, on the master's grid or one as fine as the plates."""
-    registrar = Registrar(master, options)
-    sources, outcomes = registrar.reference.sources, []
-    placed: dict[int, tuple[Image, Registration]] = {}
+    registrar, failures = Registrar(master, options), dict[int, str]()
+    names = [
+        name_of(Path(plate)) if isinstance(plate, str | Path) else plate.name if isinstance(plate, Image) else ""
+        for plate in plates
+    ]
+    images: dict[int, Image] = {}
+    results: dict[int, Registration] = {}
     for index, plate in enumerate(plates):
-        name = name_of(Path(plate)) if isinstance(plate, str | Path) else f"plate {index + 1}"
-        scale = next((result.scale for _, result in placed.values()), None)  # plates are usually scanned alike
+        share = part(progress, 0.9 * index / len(plates), 0.9 * (index + 1) / len(plates))
         try:
-            image = as_image(plate)
-            name, sources = image.name or name, sources + image.sources
-            share = part(progress, index / len(plates), (index + 1) / len(plates))
-            result = registrar.register(image, progress=share, scale=scale)
+            images[index] = with_overviews(as_image(plate))
+            results[index] = registrar.register(images[index], progress=share, scale=_usual_scale(results))
         except (FileError, RegistrationError) as error:
-            outcomes.append(Plate(name, None, str(error)))
-        else:
-            outcomes.append(Plate(name, result))
-            placed[index + 1] = with_overviews(image), result
-    if not placed:
-        raise RegistrationError("None of the plates could be placed. " + " ".join(map(str, outcomes[:1])))
-    if len({image.shape[2:] for image, _ in placed.values()}) > 1:
+            failures[index] = str(error)
+    if not results:
+        raise RegistrationError(" ".join(["None of the plates could be placed.", *list(failures.values())[:1]]))
+    if len({images[index].shape[2:] for index in results}) > 1:
         raise CraquelureError("The plates must all be grey, or all have the same bands.")
+    if strays := [index for index in images if index not in results]:
+        results |= _by_neighbours(registrar, images, results, strays, part(progress, 0.9, 1))
 
-    zoom = float(np.median([result.scale for _, result in placed.values()])) if resolution == "moving" else 1.0
-    to_master, (rows, columns) = scaling(1 / zoom), (round(side * zoom) for side in registrar.reference.size)
-    pieces = [_piece(number, image, result, to_master) for number, (image, result) in placed.items()]
+    zoom = (resolution == "moving" and _usual_scale(results)) or 1.0
+    joined, plate_map = _joined(registrar.reference, images, results, zoom)
+    outcomes = (
+        Plate(name or f"plate {index + 1}", results.get(index), "" if index in results else failures[index])
+        for index, name in enumerate(names)
+    )
+    return Mosaic(joined, plate_map, tuple(outcomes), scaling(1 / zoom))
+
+
+def _usual_scale(results: dict[int, Registration]) -> float | None:
+    """Plates are usually scanned alike. It is the first one's, so that the master's keypoints serve them all."""
+    return next((result.scale for result in results.values()), None)
+
+
+def _by_neighbours(
+    registrar: Registrar,
+    images: dict[int, Image],
+    results: dict[int, Registration],
+    strays: list[int],
+    progress: Progress,
+) -> dict[int, Registration]:
+    """A plate that has little in common with the master still overlaps its neighbours, which show it where to look."""
+    so_far, numbers = _joined(registrar.reference, images, results, 1)
+    neighbours, found = Registrar(so_far, registrar.options, np.asarray(numbers.levels[-1]) == 0), {}
+    for index in strays:
+        if images[index].shape[2:] == so_far.shape[2:]:
+            with suppress(RegistrationError):
+                shared = neighbours.register(images[index], progress=progress, scale=_usual_scale(results)).matches
+                found[index] = registrar.register(images[index], landmarks=shared, progress=progress)
+    return found
+
+
+def _joined(
+    master: Image, images: dict[int, Image], results: dict[int, Registration], zoom: float
+) -> tuple[Image, Image]:
+    rows, columns = (round(side * zoom) for side in master.size)
+    pieces = [_piece(index + 1, images[index], result, scaling(1 / zoom)) for index, result in sorted(results.items())]
     joined, plate_map = stitch(pieces, (rows, columns))
-    pixel_mm = registrar.reference.pixel_size_mm
-    joined = replace(joined, name="mosaic", pixel_size_mm=pixel_mm and pixel_mm / zoom, sources=sources)
-    plate_map = replace(plate_map, name="mosaic plates", pixel_size_mm=joined.pixel_size_mm, sources=sources)
-    return Mosaic(joined, plate_map, tuple(outcomes), to_master)
+    pixel_mm = master.pixel_size_mm and master.pixel_size_mm / zoom
+    sources = master.sources + tuple(source for image in images.values() for source in image.sources)
+    return (
+        replace(joined, name="mosaic", pixel_size_mm=pixel_mm, sources=sources),
+        replace(plate_map, name="mosaic plates", pixel_size_mm=pixel_mm, sources=sources),
+    )
 
 
 def _piece(number: int, image: Image, result: Registration, to_master: np.ndarray) -> Piece:

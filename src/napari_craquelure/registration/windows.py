@@ -21,7 +21,6 @@ _AT_ONCE = 48
 @dataclass(frozen=True, eq=False)
 class Survey:
     matches: Matches
-    strength: np.ndarray  # (N,) of each match, in standard deviations of chance
     windows: int  # how many were tried
     step: float  # reference pixels for each pixel of the level
     side: int  # of a window, in pixels of the level
@@ -52,7 +51,7 @@ def survey(reference: Grey, moving: Grey, transform: Transform, step: float, mos
         list(pool.map(measure, range(0, len(centres), _AT_ONCE)))
 
     # Windows too faint to say anything alone may still agree with their neighbours.
-    matches, strength = Matches.between([], []), np.empty(0)
+    matches = Matches.between([], [])
     faint = np.asarray(surfaces.any(axis=(1, 2)))
     tried = int(faint.sum())
     for block in (1, 2, 4):
@@ -67,9 +66,9 @@ def survey(reference: Grey, moving: Grey, transform: Transform, step: float, mos
         found = Matches(
             middles + step * peaks.shifts, transform.reference_to_moving(middles), step**2 * peaks.covariance
         )
-        matches, strength = matches + found[usable], np.append(strength, peaks.strength[usable])
+        matches += found[usable]
         faint[faint] = ~usable[group]
-    return Survey(matches, strength, tried, step, side, spacing)
+    return Survey(matches, tried, step, side, spacing)
 
 
 def window_pairs(
