@@ -56,6 +56,6 @@ def test_a_batch_survives_a_worker_that_is_killed(cluster, pair_files, tmp_path)
             cq.pairs_with(pair_files[0], copies), tmp_path / "out", progress=kill_a_busy_worker
         )
         assert killed[0] not in client.nthreads()
-    assert [outcome.verdict for outcome in outcomes] == ["good"] * 4
+    assert [outcome.verdict for outcome in outcomes] == ["good"] * 4, [outcome.failure for outcome in outcomes]
     assert all(cq.read_image(outcome.job.output).size == scenes.SIZE for outcome in outcomes)
     assert len(list((tmp_path / "out").iterdir())) == 2 * 4 + 2

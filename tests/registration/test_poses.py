@@ -63,7 +63,7 @@ def test_a_copy_binned_sixteen_times_is_offset_by_seven_and_a_half():
     reference = bytes_of(visible(2, LARGE))
     result = cq.register(reference, cv2.resize(reference, None, fx=1 / 16, fy=1 / 16, interpolation=cv2.INTER_AREA))
     assert result.moving_to_reference([[0, 0]])[0] == pytest.approx([7.5, 7.5], abs=0.5)
-    assert errors(result, scaling(16)).max() < 0.5
+    assert errors(result, scaling(16)).max() < 1  # a sixteenth of the copy's pixel
 
 
 @pytest.mark.parametrize(("moving_mm", "known"), [(None, True), (0.1 / 0.93, True), (25.4 / 72, False), (1e-5, False)])

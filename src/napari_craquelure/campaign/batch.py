@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+import dask
+
 from napari_craquelure.campaign.job import Job, Outcome, Worker
 from napari_craquelure.campaign.report import REPORTS, write_reports
 from napari_craquelure.errors import CraquelureError
@@ -103,7 +105,9 @@ def _on_cluster(jobs: list[Job], progress: Progress) -> Iterator[Outcome]:
 
 
 def _run_on_worker(job: Job) -> Outcome:
-    return _CLUSTER_WORKER.run(job, silent)
+    # A worker that was restarted inherits the cluster as its scheduler, and would send its own tiles there.
+    with dask.config.set(scheduler="threads"):
+        return _CLUSTER_WORKER.run(job, silent)
 
 
 _CLUSTER_WORKER = Worker()
