@@ -121,6 +121,6 @@ def _joined(
 
 
 def _piece(number: int, image: Image, result: Registration, to_master: np.ndarray) -> Piece:
-    overlap = result.transform.overlap(result.reference.box, result.moving.box)
+    overlap = result.overlap
     bounds = Box.around(project(np.linalg.inv(to_master), overlap.grown(max(overlap.shape) // 30).corners))
     return Piece(number, image, lambda points: result.reference_to_moving(project(to_master, points)), bounds)

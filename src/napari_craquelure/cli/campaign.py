@@ -17,7 +17,7 @@ from napari_craquelure.cli.conventions import (
     with_options,
     working,
 )
-from napari_craquelure.io.pair_lists import images_in, pairs_in_folders, pairs_with, read_pairs
+from napari_craquelure.io.pair_lists import pairs_in_folders, pairs_with, read_pairs
 from napari_craquelure.io.suffixes import TABLES, check_output
 from napari_craquelure.progress import part
 from napari_craquelure.registration.options import Options
@@ -67,7 +67,7 @@ def mosaic(
     scheduler: Scheduler = None,
 ) -> None:
     """Place X-ray plates or infrared tiles on a photograph, and join them."""
-    files = [pair.moving for pair in pairs_with(master, images_in(plates))]
+    files = [pair.moving for pair in pairs_with(master, plates)]
     for path in filter(None, (output, plate_map)):
         check_output(path, (master, *files))
     if plate_map and plate_map.resolve() == output.resolve():

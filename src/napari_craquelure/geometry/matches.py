@@ -1,6 +1,7 @@
 """Points that correspond, whether the computer found them or a person clicked them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,12 +36,12 @@ class Matches:
             np.concatenate([self.covariance, other.covariance]),
         )
 
-    @property
+    @cached_property
     def uncertainty(self) -> np.ndarray:
         """(N,) standard deviations in each match's least certain direction."""
         return np.sqrt(np.linalg.eigvalsh(self.covariance)[:, 1])
 
-    @property
+    @cached_property
     def whitening(self) -> np.ndarray:
         """(N, 2, 2) matrices that turn an offset into standard deviations."""
         return np.linalg.inv(np.linalg.cholesky(self.covariance))

@@ -8,7 +8,7 @@ from napari.components import ViewerModel
 from napari.layers import Layer, Points
 
 from napari_craquelure.geometry.matches import Matches
-from napari_craquelure.plugin.layers import placed_like
+from napari_craquelure.plugin.layers import placed_like, size_of
 
 _COLOURS = "lime", "magenta"
 
@@ -56,7 +56,7 @@ class LandmarkLayers:
             ndim=2,
             name=f"{image.name} landmarks",
             symbol="cross",
-            size=max(image.level_shapes[0][-2:]) / 50,
+            size=max(size_of(image)) / 50,
             canvas_size_limits=(12, 22),
             face_color=colour,
             border_width=0,

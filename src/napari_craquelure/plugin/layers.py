@@ -36,6 +36,11 @@ def levels_of(layer: Layer) -> list[Any]:
     return list(layer.data) if layer.multiscale else [layer.data]
 
 
+def size_of(layer: Layer) -> Shape:
+    rows, columns = layer.level_shapes[0][-2:]
+    return int(rows), int(columns)
+
+
 def image_of(layer: Layer) -> Image:
     return image_from(levels_of(layer), layer.name, layer.metadata, getattr(layer, "rgb", False), layer)
 
@@ -58,10 +63,10 @@ def image_from(levels: list[Any], name: str, metadata: dict[str, Any], rgb: bool
     return replace(image, sources=image.sources + opened, pixel_size_mm=_pixel_size_mm(layer) or image.pixel_size_mm)
 
 
-def shown(layer: Layer, image: Image | None = None, band: int = 0) -> Shown:
-    """The layer's image, or one made from it, with the layer's contrast."""
+def shown(layer: Layer, image: Image) -> Shown:
+    """An image made from the layer, with the layer's contrast."""
     low, high = layer.contrast_limits
-    return Shown(image or image_of(layer), (low, high), layer.gamma, band)
+    return Shown(image, (low, high), layer.gamma)
 
 
 def display_sizes(layer: Layer) -> list[Shape]:

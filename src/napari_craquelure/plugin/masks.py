@@ -4,7 +4,7 @@ import numpy as np
 from napari.layers import Layer, Shapes
 
 from napari_craquelure.geometry.transform import affine, project
-from napari_craquelure.plugin.layers import between, image_of
+from napari_craquelure.plugin.layers import between, image_of, size_of
 from napari_craquelure.render.resample import resample
 
 _LONGEST_SIDE = 2048
@@ -12,7 +12,7 @@ _LONGEST_SIDE = 2048
 
 def mask_of(drawn: Layer, image: Layer) -> np.ndarray:
     """Where a Shapes or Labels layer covers an image on the screen, at a size that is cheap for any image."""
-    full = image.level_shapes[0][-2:]
+    full = np.array(size_of(image))
     rows, columns = np.ceil(full * min(1, _LONGEST_SIDE / full.max())).astype(int).tolist()
     steps = full / (rows, columns)
     to_drawn = between(image, drawn) @ affine(np.diag(steps), (steps - 1) / 2)

@@ -48,8 +48,7 @@ def result_layers(
     registered = warped if resolution == "reference" else warp(second, result, resolution=resolution)
     own_place = placed_like(reference, output_grid(result, resolution)[1], registered.is_cube)
     # Outside a detail there is only black, which would hide the reference. The blend shows the reference there.
-    overlap = result.transform.overlap(result.reference.box, result.moving.box)
-    hides_reference = resolution == "reference" and overlap.area < 0.5 * result.reference.box.area
+    hides_reference = resolution == "reference" and result.overlap.area < 0.5 * result.reference.box.area
     look = {"contrast_limits": moving.contrast_limits, "gamma": moving.gamma, "colormap": moving.colormap}
     return {
         "registered": layer_data(

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.coverage import reach
 from napari_craquelure.registration.result import Registration
 
@@ -26,7 +25,7 @@ class QualityMaps:
 
 def quality_maps(result: Registration) -> QualityMaps:
     transform, boxes = result.transform, (result.reference.box, result.moving.box)
-    overlap: Box = transform.overlap(*boxes)
+    overlap = result.overlap
     spacing = max(1, *overlap.shape) / _CELLS
     points = overlap.lattice(spacing)
     shown = np.where(result.moving.box.contains(transform.reference_to_moving(points)), 1, np.nan)

@@ -54,9 +54,14 @@ class Registration:
         return self.transform.reference_to_moving(points)
 
     @property
+    def overlap(self) -> Box:
+        """The box of the reference that holds all that both images show."""
+        return self.transform.overlap(self.reference.box, self.moving.box)
+
+    @property
     def scale(self) -> float:
         """Moving pixels for each reference pixel, in the middle of the overlap."""
-        return self.transform.scale(self.transform.overlap(self.reference.box, self.moving.box))
+        return self.transform.scale(self.overlap)
 
     @property
     def sources(self) -> tuple[Path, ...]:

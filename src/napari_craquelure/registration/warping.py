@@ -58,7 +58,7 @@ def output_grid(result: Registration, resolution: Resolution) -> tuple[Shape, np
     whole = result.reference.box
     if resolution == "reference":
         return whole.shape, np.eye(3)
-    overlap = result.transform.overlap(whole, result.moving.box)
+    overlap = result.overlap
     frame = overlap if overlap.area < 0.5 * whole.area else whole
     rows, columns = (max(1, round(side * result.scale)) for side in frame.shape)
     return (rows, columns), affine(np.eye(2), frame.origin) @ scaling(1 / result.scale)

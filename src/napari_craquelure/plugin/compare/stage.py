@@ -47,7 +47,7 @@ class Stage(QWidget):
         for pane in self._pool[count:]:
             pane.display([])
             pane.window.hide()
-        self._pool += [self._new_pane(index) for index in range(len(self._pool), count)]
+        self._pool += [self._new_pane() for _ in range(len(self._pool), count)]
         self.panes, self._extent, self.reveal, self._active, self.flipped = self._pool[:count], extent, reveal, 0, False
         self.lay_out()
         return self.panes
@@ -154,7 +154,7 @@ class Stage(QWidget):
             self._holds_curtain = event.type() != QEvent.Type.MouseButtonRelease
         return held
 
-    def _new_pane(self, index: int) -> Pane:
+    def _new_pane(self) -> Pane:
         pane = Pane(self, self._pixel_mm)
         pane.canvas.installEventFilter(self)
         for emitter in (pane.camera.events.center, pane.camera.events.zoom):

@@ -7,7 +7,8 @@ from napari.layers import Labels, Layer, Points, Shapes
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.plugin.applying import applied
-from napari_craquelure.plugin.result_layers import REGISTRATION, replace_layers
+from napari_craquelure.plugin.layers import size_of
+from napari_craquelure.plugin.result_layers import REGISTRATION, ROLE, replace_layers
 from napari_craquelure.plugin.widgets.choosers import chosen_path, is_picture, layer_chooser, resolution_chooser
 from napari_craquelure.plugin.widgets.panel import Panel, button, form
 from napari_craquelure.registration.result import Input, Registration
@@ -63,7 +64,7 @@ class ApplyWidget(Panel):
         fitting = [
             layer
             for layer in self.viewer.layers
-            if is_picture(layer) and "role" not in layer.metadata and tuple(layer.level_shapes[0][-2:]) == image.size
+            if is_picture(layer) and ROLE not in layer.metadata and size_of(layer) == image.size
         ]
         return max(fitting, key=lambda layer: layer.name == image.name, default=None)
 

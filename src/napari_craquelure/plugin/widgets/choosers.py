@@ -9,12 +9,15 @@ from napari.layers import Image, Layer
 from qtpy.QtCore import QObject, Qt
 from qtpy.QtWidgets import QComboBox, QListWidget, QListWidgetItem
 
+from napari_craquelure.plugin.layers import size_of
+from napari_craquelure.plugin.result_layers import MADE_FROM, REGISTRATION, ROLE
+
 Wanted = Callable[[Layer], bool]
 
 
 def is_picture(layer: Layer) -> bool:
     """An image, and not one of our overlays or maps."""
-    return isinstance(layer, Image) and layer.metadata.get("role") in (None, "registered", "moved back", "mosaic")
+    return isinstance(layer, Image) and layer.metadata.get(ROLE) in (None, "registered", "moved back", "mosaic")
 
 
 class LayerWatcher(QObject):
@@ -67,10 +70,11 @@ class LayerChecklist(QListWidget):
 
     def refresh(self) -> None:
         self._layers = list(filter(is_picture, self._viewer.layers))
+        chosen = self.chosen
         self.clear()
         for layer in self._layers:
             item = QListWidgetItem(layer.name)
-            item.setCheckState(Qt.CheckState.Checked if layer in self.chosen else Qt.CheckState.Unchecked)
+            item.setCheckState(Qt.CheckState.Checked if layer in chosen else Qt.CheckState.Unchecked)
             self.addItem(item)
 
     def _on_tick(self, item: QListWidgetItem) -> None:
@@ -80,15 +84,13 @@ class LayerChecklist(QListWidget):
 def in_line(viewer: ViewerModel) -> list[Layer]:
     """The pictures that seem registered: our results and others of their size, or else all of the first's size."""
     pictures = list(filter(is_picture, viewer.layers))
-    results = [layer.metadata["registration"] for layer in pictures if "registration" in layer.metadata]
-    originals = {layer.metadata["made_from"][0] for layer in pictures if "registration" in layer.metadata}
-    sizes = [result.reference.size for result in results] or [
-        tuple(layer.level_shapes[0][-2:]) for layer in pictures[:1]
-    ]
+    results = [layer.metadata[REGISTRATION] for layer in pictures if REGISTRATION in layer.metadata]
+    originals = {layer.metadata[MADE_FROM][0] for layer in pictures if REGISTRATION in layer.metadata}
+    sizes = [result.reference.size for result in results] or [size_of(layer) for layer in pictures[:1]]
     return [
         layer
         for layer in pictures
-        if "role" in layer.metadata or (tuple(layer.level_shapes[0][-2:]) in sizes and layer.unique_id not in originals)
+        if ROLE in layer.metadata or (size_of(layer) in sizes and layer.unique_id not in originals)
     ]
 
 

@@ -9,7 +9,7 @@ import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.plugin.layers import LayerData, image_of, layer_data, placed_like
-from napari_craquelure.plugin.result_layers import replace_layers
+from napari_craquelure.plugin.result_layers import ROLE, replace_layers
 from napari_craquelure.plugin.widgets.choosers import LayerChecklist, layer_chooser, resolution_chooser
 from napari_craquelure.plugin.widgets.panel import IMAGE_FILES, Panel, ask_where_to_save, button, form, suggested_path
 from napari_craquelure.plugin.widgets.settings import remembered_options
@@ -29,7 +29,7 @@ class MosaicWidget(Panel):
         self.plates = LayerChecklist(
             self.viewer,
             "The plates or tiles to join.",
-            lambda layer: layer is not self.master.value and "role" not in layer.metadata,
+            lambda layer: layer is not self.master.value and ROLE not in layer.metadata,
         )
         self.master.changed.connect(self.plates.refresh)
         self.run_button = button(
