@@ -1,3 +1,7 @@
+from . import collection as collection
+from . import colour as colour
+from . import prints as prints
+from . import shapes as shapes
 from .campaign.batch import register_batch as register_batch
 from .campaign.mosaic import mosaic as mosaic
 from .errors import Cancelled as Cancelled
@@ -10,12 +14,16 @@ from .evaluation.success import write_evaluation as write_evaluation
 from .features.crack_map import crack_map as crack_map
 from .geometry.matches import Matches as Matches
 from .imaging.image import Image as Image
+from .imaging.volume import Volume as Volume
 from .io.images import read_image as read_image
 from .io.images import write_image as write_image
 from .io.pair_lists import Pair as Pair
 from .io.pair_lists import pairs_in_folders as pairs_in_folders
 from .io.pair_lists import pairs_with as pairs_with
 from .io.pair_lists import read_pairs as read_pairs
+from .io.volumes import read_mesh as read_mesh
+from .io.volumes import read_volume as read_volume
+from .io.volumes import write_mesh as write_mesh
 from .plugin.applying import apply as apply
 from .plugin.compare.workspace import compare as compare
 from .plugin.result_layers import show as show

@@ -14,7 +14,8 @@ from napari_craquelure.errors import CraquelureError
 from napari_craquelure.geometry.choices import Resolution
 from napari_craquelure.imaging.lazy import cluster_is_active
 from napari_craquelure.io.files import PathLike, make_folder, refuse_to_overwrite
-from napari_craquelure.io.pair_lists import REGISTERED, Pair, read_pairs
+from napari_craquelure.io.folders import REGISTERED
+from napari_craquelure.io.pair_lists import Pair, read_pairs
 from napari_craquelure.io.suffixes import name_of
 from napari_craquelure.progress import Progress, part, silent
 from napari_craquelure.registration.options import Options

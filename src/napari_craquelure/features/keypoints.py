@@ -71,6 +71,13 @@ class Detector:
                 raise
         return replace(self, patch_size=self.patch_size // 2).detect(read, whole, tonal_range)
 
+    def describe(
+        self, read: Callable[[Box], np.ndarray], whole: Box, tonal_range: float, points: np.ndarray
+    ) -> Keypoints:
+        """Given points of an image that is no larger than a patch."""
+        prediction = self.predict(read(whole.grown(_MARGIN))[None], tonal_range)
+        return Keypoints(points, np.ones(len(points)), _descriptors(prediction, points + _MARGIN))
+
     def _detect(self, read: Callable[[Box], np.ndarray], whole: Box, tonal_range: float) -> Keypoints:
         patches, best = whole.tiles(self.patch_size // ALIGNMENT * ALIGNMENT), list[Keypoints]()
         while batch := list(islice(patches, _PATCHES_AT_ONCE)):
@@ -92,9 +99,8 @@ class Detector:
         points = points[patch.relative_to(context).contains(points)]
         scores = heat[tuple(points.T)]
         best = np.argsort(-scores, kind="stable")[: self.limit]
-        descriptors = sample_at(prediction.descriptors, torch.from_numpy(points[best])[None].to(prediction.descriptors))
         return Keypoints(
-            points[best] + context.origin.astype(float), scores[best], torch.nn.functional.normalize(descriptors[0])
+            points[best] + context.origin.astype(float), scores[best], _descriptors(prediction, points[best])
         )
 
     def _best_of(self, first: Keypoints, second: Keypoints) -> Keypoints:
@@ -102,3 +108,8 @@ class Detector:
         points = np.vstack([first.points, second.points])
         both = Keypoints(points, scores, torch.cat([first.descriptors, second.descriptors]))
         return both[np.argsort(-scores, kind="stable")[: self.limit]]
+
+
+def _descriptors(prediction: Prediction, points: np.ndarray) -> torch.Tensor:
+    maps = prediction.descriptors
+    return torch.nn.functional.normalize(sample_at(maps, torch.from_numpy(points)[None].to(maps))[0])

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_craquelure.imaging.image import Image, Shape
 from napari_craquelure.imaging.lazy import load_many
+from napari_craquelure.imaging.preview import is_set
 from napari_craquelure.imaging.pyramid import (
     PIXELS_IN_MEMORY,
     STORED_LEVEL_MARGIN,
@@ -34,7 +35,7 @@ class Grey:
 
     def __init__(self, image: Image, mask: Image | None = None):
         self.image, self.box = image, Box.of(image.size)
-        self._mask = None if mask is None else _overview(mask, _is_set) > 0
+        self._mask = None if mask is None else _overview(mask, is_set) > 0
         self._overview_factor = factor = factor_that_fits(image.size)
         overview = _overview(image, self._to_grey)
         self._levels = {factor: self._masked(overview, Box.of(overview.shape), factor)}
@@ -126,10 +127,6 @@ class Grey:
             )
             grey[self._mask[rows][:, columns]] = np.nan
         return grey
-
-
-def _is_set(block: np.ndarray) -> np.ndarray:
-    return np.asarray(np.atleast_3d(block)[..., :3].any(axis=2), np.float32)
 
 
 def _overview(image: Image, convert: Convert) -> np.ndarray:

@@ -28,6 +28,7 @@ class Image:
     labels: bool = False  # the values name regions, and must never be averaged
     has_data: "Image | None" = None  # of bool, with the same levels; None if every pixel has data
     sources: tuple[Path, ...] = ()  # the files that it was made from, which must never be overwritten
+    simulated: bool = False  # its colours were computed, and are no record of the object
 
     @property
     def shape(self) -> tuple[int, ...]:

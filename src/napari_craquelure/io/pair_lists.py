@@ -7,11 +7,8 @@ from pathlib import Path
 
 from napari_craquelure.errors import FileError
 from napari_craquelure.io.files import PathLike, reading
-from napari_craquelure.io.suffixes import READABLE
+from napari_craquelure.io.folders import images_in
 from napari_craquelure.io.tables import named_columns, read_rows
-
-REGISTERED = "_registered"  # ends the names of a batch's own outputs
-_CUBE_DATA = {".raw", ".img", ".bil", ".bip", ".bsq", ".dat"}  # their headers stand for them
 
 
 @dataclass(frozen=True)
@@ -35,15 +32,6 @@ def read_pairs(path: PathLike) -> list[Pair]:
         return pairs
 
 
-def images_in(paths: Iterable[PathLike]) -> list[Path]:
-    """The paths, with each folder replaced by the images in it."""
-    images: list[Path] = []
-    for path in map(Path, paths):
-        is_folder = path.is_dir() and path.suffix.lower() != ".zarr"
-        images += sorted(filter(_is_input, path.iterdir())) if is_folder else [path]
-    return images
-
-
 def pairs_with(reference: PathLike, movings: Iterable[PathLike]) -> list[Pair]:
     """Each image, and each image in each folder, against one reference."""
     others = {path.resolve(): path for path in images_in(movings)}
@@ -64,8 +52,3 @@ def pairs_in_folders(folder: PathLike, reference_name: str) -> list[Pair]:
                 )
             pairs += pairs_with(references[0], images) if references else []
     return pairs
-
-
-def _is_input(path: Path) -> bool:
-    is_image = path.suffix.lower() in set(READABLE) - _CUBE_DATA
-    return is_image and not path.name.startswith(".") and not path.stem.endswith(REGISTERED)

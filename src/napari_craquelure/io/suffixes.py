@@ -6,12 +6,13 @@ from pathlib import Path
 from napari_craquelure.errors import FileError
 from napari_craquelure.io.files import PathLike, check_destination
 
+CUBE_DATA = ".raw", ".img", ".bil", ".bip", ".bsq", ".dat"  # each has a header beside it
 # By the name of their module in `formats`.
 READERS = {
     "tiff": (".tif", ".tiff", ".btf", ".tf8"),
     "pictures": (".png", ".jpg", ".jpeg", ".jp2", ".j2k", ".jpx", ".jpf", ".webp", ".bmp"),
     "dicom": (".dcm", ".dicom", ".diconde"),
-    "cubes": (".hdr", ".rpl", ".raw", ".img", ".bil", ".bip", ".bsq", ".dat"),
+    "cubes": (".hdr", ".rpl", *CUBE_DATA),
     "ome_zarr": (".zarr",),
 }
 WRITERS = {

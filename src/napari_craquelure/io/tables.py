@@ -3,13 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from napari_craquelure.io.files import PathLike, writing
 
-_LARGEST_BYTES = 20_000_000
+_LARGEST_BYTES = 100_000_000
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -35,22 +35,29 @@ def read_rows(path: Path) -> list[Row]:
     return [row for row in rows if any(row.cells)]
 
 
+def header_and_body(rows: list[Row], is_header: Callable[[list[str]], bool]) -> tuple[list[str], list[Row]] | None:
+    """The first row whose `column_key`s pass for the header, and the rows below, each with as many cells."""
+    for index, (_, header) in enumerate(rows):
+        if is_header([column_key(cell) for cell in header]):
+            below = [row for row in rows[index + 1 :] if row.cells != header and not _is_comment(row)]
+            if long := [row for row in below if any(row.cells[len(header) :])]:
+                raise ValueError(f"line {long[0].line} has more cells than the header")
+            return header, [Row(line, (cells + [""] * len(header))[: len(header)]) for line, cells in below]
+    return None
+
+
 def named_columns(rows: list[Row], required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """The cells of these columns, below the header. Case, spaces and lines above the header don't matter."""
-    names = [_key(name) for name in (*required, *optional)]
-    for index, header in enumerate(rows):
-        keys = [_key(cell) for cell in header.cells]
-        if set(names[: len(required)]) <= set(keys):
-            if repeated := [name for name in (*required, *optional) if keys.count(_key(name)) > 1]:
-                raise ValueError(f"it has two columns named {repeated[0]}")
-            below = [row for row in rows[index + 1 :] if row.cells != header.cells and not _is_comment(row)]
-            if long := [row for row in below if any(row.cells[len(keys) :])]:
-                raise ValueError(f"line {long[0].line} has more cells than the header")
-            return [
-                Row(row.line, [dict(zip(keys, row.cells, strict=False)).get(name, "") for name in names])
-                for row in below
-            ]
-    raise ValueError(f"it has no header with the columns {', '.join(required)}")
+    found = header_and_body(rows, lambda keys: set(map(column_key, required)) <= set(keys))
+    if found is None:
+        raise ValueError(f"it has no header with the columns {', '.join(required)}")
+    keys, names = [column_key(cell) for cell in found[0]], [*required, *optional]
+    if repeated := [name for name in names if keys.count(column_key(name)) > 1]:
+        raise ValueError(f"it has two columns named {repeated[0]}")
+    return [
+        Row(line, [dict(zip(keys, cells, strict=True)).get(column_key(name), "") for name in names])
+        for line, cells in found[1]
+    ]
 
 
 def numbers(rows: list[Row]) -> list[list[float]]:
@@ -71,15 +78,16 @@ def write_rows(path: PathLike, rows: Iterable[Sequence[object]], quote_all: bool
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     with writing(path) as draft, draft.open("w", encoding="utf-8" if quote_all else "utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL)
-        writer.writerows(
-            [f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in row]
-            for row in rows
-        )
+        writer.writerows([f"'{cell}" if _is_formula(cell) else cell for cell in row] for row in rows)
+
+
+def _is_formula(cell: object) -> bool:
+    return isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) and not _NUMBER.fullmatch(cell)
 
 
 def _is_comment(row: Row) -> bool:
     return row.cells[0].startswith("# ") or (row.cells[0].startswith("#") and not any(row.cells[1:]))
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()

@@ -64,8 +64,12 @@ class Registrar:
         landmarks: Matches | None = None,
         progress: Progress = silent,
         scale: float | None = None,
+        thorough: bool = True,
     ) -> Registration:
-        """`scale`, a guess at the moving pixels for each reference pixel, shortens the search."""
+        """`scale`, a guess at the moving pixels for each reference pixel, shortens the search.
+
+        Unless `thorough`, it gives up early, without looking for details or faint evidence.
+        """
         moving, options = as_image(moving), self.options
         if _same(self.reference, moving):
             raise RegistrationError("The reference and the moving image are the same image. Choose two different ones.")
@@ -76,7 +80,7 @@ class Registrar:
         greys = self._grey, _grey(moving, mask, "moving")
         proposer, searching = Proposer(self._detector, options, dict(self._keypoints)), part(progress, 0.1, 0.6)
         if landmarks is None:
-            found = search(*greys, proposer, scale, searching)
+            found = search(*greys, proposer, scale, thorough, searching)
         elif options.refine and (near := search_near(*greys, landmarks, proposer, searching)):
             found = near
         else:

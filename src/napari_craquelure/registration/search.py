@@ -55,13 +55,15 @@ class Found:
         return fit_transform(self.seeds, "homography" if model == "spline" else model, box)
 
 
-def search(reference: Grey, moving: Grey, proposer: Proposer, scale: float | None, progress: Progress) -> Found:
+def search(
+    reference: Grey, moving: Grey, proposer: Proposer, scale: float | None, thorough: bool, progress: Progress
+) -> Found:
     """`scale` is a guess at the moving pixels for each reference pixel. A wrong one only costs time."""
     plan: list[Ask] = [
         partial(proposer.propose, attempt) for attempt in likely_attempts(reference, moving, proposer.options, scale)
     ]
     likely = len(plan)
-    if proposer.options.input_size == "automatic":
+    if thorough and proposer.options.input_size == "automatic":
         if proposer.options.refine:  # the sweep gives no keypoints to fit
             plan.append(lambda avoiding, _: [] if len(avoiding) else sweep(reference, moving))
         plan += [partial(proposer.propose, attempt) for attempt in unlikely_attempts(reference, moving)]

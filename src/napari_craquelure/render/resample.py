@@ -34,6 +34,10 @@ def resample(image: Image, to_source: PointMap, sizes: Sequence[Shape]) -> Image
     return replace(image, levels=levels, has_data=has_data)
 
 
+def cropped(image: Image, box: Box) -> Image:
+    return image if box == Box.of(image.size) else replace(image, levels=(image.levels[0][box.slices],), has_data=None)
+
+
 def with_levels(image: Image, sizes: Sequence[Shape]) -> Image:
     """The same image as a pyramid with levels of these sizes. Levels that it has already are kept."""
     own = {level.shape[:2]: level for level in image.levels}

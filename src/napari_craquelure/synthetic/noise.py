@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-Shape = tuple[int, int]
+from napari_craquelure.imaging.image import Shape
 
 
 def clouds(shape: Shape, size: float | tuple[float, float], rng: np.random.Generator) -> np.ndarray:

@@ -12,6 +12,8 @@ LARGEST_DECODED_BYTES = 4_000_000_000  # for what can only be decoded whole
 READ_AT_ONCE_BYTES = 256_000_000
 MM_PER_INCH = 25.4
 MM_PER_UNIT = {"m": 1e3, "cm": 10, "mm": 1, "um": 1e-3, "µm": 1e-3, "μm": 1e-3, "micron": 1e-3, "nm": 1e-6}
+MM_PER_UNIT |= {"meter": 1e3, "centimeter": 10, "millimeter": 1, "micrometer": 1e-3, "nanometer": 1e-6}
+SIMULATED = "Simulated colours, made by napari-craquelure. This is not a photograph of the object."
 _PLACEHOLDER_DPI = (1, 72, 96)
 
 

@@ -9,9 +9,10 @@ from spectral.io import envi
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.io.formats import conventions
 from napari_craquelure.io.formats.raw import raw_pixels
+from napari_craquelure.io.suffixes import CUBE_DATA
 
 _HEADERS = (".hdr", ".rpl")
-_BODIES = (".raw", ".img", ".dat", ".bil", ".bip", ".bsq", "")
+_BODIES = (*CUBE_DATA, "")
 _LARGEST_HEADER_BYTES = 10_000_000
 _ENVI_ORDERS = {"bip": "YXB", "bil": "YBX", "bsq": "BYX"}
 _RIPPLE_KINDS = {"unsigned": "u", "signed": "i", "float": "f"}
@@ -48,7 +49,7 @@ def _read_envi(header: Path, body: Path) -> Image:
     names = fields.get("band names") or [f"{float(length):g} {unit}".strip() for length in fields.get("wavelength", [])]
     size, *details = fields.get("pixel size") or ["0"]
     units = details[-1].lower().replace(" ", "").removeprefix("units=") if details else ""
-    pixel_mm = float(size) * {"meters": 1e3, "millimeters": 1, **conventions.MM_PER_UNIT}.get(units, 0)
+    pixel_mm = float(size) * conventions.MM_PER_UNIT.get(units.removesuffix("s"), 0)
     order = _ENVI_ORDERS[fields["interleave"].lower()]
     return _cube((header, body), int(fields.get("header offset", 0)), dtype, shape, order, tuple(names), pixel_mm)
 

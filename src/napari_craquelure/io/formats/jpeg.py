@@ -9,7 +9,7 @@ from napari_craquelure.imaging.display import default_limits, to_eight_bits
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.lazy import TILE
 from napari_craquelure.imaging.tiles import Box
-from napari_craquelure.io.formats.conventions import MM_PER_INCH
+from napari_craquelure.io.formats.conventions import MM_PER_INCH, SIMULATED
 from napari_craquelure.io.formats.streaming import computed
 from napari_craquelure.progress import Progress
 
@@ -27,6 +27,7 @@ def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
         progress(box.top / whole.bottom, "Writing the image")
         picture.paste(PIL.Image.fromarray(to_eight_bits(tile, limits)), (box.left, box.top))
     dpi = MM_PER_INCH / image.pixel_size_mm if image.pixel_size_mm else 0
+    picture.info["comment"] = SIMULATED if image.simulated else ""
     picture.save(
         path, "JPEG", quality=95, subsampling=0, icc_profile=image.icc_profile, dpi=(dpi if dpi < 2**16 else 0,) * 2
     )

@@ -19,7 +19,6 @@ from napari_craquelure.progress import Progress
 
 _OWN = "napari-craquelure"  # attributes for what OME-Zarr has no place for
 _COLOURS = {"red": "FF0000", "green": "00FF00", "blue": "0000FF", "alpha": "FFFFFF"}
-_MM_PER_UNIT = {"meter": 1e3, "centimeter": 10, "millimeter": 1, "micrometer": 1e-3, "nanometer": 1e-6}
 
 
 def read(path: Path) -> Image:
@@ -45,9 +44,10 @@ def read(path: Path) -> Image:
     names = tuple(channel.get("label", "") for channel in channels)
     return replace(
         image,
-        pixel_size_mm=float(scale * _MM_PER_UNIT.get(unit or "", 0)) or None,
+        pixel_size_mm=float(scale * conventions.MM_PER_UNIT.get(unit or "", 0)) or None,
         band_names=names if image.is_cube and len(names) == image.shape[2] and any(names) else (),
         icc_profile=base64.b64decode(own.get("icc_profile", "")) or None,
+        simulated=own.get("description") == conventions.SIMULATED,
     )
 
 
@@ -68,7 +68,7 @@ def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
         "version": 1,
         "rgb": image.rgb,
         "icc_profile": base64.b64encode(image.icc_profile or b"").decode(),
-    }
+    } | ({"description": conventions.SIMULATED} if image.simulated else {})
     if image.has_data is not None:
         labels = group.create_group("labels", attributes={"ome": {"version": "0.5", "labels": ["has_data"]}})
         mask = labels.create_group("has_data", attributes={"ome": _description(image, 0, 1) | {"image-label": {}}})

@@ -43,6 +43,7 @@ def read(path: Path) -> Image:
             rgb=pixels.shape[2:] in ((3,), (4,)),
             pixel_size_mm=conventions.pixel_size_mm(dpi, from_camera),
             icc_profile=profile,
+            simulated=conventions.SIMULATED in str(picture.info.get("comment")),
         )
 
 

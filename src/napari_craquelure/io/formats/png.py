@@ -9,6 +9,7 @@ import numpy as np
 from napari_craquelure.errors import FileError
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.lazy import TILE
+from napari_craquelure.io.formats.conventions import SIMULATED
 from napari_craquelure.progress import Progress
 
 _COLOUR_TYPES = {(): 0, (3,): 2, (4,): 6}
@@ -30,6 +31,8 @@ def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
             chunk(b"iCCP", b"profile\0\0" + zlib.compress(image.icc_profile))
         if image.pixel_size_mm:
             chunk(b"pHYs", struct.pack(">IIB", *[round(1000 / image.pixel_size_mm)] * 2, 1))
+        if image.simulated:
+            chunk(b"tEXt", b"comment\0" + SIMULATED.encode())
         packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
         for top in range(0, height, TILE):
             progress(top / height, "Writing the image")

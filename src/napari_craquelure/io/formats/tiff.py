@@ -39,6 +39,7 @@ def read(path: Path) -> Image:
             pixel_size_mm=_pixel_size_mm(file, ome),
             icc_profile=None if page.photometric in _CONVERTED else page.iccprofile,
             band_names=() if rgb else _band_names(file, ome, levels[0].shape),
+            simulated=first.description == conventions.SIMULATED,
         )
 
 

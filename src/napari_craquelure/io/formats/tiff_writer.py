@@ -11,6 +11,7 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.lazy import TILE
 from napari_craquelure.imaging.pyramid import level_sizes
 from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.io.formats.conventions import SIMULATED
 from napari_craquelure.io.formats.streaming import PyramidStream, computed
 from napari_craquelure.progress import Progress
 
@@ -33,6 +34,7 @@ def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
                     "subifds": len(sizes) - 1,
                     "metadata": _ome(image) if is_ome else None,
                     "iccprofile": image.icc_profile,
+                    "description": SIMULATED if image.simulated and not is_ome else None,
                 }
             if image.pixel_size_mm:
                 extra |= {"resolution": (10 / image.pixel_size_mm / 2**index,) * 2, "resolutionunit": "centimeter"}

@@ -1,0 +1,90 @@
+"""Images that show one object under two ids."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+
+from napari_craquelure.collection.index import Collection
+from napari_craquelure.collection.likeness import Likeness
+from napari_craquelure.collection.signature import ASKING, describe
+from napari_craquelure.imaging.image import from_arrays
+from napari_craquelure.io.files import PathLike, check_destination
+from napari_craquelure.io.tables import write_rows
+from napari_craquelure.progress import Progress, silent
+
+Kind = Literal["exact duplicate", "close-up", "candidate"]
+OBJECT_COLUMNS = "object", "object id", "object number", "inventory number", "accession number", "accession", "id"
+_NEIGHBOURS = 12
+# Of the detail in the overlap. A shared woodcut, border or pose leaves the rest of the two pictures different.
+_IDENTICAL, _ALIKE = 0.85, 0.6
+_INSIDE, _SAME_FRAME = 0.85, 0.85  # of an image's area
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    kind: Kind
+    first: Path
+    second: Path  # of a close-up, the part
+    first_object: str
+    second_object: str
+    agreement: float  # the share of the detail in their overlap that is the same
+
+
+def find_duplicates(
+    collection: Collection, column: str | None = None, *, progress: Progress = silent
+) -> list[Duplicate]:
+    """Pairs of images that seem to show one object, but don't have the same id in the catalogue.
+
+    `column` holds the ids, if it has none of the usual names. With no catalogue, each file counts as an object.
+    """
+    paths, catalogue = collection.paths, collection.catalogue
+    names = [column] if column else OBJECT_COLUMNS
+    ids = dict(
+        zip(paths, catalogue.values(list(paths.values()), *names) if catalogue else [""] * len(paths), strict=True)
+    )
+    views: dict[str, set[int]] = {}
+    for number, name in ids.items():
+        views.setdefault(name, set()).add(number)
+    found: dict[frozenset[int], Duplicate] = {}
+    for done, number in enumerate(paths):
+        progress(done / len(paths), f"Checking image {done + 1} of {len(paths)}")
+        query = describe(from_arrays([collection.store.entry(number).preview], bands_first=False), ASKING)
+        own = views[ids[number]] if ids[number] else {number}
+        alike = collection.finder.posed(query, _NEIGHBOURS // 3, own) | collection.finder.upright(
+            query, _NEIGHBOURS, own
+        )
+        for other, likeness in alike.items():
+            if frozenset((number, other)) not in found and (verdict := _judged(likeness)):
+                kind, query_is_part = verdict
+                first, second = (other, number) if query_is_part else (number, other)
+                pair = paths[first], paths[second], ids[first], ids[second]
+                found[frozenset((number, other))] = Duplicate(kind, *pair, likeness.agreement)
+    return sorted(found.values(), key=lambda pair: (get_args(Kind).index(pair.kind), pair.first, pair.second))
+
+
+def write_duplicates(path: PathLike, duplicates: Sequence[Duplicate], collection: Collection) -> None:
+    check_destination(path, inputs_of(collection), (".csv",))
+    rows = [
+        (one.kind, str(one.first), str(one.second), one.first_object, one.second_object, round(one.agreement, 2))
+        for one in duplicates
+    ]
+    write_rows(path, [("kind", "first", "second", "first_object", "second_object", "agreement"), *rows])
+
+
+def inputs_of(collection: Collection) -> list[Path]:
+    return [collection.store.path] + ([collection.catalogue.path] if collection.catalogue else [])
+
+
+def _judged(likeness: Likeness) -> tuple[Kind, bool] | None:
+    """The kind, and whether the query is the part."""
+    if likeness.agreement < _ALIKE:
+        return None
+    query, other, transform = likeness.query.grey.box, likeness.other.grey.box, likeness.transform
+    query_inside = np.mean(other.contains(transform.reference_to_moving(query.lattice(min(query.shape) / 24))))
+    other_inside = np.mean(query.contains(transform.moving_to_reference(other.lattice(min(other.shape) / 24))))
+    if min(query_inside, other_inside) >= _SAME_FRAME:
+        return "exact duplicate" if likeness.agreement >= _IDENTICAL else "candidate", False
+    return "close-up" if max(query_inside, other_inside) >= _INSIDE else "candidate", bool(query_inside > other_inside)

@@ -1,0 +1,78 @@
+"""The few images of a large collection that are worth a close look.
+
+Each keypoint of the query finds its nearest neighbours among all stored ones. They vote for an image, a size and a shift.
+"""
+
+from collections.abc import Collection, Iterable
+from itertools import islice, product
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_craquelure.collection.signature import Signature
+from napari_craquelure.collection.vocabulary import calm_threads, empty_index, faiss
+from napari_craquelure.features.network import DESCRIPTOR_SIZE
+from napari_craquelure.features.symmetry import channel_order, symmetry_matrix
+
+_NEIGHBOURS, _WORDS_SEARCHED = 12, 20
+_CELL = 48  # px of rung 0: shifts this near vote together
+_IMAGES_AT_ONCE = 2000
+_LABELS = 2**30, 8, 2048, 2048  # the image, the rung, the row and the column share one number
+_BALLOTS = 2**30, 8, 8, 1024, 1024
+
+
+class Lead(NamedTuple):
+    image: int
+    rung: int
+    query_rung: int
+    symmetry: int  # that the query needs
+
+
+class Shortlist:
+    def __init__(self, images: Iterable[tuple[int, np.ndarray, np.ndarray]]):
+        """Each image is its number, its keypoints' places and their codes."""
+        # faiss copies an index to lay it out for quick scans, so that is done a batch at a time.
+        self._batches, images = [], iter(images)
+        while batch := list(islice(images, _IMAGES_AT_ONCE)):
+            index = empty_index()
+            for number, places, codes in batch:
+                index.add_sa_codes(codes, np.ravel_multi_index((number, *places.T), _LABELS))
+            quick = faiss.IndexIVFPQFastScan(index)
+            quick.referenced_objects = [index]  # which owns the words
+            index.invlists.reset()
+            self._batches.append(quick)
+            if len(self._batches) > 1:
+                self._batches[0].merge_from(self._batches.pop(), 0)
+
+    def leads(
+        self, query: Signature, symmetry: int, count: int, skip: Collection[int], stride: int = 1
+    ) -> list[tuple[float, Lead]]:
+        """With their votes, best first. A `stride` skips keypoints to save time."""
+        places, descriptors = query.places[::stride], query.descriptors[::stride]
+        if not self._batches or not len(places):
+            return []
+        calm_threads()
+        posed = np.ascontiguousarray(descriptors[:, channel_order(symmetry, DESCRIPTOR_SIZE)])
+        self._batches[0].nprobe = _WORDS_SEARCHED
+        distances, labels = self._batches[0].search(posed, _NEIGHBOURS)
+        # A neighbour that stands out from the others counts most. Letters and ornaments have many as near.
+        distances = distances.clip(max=4)
+        counted = (labels >= 0) & ~np.isin(labels // np.prod(_LABELS[1:]), list(skip))
+        votes = ((distances[:, -1:] - distances).clip(max=0.3) + 0.02)[counted]
+        asking, labels = places[np.nonzero(counted)[0]], labels[counted]
+        # Points that lie close together find the same neighbour, which has one vote.
+        order = np.argsort(-votes)
+        once = order[np.unique(labels[order] * _LABELS[1] + asking[order, 0], return_index=True)[1]]
+        votes, asking, (image, rung, *there) = votes[once], asking[once], np.unravel_index(labels[once], _LABELS)
+        shifts = np.column_stack(there) - asking[:, 1:] @ symmetry_matrix(symmetry).T
+        shifts = shifts / (_CELL / 1.15 ** asking[:, :1]) + _BALLOTS[-1] / 2
+        best: dict[Lead, float] = {}
+        for offset in product((0, 0.5), repeat=2):  # so that no cluster of votes is split by every grid
+            ballots = np.ravel_multi_index((image, rung, asking[:, 0], *(shifts + offset).astype(int).T), _BALLOTS)
+            cast, which = np.unique(ballots, return_inverse=True)
+            totals = np.bincount(which, votes)
+            top = np.argsort(-totals)[: 8 * count]
+            for total, *choice, _, _ in zip(totals[top], *np.unravel_index(cast[top], _BALLOTS), strict=True):
+                lead = Lead(*map(int, choice), symmetry)
+                best[lead] = max(best.get(lead, 0), total)
+        return sorted(((total, lead) for lead, total in best.items()), reverse=True)[:count]

@@ -1,0 +1,53 @@
+"""Descriptors in 26 bytes: the nearest of 2048 words, and what is left over. `models.vocabulary` makes the words."""
+
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from napari_craquelure.features.network import DESCRIPTOR_SIZE
+
+if sys.platform == "darwin":  # faiss and torch each bring an OpenMP there, and the second to start would abort
+    os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")
+
+import faiss
+
+SHIPPED_VOCABULARY = Path(__file__).with_name("vocabulary.safetensors")
+LAYOUT = "IVF2048,PQ48x4np"
+CODE_BYTES = 26
+
+
+def empty_index() -> faiss.IndexIVFPQ:
+    calm_threads()
+    stored, index = _stored(), faiss.index_factory(DESCRIPTOR_SIZE, LAYOUT)
+    index.quantizer.add(stored["words"].astype(np.float32))
+    faiss.copy_array_to_vector(stored["remainders"], index.pq.centroids)
+    index.is_trained = True
+    return index
+
+
+def calm_threads() -> None:
+    """Call before faiss is used, in the same thread. On macOS, its threads and torch's crash each other."""
+    if sys.platform == "darwin":
+        faiss.omp_set_num_threads(1)
+
+
+def encode(descriptors: np.ndarray) -> np.ndarray:
+    calm_threads()
+    return np.asarray(_codec().sa_encode(descriptors))
+
+
+def decode(codes: np.ndarray) -> np.ndarray:
+    calm_threads()
+    return np.asarray(_codec().sa_decode(codes))
+
+
+@cache
+def _stored() -> dict[str, np.ndarray]:
+    return safetensors.numpy.load_file(SHIPPED_VOCABULARY)
+
+
+_codec = cache(empty_index)

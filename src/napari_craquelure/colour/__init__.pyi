@@ -1,0 +1,2 @@
+from .recolouring import Recoloured as Recoloured
+from .transferring import transfer as transfer

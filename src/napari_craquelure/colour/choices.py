@@ -1,0 +1,5 @@
+"""The choices that users have. Asking loads no heavy library."""
+
+from typing import Literal
+
+Method = Literal["automatic", "same object", "related work", "global"]

@@ -1,0 +1,98 @@
+"""Nearest-neighbour fields between two feature maps, and bidirectional similarity voting (Simakov et al., 2008)."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+_PATCH = list(product((-1, 0, 1), repeat=2))
+_EXHAUSTIVE = 2e8  # pairs of patches, up to which all are compared
+_BASIS_SAMPLES = 3000
+_JUMPS = 4, 1
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    features: Tensor  # (H * W, C), of unit length
+    patches: Tensor  # (H * W, 9 C), of unit length
+    used: Tensor  # (H * W,) bool
+    size: tuple[int, int]
+
+    def moved(self, places: Tensor, down: Tensor | int, across: Tensor | int) -> Tensor:
+        rows, columns = self.size
+        return (places // columns + down).clamp(0, rows - 1) * columns + (places % columns + across).clamp(
+            0, columns - 1
+        )
+
+
+def comparable(
+    maps: tuple[Tensor, Tensor], used: tuple[np.ndarray, np.ndarray], channels: int
+) -> tuple[Patches, Patches]:
+    """Each map is centred on its own mean, which takes out the overall cast, and reduced to the axes that both vary in."""
+    masks = [torch.from_numpy(mask.ravel()) for mask in used]
+    flat = [one.flatten(1).T for one in maps]
+    flat = [functional.normalize(one - one[mask].mean(dim=0)) for one, mask in zip(flat, masks, strict=True)]
+    sample = torch.cat([one[:: len(one) // _BASIS_SAMPLES + 1] for one in flat])
+    basis = torch.linalg.eigh(sample.T @ sample)[1][:, -channels:]
+
+    def patches(features: Tensor, mask: Tensor, size: tuple[int, int]) -> Patches:
+        features = functional.normalize(features @ basis)
+        padded = functional.pad(features.T.unflatten(1, size)[None], (1,) * 4, mode="replicate")
+        return Patches(features, functional.unfold(padded, 3)[0].T.contiguous() / 3, mask, size)
+
+    first, second = (
+        patches(*parts, (one.shape[1], one.shape[2])) for *parts, one in zip(flat, masks, maps, strict=True)
+    )
+    return first, second
+
+
+def nearest(here: Patches, there: Patches, coarser: tuple[Tensor, Patches, Patches] | None) -> Tensor:
+    """For each patch here, the index of the most similar one there.
+
+    Large maps start from the `coarser` level's field and its two ends, and improve on it by PatchMatch.
+    """
+    barred = -4.0 * ~there.used
+    if coarser is None or len(here.patches) * len(there.patches) < _EXHAUSTIVE:
+        best = [torch.addmm(barred, rows, there.patches.T).numpy().argmax(axis=1) for rows in here.patches.split(512)]
+        return torch.from_numpy(np.concatenate(best))
+    field, coarse_here, coarse_there = coarser
+    own = torch.arange(len(here.patches))
+    rows, columns = own // here.size[1], own % here.size[1]
+    parents = field[rows // 2 * coarse_here.size[1] + columns // 2]
+    corners = 2 * (parents // coarse_there.size[1] * there.size[1] + parents % coarse_there.size[1])
+    field = there.moved(corners, rows % 2, columns % 2)
+
+    def similarity(candidates: Tensor) -> Tensor:
+        pairs = zip(here.patches.split(2048), candidates.split(2048), strict=True)
+        return torch.cat([(ours * there.patches[theirs]).sum(dim=1) for ours, theirs in pairs]) + barred[candidates]
+
+    scores, generator = similarity(field), torch.Generator().manual_seed(0)
+    for jump, (down, across) in product(_JUMPS, [(0, 0), (0, 1), (1, 0), (0, -1), (-1, 0)]):
+        if down or across:
+            candidates = there.moved(field[here.moved(own, jump * down, jump * across)], -jump * down, -jump * across)
+        else:
+            candidates = there.moved(field, *torch.randint(-jump, jump + 1, (2, len(own)), generator=generator))
+        rivals = similarity(candidates)
+        field, scores = torch.where(rivals > scores, candidates, field), torch.maximum(rivals, scores)
+    return field
+
+
+def vote(
+    values: Tensor, source: Patches, reference: Patches, forth: Tensor, back: Tensor, completeness: float
+) -> Tensor:
+    """The reference's `values` (H * W, C), arranged as the source is.
+
+    Every source patch asks for its match, for coherence. Every reference patch offers itself to its own, for completeness.
+    """
+    values = torch.cat([values, torch.ones(len(values), 1)], dim=1) * reference.used[:, None]
+    total, offering = torch.zeros(len(forth), values.shape[1]), reference.used.nonzero()[:, 0]
+    weight = completeness * float(source.used.sum() / len(offering))
+    for down, across in _PATCH:
+        total += values[reference.moved(forth[source.moved(torch.arange(len(forth)), down, across)], -down, -across)]
+        total.index_add_(
+            0, source.moved(back[offering], down, across), values[reference.moved(offering, down, across)], alpha=weight
+        )
+    return total[:, :-1] / total[:, -1:].clamp(min=1e-6)

@@ -1,0 +1,102 @@
+"""Where the colours come from: for each level, a guidance image laid out as the source, and how far to trust it."""
+
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+
+from napari_craquelure.colour.backbone import LEVELS, Backbone
+from napari_craquelure.colour.fields import Patches, comparable, nearest, vote
+from napari_craquelure.colour.palette import Palette, from_lab
+from napari_craquelure.imaging.image import Shape
+from napari_craquelure.imaging.preview import rescaled, resized
+from napari_craquelure.registration.result import Registration
+
+_CHANNELS = 8, 16, 32, 96, 128  # that are compared, from the finest level to the coarsest
+_KIND_CHANNELS, _KIND_WEIGHT = 3, 0.1
+
+
+class Guidance(NamedTuple):
+    lab: np.ndarray  # (h, w, 3)
+    confidence: np.ndarray  # (h, w) from 0 to 1
+    kinds: np.ndarray  # (h, w, C): pixels are only lookalikes if these are near
+
+
+def level_size(size: tuple[int, ...], level: int) -> Shape:
+    return -(-size[0] // 2**level), -(-size[1] // 2**level)
+
+
+@dataclass
+class RelatedWork:
+    """Matches deep features both ways. Ask for the levels from the coarsest down."""
+
+    source: Palette
+    reference: Palette
+    backbone: Backbone
+    completeness: float
+    _coarser: list[tuple[torch.Tensor, Patches, Patches] | None] = field(default_factory=lambda: [None, None])
+
+    def __post_init__(self) -> None:
+        self._features = list(self.backbone.features(from_lab(self.reference.lab)))
+
+    @torch.inference_mode()
+    def __call__(self, level: int, so_far: np.ndarray) -> Guidance:
+        """Features are taken from the result so far, which at each level looks more like the reference."""
+        maps = next(islice(self.backbone.features(from_lab(so_far)), level, None)), self._features[level]
+        used = _used(self.source, level), _used(self.reference, level)
+        here, there = comparable(maps, used, _CHANNELS[level])
+        forth, back = nearest(here, there, self._coarser[0]), nearest(there, here, self._coarser[1])
+        self._coarser = [(forth, here, there), (back, there, here)]
+        colours = torch.from_numpy(_colours(self.reference, there.size)).flatten(0, 1)
+        voted = vote(torch.cat([colours, there.features], dim=1), here, there, forth, back, self.completeness)
+        confidence = (voted[:, 3:] * here.features).sum(dim=1).clamp(0.02, 1) * here.used
+        if level == LEVELS - 1:
+            self._kinds = _KIND_WEIGHT * here.features[:, -_KIND_CHANNELS:].unflatten(0, here.size).numpy()
+        return Guidance(
+            voted[:, :3].unflatten(0, here.size).numpy(),
+            confidence.view(here.size).numpy(),
+            resized(self._kinds, here.size),
+        )
+
+
+@dataclass
+class SameObject:
+    """Takes each spot's colour from the same spot of the reference. The source is the registration's reference."""
+
+    source: Palette
+    reference: Palette
+    registration: Registration
+
+    def __post_init__(self) -> None:
+        size, result = self.source.used.shape, self.registration
+        points = rescaled(np.moveaxis(np.indices(size), 0, -1), size, result.reference.size)
+        there = rescaled(result.reference_to_moving(points), result.moving.size, self.reference.used.shape)
+        positions = there[..., ::-1].astype(np.float32)
+        layers = np.dstack([self.reference.lab, self.reference.used.astype(np.float32)])
+        warped = cv2.remap(layers, positions, None, cv2.INTER_LINEAR)
+        self._lab, self._covered = warped[..., :3].copy(), (warped[..., 3] > 0.999) & self.source.used
+
+    def __call__(self, level: int, so_far: np.ndarray) -> Guidance:
+        size = level_size(so_far.shape, level)
+        lab, ours = resized(self._lab, size), resized(so_far, size)
+        # Where one image has detail that the other lacks, such as a scratch, the two are not of the same thing.
+        detail = np.linalg.norm(ours - lab - cv2.medianBlur(ours - lab, 5), axis=2)
+        confidence = resized(self._covered.astype(np.float32), size) ** 50 / (1 + (detail / 0.04) ** 2)
+        place = np.moveaxis(np.indices(size), 0, -1) / max(size)
+        return Guidance(lab, confidence, (0.3 * place).astype(np.float32))
+
+
+def _used(palette: Palette, level: int) -> np.ndarray:
+    share = resized(palette.used.astype(np.float32), level_size(palette.used.shape, level))
+    return np.asarray(share > 0.5 * share.max())
+
+
+def _colours(palette: Palette, size: Shape) -> np.ndarray:
+    """With nothing of what is masked mixed in."""
+    used = palette.used.astype(np.float32)
+    return np.asarray(
+        resized(palette.lab * used[..., None], size) / (resized(used, size)[..., None] + np.float32(1e-6))
+    )

@@ -1,0 +1,108 @@
+"""Apply a colour model to the source at full resolution, lazily, and without resampling a pixel of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import cv2
+import numpy as np
+
+from napari_craquelure.colour.choices import Method
+from napari_craquelure.colour.local_model import LocalModel
+from napari_craquelure.colour.palette import Palette, from_lab, to_lab
+from napari_craquelure.errors import CraquelureError
+from napari_craquelure.imaging.image import Image, Pixels
+from napari_craquelure.imaging.lazy import lazy_pixels, load
+from napari_craquelure.imaging.preview import mask_at
+from napari_craquelure.imaging.pyramid import level_sizes
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.render.resample import as_type, with_levels
+
+_WINDOW, _EDGE = 3, 0.02  # of the guided filter: px, and the contrast above which the change follows an edge
+_NUDGE = 0.05
+_MASK_SIDE = 2048
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recoloured(Image):
+    """An `Image` of the source's shape and type. The guidance and the confidence cover it, at the working size."""
+
+    method: Method = "global"
+    guidance: np.ndarray | None = None  # sRGB, uint8
+    confidence: np.ndarray | None = None  # from 0 to 1
+    _draw: Callable[[float], tuple[Pixels, ...]] = field(kw_only=True)
+
+    def at_strength(self, strength: float) -> "Recoloured":
+        """From 0, the source as it is, to 1. Nothing is solved again."""
+        check_strength(strength)
+        return replace(self, levels=self._draw(strength))
+
+
+def check_strength(strength: float) -> None:
+    if not 0 <= strength <= 1:
+        raise CraquelureError("The strength must lie between 0 and 1.")
+
+
+def recoloured(source: Palette, model: LocalModel, mask: Image | None) -> Recoloured:
+    image, changes = source.image, _guided_changes(source, model)
+    size = tuple(min(side, _MASK_SIDE) for side in image.size)
+    share = None if mask is None else 1 - mask_at(mask, (size[0], size[1]))
+    levels = with_levels(image, level_sizes(image.size)).levels
+
+    def draw(strength: float) -> tuple[Pixels, ...]:
+        tile = partial(_tile, strength * changes, share, source.limits)
+        return tuple(lazy_pixels(partial(tile, level), level.shape, level.dtype) for level in levels)
+
+    name = f"{image.name or 'image'} (simulated colours)"
+    facts = {"pixel_size_mm": image.pixel_size_mm, "icc_profile": image.icc_profile, "has_data": image.has_data}
+    return Recoloured(draw(1), name, image.rgb, **facts, sources=image.sources, simulated=True, _draw=draw)  # type: ignore[arg-type]
+
+
+def _guided_changes(source: Palette, model: LocalModel) -> np.ndarray:
+    """(H, W, 3, 4): the change as a local affine map of the file's own values, as in He and Sun's fast guided filter.
+
+    Such maps can be enlarged smoothly, and the change still follows every edge. Fine detail passes through the gains.
+    """
+    values = source.values
+
+    def change(of: np.ndarray) -> np.ndarray:
+        return np.asarray(from_lab(model(to_lab(of, source.profile)), source.profile) - of)
+
+    def mean(array: np.ndarray) -> np.ndarray:
+        return cv2.blur(array.reshape(*values.shape[:2], -1), (_WINDOW, _WINDOW)).reshape(array.shape)
+
+    changed, nudges = change(values), np.where(values < 0.5, _NUDGE, -_NUDGE).astype(np.float32)
+    slopes = np.stack(
+        [
+            (change(values + nudges * axis) - changed) / nudges[..., [band]]
+            for band, axis in enumerate(np.eye(3, dtype="f4"))
+        ],
+        2,
+    )
+    middle, typical, prior = mean(values), mean(changed), _EDGE**2 * np.eye(3, dtype="f4")
+    spread = mean(values[..., :, None] * values[..., None, :]) - middle[..., :, None] * middle[..., None, :]
+    shared = mean(values[..., :, None] * changed[..., None, :]) - middle[..., :, None] * typical[..., None, :]
+    linear = np.linalg.solve(spread + prior, shared + _EDGE**2 * mean(slopes)).mT
+    return mean(np.concatenate([linear, typical[..., None] - linear @ middle[..., None]], axis=3))
+
+
+def _tile(
+    changes: np.ndarray, share: np.ndarray | None, limits: tuple[float, float], level: Pixels, box: Box, bands: slice
+) -> np.ndarray:
+    def enlarged(coarse: np.ndarray) -> np.ndarray:
+        scale = np.divide(coarse.shape[:2], level.shape[:2])
+        top, left = (box.origin + 0.5) * scale - 0.5
+        matrix, flags = np.array([[scale[1], 0, left], [0, scale[0], top]]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(coarse, matrix, box.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+    pixels, (low, high) = load(level, box), limits
+    colours = np.atleast_3d(pixels)[..., :3].astype(np.float32)
+    terms = np.empty((*box.shape, 4), np.float32)
+    terms[..., :3], terms[..., 3] = colours - low, high - low
+    rows = [changes[:, :, band] for band in range(3)] if pixels.ndim == 3 else [changes.mean(axis=2)]
+    change = np.dstack([np.einsum("ijk,ijk->ij", enlarged(np.ascontiguousarray(row)), terms) for row in rows])
+    if share is not None:
+        change *= enlarged(share)[..., None]
+    result = np.atleast_3d(pixels).copy()
+    result[..., :3] = as_type(result[..., :3] + change, pixels.dtype)
+    return result[..., bands] if pixels.ndim == 3 else result[..., 0]

@@ -1,0 +1,33 @@
+"""An image from the web."""
+
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from urllib.parse import unquote, urlsplit
+from urllib.request import Request, urlopen
+
+import numpy as np
+
+from napari_craquelure.imaging.image import Image
+from napari_craquelure.io.files import reading
+from napari_craquelure.io.images import read_image
+from napari_craquelure.progress import Progress, silent
+
+_LARGEST_BYTES, _PATIENCE_S = 200_000_000, 20
+
+
+def is_url(text: object) -> bool:
+    return isinstance(text, str) and text.lower().startswith(("http://", "https://"))
+
+
+def download_image(url: str, progress: Progress = silent) -> Image:
+    with reading(url, "an image"), TemporaryDirectory() as folder:
+        path = Path(folder, "the download")
+        with urlopen(Request(url, headers={"User-Agent": "napari-craquelure"}), timeout=_PATIENCE_S) as response:
+            with path.open("wb") as file:
+                while block := response.read1(2**20):
+                    progress(0, "Downloading")
+                    if file.write(block) and file.tell() > _LARGEST_BYTES:
+                        raise ValueError(f"it is larger than {_LARGEST_BYTES // 10**6} MB")
+        image, name = read_image(path), PurePosixPath(unquote(urlsplit(url).path)).stem
+        return replace(image, levels=(np.array(image),), name=name, sources=())

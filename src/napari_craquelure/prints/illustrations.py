@@ -1,0 +1,138 @@
+"""Find the illustrations on a page, by taking away everything else.
+
+After Chung, Arandjelović, Bergel, Franklin and Zisserman, "Re-presentations of art collections" (2014).
+"""
+
+import cv2
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from napari_craquelure.imaging.preview import fitted, preview
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.io.images import ImageLike, as_image
+from napari_craquelure.prints.ink import darkness, ink_level, sheet
+
+# Every page is brought to one size, so that the lengths below, in its pixels, hold for any scan.
+_PAGE = 1200
+_TALLEST_LETTER, _SMALLEST_LETTER = 90, 7
+_SMALLEST_SIDE, _SMALLEST_SPAN, _LETTERS_ACROSS = 50, (70, 135), 11
+_GAP = 7  # that a worn line may have
+_RULE_LENGTH, _RULE_WIDTH = 300, 45
+
+
+def find_illustrations(page: ImageLike) -> np.ndarray:
+    """Boxes (N, 4) as top, left, bottom and right, in reading order."""
+    page = as_image(page)
+    grey = np.atleast_3d(preview(page, fitted(page.size, _PAGE)))[..., -1].copy()  # in blue, library stamps fade
+    dark, paper = darkness(grey, 20), sheet(grey)
+    ink = (dark > ink_level(dark[paper] if paper.any() else dark)) & paper
+    marks, boxes = _components(ink)
+    is_text = _in_lines(boxes)
+    text = np.append(False, is_text)[marks]
+    rest = ink & ~text
+    rest &= ~_rules(rest, text)
+    joined = _closed(rest, _GAP)
+    joined &= ~_rules(joined, text)  # a border of flowers only shows as one mark now
+    # The sheets of a broadside are large, and their type and cuts look small.
+    letter = np.median((boxes[:, 2] - boxes[:, 0])[is_text]) if is_text.any() else np.inf
+    smallest = np.clip(_LETTERS_ACROSS * letter, *_SMALLEST_SPAN)
+    found = [part for box in _clusters(joined) for part in _split_at_gutters(box, ink)]
+    found = [box for box in found if box.area > smallest**2 and _is_picture(box, ink, rest)]
+    found = sorted(
+        found, key=lambda box: (min(other.top for other in found if other.bottom > box.centre[0] > other.top), box.left)
+    )
+    return np.rint(np.reshape(found, (-1, 4)) * np.tile(np.divide(page.size, grey.shape), 2)).astype(int)
+
+
+def _components(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The marks, numbered from 1, and their boxes (N, 4)."""
+    _, marks, stats, _ = cv2.connectedComponentsWithStats(ink.astype(np.uint8))
+    corners = stats[1:, [cv2.CC_STAT_TOP, cv2.CC_STAT_LEFT]]
+    return marks, np.hstack([corners, corners + stats[1:, [cv2.CC_STAT_HEIGHT, cv2.CC_STAT_WIDTH]]])
+
+
+def _closed(ink: np.ndarray, gap: int) -> np.ndarray:
+    return cv2.morphologyEx(ink.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((gap, gap), np.uint8)) > 0
+
+
+def _in_lines(boxes: np.ndarray) -> np.ndarray:
+    """Which marks stand in a row with others of their height, as letters and printer's flowers do."""
+    top, left, bottom, right = boxes.T
+    height = bottom - top
+    letters = np.flatnonzero((height >= _SMALLEST_LETTER) & (height <= _TALLEST_LETTER))
+    if len(letters) < 3:
+        return np.zeros(len(boxes), bool)
+    middle = (top + bottom) / 2
+    ends, starts = (np.column_stack([2 * middle, side])[letters] for side in (right, left))
+    one, other = np.repeat(letters, 3), letters[KDTree(starts).query(ends, 3)[1].ravel()]
+    taller, shorter = np.maximum(height[one], height[other]), np.minimum(height[one], height[other])
+    level = np.minimum(abs(bottom[one] - bottom[other]), abs(top[one] - top[other])) <= 1 + 0.15 * shorter
+    gap = left[other] - right[one]
+    linked = level & (taller < 1.9 * shorter) & (gap > -0.3 * shorter) & (gap < 1.6 * taller)
+    links = coo_array((np.ones(linked.sum()), (one[linked], other[linked])), (len(boxes),) * 2)
+    lines = connected_components(links, directed=False)[1]
+    return np.asarray(np.bincount(lines)[lines] >= 3)
+
+
+def _rules(ink: np.ndarray, text: np.ndarray) -> np.ndarray:
+    """The marks that are edges of the sheet, lines, or frames and borders around type."""
+    (marks, boxes), rules = _components(ink), np.zeros_like(ink)
+    for index in np.flatnonzero((boxes[:, 2:] - boxes[:, :2]).max(axis=1) > _RULE_LENGTH):
+        box = Box(*boxes[index].tolist())
+        own = marks[box.slices] == index + 1
+        inner = box.grown(-_RULE_WIDTH).within(box)
+        is_hollow = own[inner.relative_to(box).slices].sum() < 0.15 * own.sum()
+        inside = (ink[inner.slices] | text[inner.slices]).mean() if inner.area else 0
+        frames_type = inner.area and (text[inner.slices].mean() > 0.3 * inside or inside < 0.03)
+        is_edge = box.grown(3).within(Box.of(marks.shape)) != box.grown(3) and own.mean() < 0.08
+        if is_edge or (is_hollow and frames_type) or (not inner.area and box.shape[0] > box.shape[1]):
+            rules[box.slices] |= own
+    return rules
+
+
+def _clusters(ink: np.ndarray) -> list[Box]:
+    """Large marks, with those whose boxes reach well into theirs."""
+    boxes = [Box(*box) for box in _components(ink)[1].tolist()]
+    clusters: list[Box] = []
+    for box in sorted((box for box in boxes if min(box.shape) > 25), key=lambda box: -box.area):
+        host = next((index for index, one in enumerate(clusters) if _belongs(box, one)), None)
+        if host is None:
+            clusters.append(box)
+        else:
+            clusters[host] = Box.around(np.vstack([one.corners for one in (box, clusters[host])]))
+    return clusters
+
+
+def _belongs(part: Box, host: Box) -> bool:
+    reaching = host._replace(top=host.top - _GAP, bottom=host.bottom + _GAP)
+    is_stacked = part.within(reaching).area > 0 and part.within(reaching).shape[1] > 0.8 * part.shape[1]
+    return part.within(host).area > 0.25 * part.area or (is_stacked and part.shape[0] > _SMALLEST_SIDE)
+
+
+def _split_at_gutters(box: Box, ink: np.ndarray) -> list[Box]:
+    """Printers set blocks side by side, and so close that they may touch."""
+    rows = box.shape[0]
+    narrowest = max(_SMALLEST_SIDE, rows // 5)
+    crossing = ink[box.slices].sum(axis=0)[narrowest:-narrowest]
+    if not len(crossing) or crossing.min() > 0:
+        return [box]
+    gutter = box.left + narrowest + int(crossing.argmin())
+    halves = _trimmed(box._replace(right=gutter), ink), _trimmed(box._replace(left=gutter), ink)
+    if min(half.shape[0] for half in halves) < 0.35 * rows:
+        return [box]
+    return [part for half in halves for part in _split_at_gutters(half, ink)]
+
+
+def _trimmed(box: Box, ink: np.ndarray) -> Box:
+    return Box.around(np.argwhere(ink[box.slices]) + box.origin)
+
+
+def _is_picture(box: Box, ink: np.ndarray, rest: np.ndarray) -> bool:
+    if min(box.shape) < _SMALLEST_SIDE or max(box.shape) > 6 * min(box.shape):
+        return False
+    inner = box.grown(-min(box.shape) // 8).slices
+    body = cv2.distanceTransform(np.pad(_closed(rest[box.slices], 25), 1).astype(np.uint8), cv2.DIST_L2, 3).max()
+    is_solid = ink[inner].mean() > 0.05 and body > 0.3 * _SMALLEST_SIDE
+    return bool(is_solid and rest[box.slices].sum() > 0.5 * ink[box.slices].sum())

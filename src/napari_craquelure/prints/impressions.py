@@ -1,0 +1,62 @@
+"""Impressions of a woodcut, and their ink laid one over another."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import cv2
+import numpy as np
+
+from napari_craquelure.collection.likeness import Likeness, follow
+from napari_craquelure.collection.shortlist import Lead
+from napari_craquelure.collection.signature import Ladder, Signature, describe
+from napari_craquelure.features.symmetry import FIELD
+from napari_craquelure.imaging.image import Image, Shape
+from napari_craquelure.imaging.preview import fitted, in_grey, rescaled, resized
+from napari_craquelure.prints.ink import darkness, ink_level
+
+LADDER: Ladder = {2: 500, 3: 250, 4: 120}
+
+
+@dataclass(frozen=True, eq=False)
+class Impression:
+    signature: Signature
+    size: Shape  # in the scan
+
+    @classmethod
+    def of(cls, image: Image) -> "Impression":
+        return cls(describe(image, LADDER), image.size)
+
+    @property
+    def ink(self) -> np.ndarray:
+        """About 1 on a well printed line and 0 on paper, no larger than the scan or its preview."""
+        grey = in_grey(self.signature.preview)
+        dark = darkness(resized(grey, fitted(grey.shape, min(max(self.size), max(grey.shape)))), 14)
+        lines = dark[dark > ink_level(dark)]
+        paper = np.percentile(dark, 25)
+        return np.asarray((dark - paper) / max(0.1, np.median(lines) - paper if len(lines) else 1), np.float32).clip(
+            0, 1.3
+        )
+
+
+def likeness_of(first: Impression, second: Impression) -> Likeness | None:
+    """At whichever sizes and in whichever pose they are most alike."""
+    best = None
+    rungs = sorted(product(LADDER, LADDER), key=lambda pair: abs(pair[0] - pair[1]))
+    for symmetry, (rung, query_rung) in product(range(FIELD), rungs):
+        found = follow(Lead(0, rung, query_rung, symmetry), first.signature, second.signature)
+        if found and (best is None or found.promise > best.promise):
+            best = found
+        if best and best.is_plain:
+            break
+    return best if best and best.is_confirmed else None
+
+
+def ink_in_line(likeness: Likeness, ink: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """The second impression's ink on a grid of this size over the first. It is NaN where there is none to compare."""
+    here, there = likeness.query.grey.box.shape, likeness.other.grey.box.shape
+    knots = fitted(size, 64)
+    points = rescaled(np.moveaxis(np.mgrid[-1 : knots[0] + 1, -1 : knots[1] + 1], 0, -1), knots, here)
+    coarse = rescaled(likeness.alignment.transform.reference_to_moving(points), there, ink.shape).astype(np.float32)
+    where = (rescaled(np.moveaxis(np.indices(size), 0, -1), size, knots) + 1).astype(np.float32)
+    positions = cv2.remap(coarse[..., ::-1].copy(), where[..., ::-1].copy(), None, cv2.INTER_LINEAR)
+    return cv2.remap(ink, positions, None, cv2.INTER_LINEAR, borderValue=np.nan)

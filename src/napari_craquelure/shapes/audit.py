@@ -1,0 +1,80 @@
+"""Objects whose close neighbours all bear another name."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from napari_craquelure.io.catalogue import read_catalogue
+from napari_craquelure.io.files import PathLike
+from napari_craquelure.progress import Progress, silent
+from napari_craquelure.shapes.classifier import CLASS_COLUMNS, CLOSE, NEIGHBOURS, Neighbour, ShapeClassifier
+
+_FURTHEST = 1.3 * CLOSE  # of the five
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    number: int  # among the classifier's examples
+    path: Path | None
+    label: str
+    proposed: str
+    kind: Literal["another class", "missing subclass", "no class"]
+    neighbours: list[Neighbour]
+
+
+def audit_labels(classifier: ShapeClassifier, *, progress: Progress = silent) -> list[Suggestion]:
+    """The examples whose five nearest neighbours are close, and agree on a class other than the example's own."""
+    labels, everyone = classifier.labels, np.arange(len(classifier.labels))
+
+    def around(eligible: np.ndarray, start: float) -> list[list[Neighbour]]:
+        found = []
+        for number, vector in enumerate(classifier.vectors):
+            progress(start + number / len(labels) / 2, "Comparing the shapes")
+            found.append(classifier.nearest(vector, eligible & (everyone != number)))
+        return found
+
+    # One wrong label must not shield the next, so those that look wrong themselves are not asked.
+    named = np.array(labels) != ""
+    trusted = named & ~np.array([_is_outvoted(*one) for one in zip(labels, around(named, 0), strict=True)])
+    suggestions = []
+    for number, (label, near) in enumerate(zip(labels, around(trusted, 0.5), strict=True)):
+        is_unanimous = len(near) == NEIGHBOURS and len({one.label for one in near}) == 1
+        if is_unanimous and near[-1].distance < _FURTHEST and not _words(near[0].label) <= _words(label):
+            is_vague = _words(label) < _words(near[0].label)
+            suggestions.append(
+                Suggestion(
+                    number,
+                    classifier.paths[number],
+                    label,
+                    near[0].label,
+                    "no class" if not label else "missing subclass" if is_vague else "another class",
+                    near,
+                )
+            )
+    return suggestions
+
+
+def write_corrected(
+    path: PathLike, catalogue: PathLike, accepted: Sequence[Suggestion], column: str | None = None
+) -> None:
+    """Save a copy of the catalogue with these suggestions taken, and all else as it was."""
+    table = read_catalogue(catalogue)
+    changes = {one.path: one.proposed for one in accepted if one.path}
+    table.write_copy(path, table.column(*[column] if column else CLASS_COLUMNS), changes)
+
+
+def _is_outvoted(label: str, near: Sequence[Neighbour]) -> bool:
+    """A rare class has few of its kind nearby, but its nearest neighbour is one of them."""
+    labels = [one.label for one in near if one.distance < _FURTHEST]
+    rival = max(map(labels.count, set(labels) - {label}), default=0)
+    return rival >= 3 and (
+        labels[0] != label or (rival == NEIGHBOURS - 1 and near[1].distance < 1.3 * near[0].distance)
+    )
+
+
+def _words(label: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", label.casefold()))

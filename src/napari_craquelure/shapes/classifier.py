@@ -1,0 +1,148 @@
+"""Name an object's shape after its nearest neighbours, as Zisserman, Arandjelović and Schroff did for Greek vases."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_craquelure.errors import CraquelureError
+from napari_craquelure.io.arrays import reading_arrays, write_arrays
+from napari_craquelure.io.catalogue import read_catalogue
+from napari_craquelure.io.files import PathLike
+from napari_craquelure.io.folders import images_under
+from napari_craquelure.io.images import ImageLike, as_image
+from napari_craquelure.progress import Progress, silent
+from napari_craquelure.shapes.outline import LENGTH, shape_vector
+from napari_craquelure.shapes.silhouette import find_silhouette
+
+CLASS_COLUMNS = "shape", "class", "label", "type", "form"
+NEIGHBOURS = 5
+CLOSE = 0.27  # see `shape_vector`
+_AGREED = 0.8  # of the vote
+_AT_ONCE = min(4, os.cpu_count() or 1)
+_FORMAT = "shape classifier", 1
+
+
+class Neighbour(NamedTuple):
+    number: int  # among the examples
+    label: str
+    distance: float
+    path: Path | None
+
+
+@dataclass(frozen=True, eq=False)
+class Classification:
+    label: str
+    doubt: str  # empty if there is none
+    neighbours: list[Neighbour]
+    silhouette: np.ndarray = field(repr=False)
+
+    @property
+    def sure(self) -> bool:
+        return not self.doubt
+
+    def __str__(self) -> str:
+        return self.label if self.sure else f"{self.label}? Unsure: {self.doubt}."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ShapeClassifier:
+    vectors: np.ndarray  # (N, LENGTH)
+    labels: list[str]  # "" for an example that has none
+    paths: list[Path | None]
+    skipped: dict[Path, str] = field(default_factory=dict)  # files that could not be used, and why
+
+    @classmethod
+    def train(
+        cls, images: Sequence[ImageLike], labels: Sequence[str], *, progress: Progress = silent
+    ) -> "ShapeClassifier":
+        """Each image shows one upright object. One example of a class is enough."""
+        if len(images) != len(labels):
+            raise CraquelureError(f"There are {len(images)} images, but {len(labels)} labels.")
+        outcomes: list[tuple[np.ndarray, Path | None] | CraquelureError] = []
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            for start in range(0, len(images), _AT_ONCE):
+                progress(start / len(images), f"Outlining object {start + 1} of {len(images)}")
+                outcomes += pool.map(_measured, images[start : start + _AT_ONCE])
+        examples, skipped = [], {}
+        for image, label, outcome in zip(images, labels, outcomes, strict=True):
+            if not isinstance(outcome, CraquelureError):
+                examples.append((*outcome, str(label)))
+            elif isinstance(image, str | os.PathLike):
+                skipped[Path(image)] = str(outcome)
+            else:
+                raise outcome
+        if not any(label for *_, label in examples):
+            raise CraquelureError(
+                " ".join(["There is no example with a class to learn from.", *list(skipped.values())[:1]])
+            )
+        vectors, paths, names = zip(*examples, strict=True)
+        return cls(np.array(vectors, np.float32), list(names), list(paths), skipped)
+
+    @classmethod
+    def from_catalogue(
+        cls, folder: PathLike, catalogue: PathLike, column: str | None = None, *, progress: Progress = silent
+    ) -> "ShapeClassifier":
+        """Learn from the images under a folder that the catalogue lists. `column` holds the classes."""
+        table = read_catalogue(catalogue)
+        images = images_under(folder)
+        labels = dict(zip(images, table.values(images, *[column] if column else CLASS_COLUMNS), strict=True))
+        listed = [image for image in images if table.row_of(image)]
+        return cls.train(listed, [labels[image] for image in listed], progress=progress)
+
+    def classify(self, image: ImageLike, strokes: np.ndarray | None = None) -> Classification:
+        """`strokes` correct the silhouette: see `find_silhouette`."""
+        silhouette = find_silhouette(image, strokes)
+        neighbours = self.nearest(shape_vector(silhouette), np.array(self.labels) != "")
+        label, share = vote(neighbours)
+        doubt = (
+            "no example is close"
+            if neighbours[0].distance > CLOSE
+            else "the nearest examples disagree" * (share < _AGREED)
+        )
+        return Classification(label, doubt, neighbours, silhouette)
+
+    def nearest(self, vector: np.ndarray, eligible: np.ndarray) -> list[Neighbour]:
+        distances = np.where(eligible, np.abs(self.vectors - vector).sum(axis=1), np.inf)
+        best = [index for index in np.argsort(distances, kind="stable")[:NEIGHBOURS].tolist() if eligible[index]]
+        return [Neighbour(index, self.labels[index], float(distances[index]), self.paths[index]) for index in best]
+
+    def save(self, path: PathLike) -> None:
+        notes = {"labels": self.labels, "paths": [one and str(one) for one in self.paths]}
+        write_arrays(path, *_FORMAT, {"vectors": self.vectors}, notes, filter(None, self.paths))
+
+    @classmethod
+    def load(cls, path: PathLike) -> "ShapeClassifier":
+        with reading_arrays(path, *_FORMAT) as (arrays, notes):
+            labels, paths = list(map(str, notes["labels"])), [Path(one) if one else None for one in notes["paths"]]
+            if arrays["vectors"].shape != (len(labels), LENGTH) or len(paths) != len(labels) or not any(labels):
+                raise ValueError("its examples and their labels don't fit together")
+            return cls(arrays["vectors"], labels, paths)
+
+    def __str__(self) -> str:
+        counts = Counter(filter(None, self.labels))
+        return f"Examples: {counts.total()}. Classes: {len(counts)}."
+
+
+def vote(neighbours: Sequence[Neighbour]) -> tuple[str, float]:
+    """The winning class and its share. The nearest has by far the most say, so that a class of one can win."""
+    votes: dict[str, float] = {}
+    for neighbour in neighbours:
+        votes[neighbour.label] = votes.get(neighbour.label, 0) + (neighbour.distance + 1e-3) ** -6
+    winner = max(votes, key=votes.__getitem__)
+    return winner, votes[winner] / sum(votes.values())
+
+
+def _measured(source: ImageLike) -> tuple[np.ndarray, Path | None] | CraquelureError:
+    try:
+        image = as_image(source)
+        return shape_vector(find_silhouette(image)), Path(source).absolute() if isinstance(
+            source, str | os.PathLike
+        ) else None
+    except CraquelureError as error:
+        return error

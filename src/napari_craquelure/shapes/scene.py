@@ -1,0 +1,75 @@
+"""The part of an image or a volume around a shape, smoothed for each level of the search."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from napari_craquelure.errors import CraquelureError
+from napari_craquelure.imaging.image import Image
+from napari_craquelure.imaging.preview import read_resized
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.imaging.volume import Volume
+from napari_craquelure.render.resample import cropped
+from napari_craquelure.shapes.distribution import radius
+
+STEPS = 1 / 9, 1 / 18, 1 / 36, 1 / 72  # between the samples of a profile, in radii of the shape, coarse to fine
+_MARGIN = 1.2  # radii
+_MOST_VOXELS = 160  # along a side
+_OPPONENTS = np.array([[0.3, 0.59, 0.11], [1, -1, 0], [0.5, 0.5, -1]], np.float32)  # lightness, and two hues
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Points are in a frame in which all axes have one unit: pixels times `spacing`."""
+
+    levels: list[np.ndarray]  # for each step, (channels, ...)
+    origin: np.ndarray  # of the first pixel's centre
+    pixel: np.ndarray  # its size
+
+    @classmethod
+    def around(cls, subject: Image | Volume, shape: np.ndarray) -> "Scene":
+        size, spacing = float(radius(shape)), spacing_of(subject)
+        first = np.floor((shape.min(axis=0) - _MARGIN * size) / spacing).clip(0).astype(int)
+        last = np.minimum(np.ceil((shape.max(axis=0) + _MARGIN * size) / spacing), subject.size).astype(int)
+        if (last - first < 4).any():
+            raise CraquelureError(f"The landmarks lie outside {subject.name or 'the image'}.")
+        if isinstance(subject, Volume):
+            strides = (last - first) // _MOST_VOXELS + 1
+            channels = np.asarray(subject.voxels[tuple(map(slice, first, last, strides))], np.float32)[None]
+            origin, pixel = first * spacing, strides * spacing
+        else:
+            box = Box(*first.tolist(), *last.tolist())
+            rows, columns = np.ceil(np.divide(box.shape, max(1, size * STEPS[-1]))).astype(int).tolist()
+            channels = _channels(read_resized(cropped(subject, box), (rows, columns)), subject.rgb)
+            pixel = np.divide(box.shape, (rows, columns))
+            origin = first + (pixel - 1) / 2
+        channels = np.nan_to_num(channels, posinf=0, neginf=0)
+        channels /= np.ptp(np.percentile(channels[0], [1, 99])) or np.ptp(channels[0]) or 1
+        return cls(
+            [ndimage.gaussian_filter(channels, (0, *0.45 * size * step / pixel)) for step in STEPS], origin, pixel
+        )
+
+    @property
+    def in_colour(self) -> bool:
+        return len(self.levels[0]) > 1
+
+    def sample(self, level: int, points: np.ndarray) -> np.ndarray:
+        """(..., channels) at points (..., D)."""
+        where = np.moveaxis((points - self.origin) / self.pixel, -1, 0)
+        return np.stack(
+            [ndimage.map_coordinates(one, where, order=1, mode="nearest") for one in self.levels[level]], axis=-1
+        )
+
+
+def spacing_of(subject: Image | Volume) -> np.ndarray:
+    """In units of the finest axis: the slices of a scan are often thicker than its pixels are wide."""
+    return np.divide(subject.spacing, min(subject.spacing)) if isinstance(subject, Volume) else np.ones(2)
+
+
+def _channels(pixels: Any, rgb: bool) -> np.ndarray:
+    pixels = np.atleast_3d(pixels).astype(np.float32)
+    if rgb and np.ptp(pixels[..., :3], axis=2).mean() > 0.01 * np.ptp(pixels[..., :3]):
+        return np.einsum("cb,hwb->chw", _OPPONENTS, pixels[..., :3])
+    return np.asarray(pixels[..., : 3 if rgb else None].mean(axis=2)[None])

@@ -1,0 +1,126 @@
+"""Cut an object out of its photograph, with two stages of GrabCut (Rother, Kolmogorov and Blake, 2004)."""
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from napari_craquelure.errors import CraquelureError
+from napari_craquelure.imaging.preview import fitted, in_colour, preview
+from napari_craquelure.imaging.pyramid import shrink
+from napari_craquelure.io.images import ImageLike, as_image
+
+OBJECT, BACKGROUND = 1, 2  # the labels of correcting strokes
+_COARSE, _FINE = 128, 288  # px on the longer side
+_SIDES = 0.02, 0.04, 0.07, 0.93, 0.96, 0.98  # of the width. A scanned plate may have a white edge.
+_HANDLE = 0.22  # of the body's radius: the thickest
+_PLAIN = 9  # CIELAB units from the wall's colour
+_SMOOTH, _SMALLEST_OPENING = 2.5, 80  # CIELAB units among neighbours; px
+
+
+def find_silhouette(image: ImageLike, strokes: np.ndarray | None = None) -> np.ndarray:
+    """A mask of the upright object in the middle, 288 px on its longer side.
+
+    `strokes` cover the image at any resolution, with 1 on the object and 2 on the background.
+    """
+    image = as_image(image)
+    fine = in_colour(preview(image, fitted(image.size, _FINE)))
+    size = fitted(fine.shape, _COARSE)
+    if min(size) < 12 or np.ptp(fine, axis=(0, 1)).max() < 8:
+        raise CraquelureError(f"{image.name or 'This image'} shows no object: it is blank, or a mere strip.")
+    lab = cv2.cvtColor(fine.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
+    difference = _from_the_wall(lab)
+    unlike, roughness = (
+        np.linalg.norm(difference, axis=2),
+        cv2.morphologyEx(lab[..., 0], cv2.MORPH_GRADIENT, np.ones((3, 3))),
+    )
+    level = 0.8 * cv2.threshold(unlike.astype(np.uint8), 0, 1, cv2.THRESH_OTSU)[0]
+    wall = _bare_wall(unlike, roughness, level)
+    # GrabCut models three channels. In a grey photograph, only its roughness tells a light figure from the wall.
+    channels = 128 + 2 * difference[..., 0], 5 * np.linalg.norm(difference[..., 1:], axis=2), 25 * np.log1p(roughness)
+    looks = np.dstack(channels).clip(0, 255).astype(np.uint8)
+    first = _first_guess(shrink(unlike, size), _spread(wall, size) > 0.9, level)
+    rough = _spread(_grab_cut(shrink(looks, size), first, strokes, 3), fine.shape) > 0.5
+    mask = _grab_cut(looks, _second_guess(rough, wall, (unlike > level) & (roughness > 3 * _SMOOTH)), strokes, 1)
+    mask = _without_decoration(mask) & ~_stroked(strokes, BACKGROUND, mask.shape)
+    if mask.mean() < 0.01:
+        raise CraquelureError(f"No object stands out in {image.name or 'this image'}. Mark it with a few strokes.")
+    return mask
+
+
+def _from_the_wall(lab: np.ndarray) -> np.ndarray:
+    """The wall has the commonest colour at the sides of the picture, and may grow darker toward the top or the floor."""
+    sides = lab[:, np.rint(np.multiply(_SIDES, lab.shape[1] - 1)).astype(int)].reshape(-1, 3)
+    trends = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(lab)), 2)
+    design, samples = np.repeat(trends, 6, axis=0), sides[:: len(sides) // 100 + 1]
+    misses = np.linalg.norm(sides - samples[:, None], axis=2)
+    misses = misses[(misses < 6).sum(axis=1).argmax()]
+    for _ in range(4):
+        weights = 1 / (1 + (misses[:, None] / 6) ** 2)
+        wall = trends @ np.linalg.lstsq(design * weights, sides * weights)[0]
+        misses = np.linalg.norm(sides - np.repeat(wall, 6, axis=0), axis=1)
+    difference = lab - wall[:, None]
+    # A light floor is no part of a dark object, nor a shadow of a light one.
+    towards = np.sign(difference[:, lab.shape[1] // 3 : -lab.shape[1] // 3, 0].mean())
+    difference[..., 0] *= np.where(difference[..., 0] * towards > 0, 1, 0.3)
+    return np.asarray(difference)
+
+
+def _bare_wall(unlike: np.ndarray, roughness: np.ndarray, level: float) -> np.ndarray:
+    """What is certainly background: around the object, shadows included, and through its handles."""
+    parts, _ = ndimage.label((roughness < _SMOOTH) & (unlike < level))
+    margin = np.ones(unlike.shape, bool)
+    margin[4:-4, 4:-4] = False
+    is_wall = np.bincount(parts.ravel(), unlike.ravel() < _PLAIN) > _SMALLEST_OPENING
+    is_wall[parts[margin & (unlike < _PLAIN)]] = True
+    return np.asarray((is_wall[parts] & (parts > 0)) | (margin & (unlike < 0.7 * level)))
+
+
+def _first_guess(unlike: np.ndarray, wall: np.ndarray, level: float) -> np.ndarray:
+    guess = np.full(unlike.shape, cv2.GC_PR_FGD, np.uint8)
+    guess[ndimage.binary_erosion(unlike > level, iterations=2)] = cv2.GC_FGD
+    guess[ndimage.binary_dilation(wall) & (unlike < 0.5 * level)] = cv2.GC_PR_BGD
+    guess[wall] = cv2.GC_BGD
+    # The axis holds the lid and the foot to the body, across bands as light as the wall.
+    axis = round(np.median(np.nonzero(unlike > level)[1])) if (unlike > level).any() else 0
+    on_axis = np.flatnonzero(unlike[:, axis] > 0.7 * level)
+    if len(on_axis):
+        guess[on_axis[0] : on_axis[-1], max(0, axis - 1) : axis + 2] = cv2.GC_FGD
+    return guess
+
+
+def _second_guess(mask: np.ndarray, wall: np.ndarray, bold: np.ndarray) -> np.ndarray:
+    """The inside, the far outside and bold lines, such as thin handles, are clamped. The rest is cut again."""
+    guess = np.where(mask, cv2.GC_PR_FGD, cv2.GC_PR_BGD).astype(np.uint8)
+    guess[ndimage.binary_erosion(mask, iterations=3) | bold] = cv2.GC_FGD
+    guess[wall] = cv2.GC_BGD
+    return guess
+
+
+def _grab_cut(pixels: np.ndarray, guess: np.ndarray, strokes: np.ndarray | None, rounds: int) -> np.ndarray:
+    on_object = _stroked(strokes, OBJECT, guess.shape)
+    guess[on_object], guess[_stroked(strokes, BACKGROUND, guess.shape)] = cv2.GC_FGD, cv2.GC_BGD
+    if 20 < np.count_nonzero(guess & 1) < guess.size - 20:  # each side needs some pixels to learn its colours from
+        cv2.setRNGSeed(0)
+        cv2.grabCut(pixels, guess, (0, 0, 1, 1), np.zeros((1, 65)), np.zeros((1, 65)), rounds, cv2.GC_INIT_WITH_MASK)
+    parts, _ = ndimage.label(guess & 1, np.ones((3, 3)))
+    return np.isin(parts, [np.bincount(parts.ravel(), minlength=2)[1:].argmax() + 1, *np.unique(parts[on_object])])
+
+
+def _without_decoration(mask: np.ndarray) -> np.ndarray:
+    """Figures as light as the wall leave holes in the body. Behind the hole in a handle, there is only the handle."""
+    whole = ndimage.binary_fill_holes(mask)
+    holes, count = ndimage.label(whole & ~mask)
+    depth = cv2.distanceTransform(np.pad(whole, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    numbers = np.arange(count + 1)
+    is_handle = (np.bincount(holes.ravel()) > _SMALLEST_OPENING / 2) & (
+        ndimage.minimum(depth, holes, numbers) < _HANDLE * depth.max()
+    )
+    return np.asarray(whole & ~(is_handle[holes] & (holes > 0)))
+
+
+def _stroked(strokes: np.ndarray | None, label: int, size: tuple[int, ...]) -> np.ndarray:
+    return _spread(np.equal([[0]] if strokes is None else strokes, label), size) > 0.2
+
+
+def _spread(mask: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    return cv2.resize(mask.astype(np.float32), size[1::-1], interpolation=cv2.INTER_AREA)
