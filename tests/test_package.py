@@ -13,7 +13,7 @@ def test_the_wheel_holds_the_manifest_the_weights_and_the_templates(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     (wheel,) = tmp_path.glob("*.whl")
     inside = {name.removeprefix("napari_craquelure/") for name in zipfile.ZipFile(wheel).namelist()}
-    assert {"napari.yaml", "__init__.pyi", "features/craquelurenet.safetensors", "campaign/report.html"} <= inside
+    assert {"napari.yaml", "__init__.pyi", "features/craquelurenet.safetensors", "templates/report.html"} <= inside
     assert wheel.stat().st_size < 2_000_000
 
 

@@ -18,6 +18,21 @@ contributions:
     - id: napari-craquelure.batch
       title: Register a batch of files
       python_name: napari_craquelure.plugin.widgets.batch:BatchWidget
+    - id: napari-craquelure.collection
+      title: Search a collection by image
+      python_name: napari_craquelure.plugin.study.collection:CollectionWidget
+    - id: napari-craquelure.prints
+      title: Study woodcuts
+      python_name: napari_craquelure.plugin.study.prints:PrintsWidget
+    - id: napari-craquelure.silhouettes
+      title: Classify by silhouette
+      python_name: napari_craquelure.plugin.study.silhouettes:SilhouettesWidget
+    - id: napari-craquelure.shape_model
+      title: Fit a shape model
+      python_name: napari_craquelure.plugin.study.shape_model:ShapeModelWidget
+    - id: napari-craquelure.colour
+      title: Transfer colours
+      python_name: napari_craquelure.plugin.study.colour:ColourWidget
     - id: napari-craquelure.read
       title: Open an image or a cube
       python_name: napari_craquelure.plugin.files:get_reader
@@ -33,11 +48,20 @@ contributions:
     - { command: napari-craquelure.apply, display_name: Apply }
     - { command: napari-craquelure.mosaic, display_name: Mosaic }
     - { command: napari-craquelure.batch, display_name: Batch }
+    - { command: napari-craquelure.collection, display_name: "Study: collection" }
+    - { command: napari-craquelure.prints, display_name: "Study: prints" }
+    - { command: napari-craquelure.silhouettes, display_name: "Study: silhouettes" }
+    - { command: napari-craquelure.shape_model, display_name: "Study: shape model" }
+    - { command: napari-craquelure.colour, display_name: "Study: colour" }
   menus:
     napari/layers/register:
       - command: napari-craquelure.register
     napari/layers/visualize:
       - command: napari-craquelure.compare
+    napari/layers/classify:
+      - command: napari-craquelure.silhouettes
+    napari/layers/segment:
+      - command: napari-craquelure.shape_model
   readers:
     - command: napari-craquelure.read
       accepts_directories: true

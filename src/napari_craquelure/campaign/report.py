@@ -1,15 +1,11 @@
 """A batch's results, as a table and as one self-contained page."""
 
-from base64 import b64encode
 from collections import Counter
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader
-
 from napari_craquelure.campaign.job import Outcome
-from napari_craquelure.io.files import writing
+from napari_craquelure.io.pages import write_page
 from napari_craquelure.io.tables import write_rows
 
 REPORTS = "summary.csv", "report.html"
@@ -20,12 +16,7 @@ def write_reports(folder: Path, outcomes: Sequence[Outcome]) -> None:
     write_rows(
         folder / REPORTS[0], [("reference", "moving", "output", "verdict", *_FIGURES, "remarks"), *map(_row, outcomes)]
     )
-    template = Environment(loader=PackageLoader(__package__, "."), autoescape=True).get_template("report.html")
-    page = template.stream(
-        outcomes=outcomes, tally=tally(outcomes), version=version("napari-craquelure"), base64=b64encode
-    )
-    with writing(folder / REPORTS[1]) as draft:
-        page.dump(str(draft), "utf-8")
+    write_page(folder / REPORTS[1], "report.html", outcomes=outcomes, tally=tally(outcomes))
 
 
 def tally(outcomes: Sequence[Outcome]) -> str:

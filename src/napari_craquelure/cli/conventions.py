@@ -1,7 +1,7 @@
 """What all commands share: the settings, the progress bar, and the cluster."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import wraps
 from pathlib import Path
@@ -19,6 +19,9 @@ from napari_craquelure.registration.options import OPTION_FIELDS, Options
 
 OutputImage = Annotated[Path, typer.Option("--output", "-o", help="The image to write: .tif, .zarr, .png or .jpg.")]
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")]
+OutputTable = Annotated[Path, typer.Option("--output", "-o", help="The CSV to write.")]
+Column = Annotated[str | None, typer.Option(help="The catalogue's column to use, if it has none of the usual names.")]
+Mask = Annotated[Path | None, typer.Option(help="An image that is black except on what to ignore, such as a frame.")]
 OutputResolution = Annotated[Resolution, typer.Option(help="Whose pixel size the output has.")]
 Compress = Annotated[bool, typer.Option("--compress", help="Write a smaller TIFF, without loss, more slowly.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")]
@@ -66,6 +69,11 @@ def working(scheduler: str | None = None) -> Iterator[Progress]:
     ):
         task = bar.add_task("Starting", total=1)
         yield lambda done, activity: bar.update(task, completed=done, description=activity)
+
+
+def report_skipped(problems: Mapping[Path, str]) -> None:
+    for problem in problems.values():
+        typer.echo(f"Skipped. {problem}", err=True)
 
 
 def _cluster(address: str | None) -> AbstractContextManager[object]:

@@ -6,13 +6,19 @@ from typing import Annotated
 import typer
 
 import napari_craquelure as cq
-from napari_craquelure.cli.conventions import Compress, OutputImage, OutputResolution, Scheduler, with_options, working
+from napari_craquelure.cli.conventions import (
+    Compress,
+    Mask,
+    OutputImage,
+    OutputResolution,
+    Scheduler,
+    with_options,
+    working,
+)
 from napari_craquelure.io.files import check_destination, make_folder
 from napari_craquelure.io.suffixes import check_output
 from napari_craquelure.progress import part
 from napari_craquelure.registration.options import Options
-
-Mask = Annotated[Path | None, typer.Option(help="An image that is black except on what to ignore, such as a frame.")]
 
 
 @with_options

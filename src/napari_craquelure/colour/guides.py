@@ -16,12 +16,14 @@ from napari_craquelure.imaging.preview import rescaled, resized
 from napari_craquelure.registration.result import Registration
 
 _CHANNELS = 8, 16, 32, 96, 128  # that are compared, from the finest level to the coarsest
+_TELLING = 2  # finer levels see so little that they find a good match for anything
+_ONE_TO_ONE = 0.6
 _KIND_CHANNELS, _KIND_WEIGHT = 3, 0.1
 
 
 class Guidance(NamedTuple):
     lab: np.ndarray  # (h, w, 3)
-    confidence: np.ndarray  # (h, w) from 0 to 1
+    odds: np.ndarray  # (h, w) that it is right
     kinds: np.ndarray  # (h, w, C): pixels are only lookalikes if these are near
 
 
@@ -52,13 +54,14 @@ class RelatedWork:
         self._coarser = [(forth, here, there), (back, there, here)]
         colours = torch.from_numpy(_colours(self.reference, there.size)).flatten(0, 1)
         voted = vote(torch.cat([colours, there.features], dim=1), here, there, forth, back, self.completeness)
-        confidence = (voted[:, 3:] * here.features).sum(dim=1).clamp(0.02, 1) * here.used
+        likeness = (voted[:, 3:] * here.features).sum(dim=1).clamp(0.1, 1).view(here.size).numpy()
         if level == LEVELS - 1:
             self._kinds = _KIND_WEIGHT * here.features[:, -_KIND_CHANNELS:].unflatten(0, here.size).numpy()
+        if level >= _TELLING:  # the same paint matches one to one, and things that are only alike seldom do
+            self._mutual = float((back[forth] == torch.arange(len(forth)))[here.used].float().mean())
+        odds = likeness / (1.02 - likeness) * np.clip((self._mutual / _ONE_TO_ONE) ** 2, 0.2, 1) * used[0]
         return Guidance(
-            voted[:, :3].unflatten(0, here.size).numpy(),
-            confidence.view(here.size).numpy(),
-            resized(self._kinds, here.size),
+            voted[:, :3].unflatten(0, here.size).numpy(), odds.astype(np.float32), resized(self._kinds, here.size)
         )
 
 
@@ -84,9 +87,9 @@ class SameObject:
         lab, ours = resized(self._lab, size), resized(so_far, size)
         # Where one image has detail that the other lacks, such as a scratch, the two are not of the same thing.
         detail = np.linalg.norm(ours - lab - cv2.medianBlur(ours - lab, 5), axis=2)
-        confidence = resized(self._covered.astype(np.float32), size) ** 50 / (1 + (detail / 0.04) ** 2)
+        odds = (resized(self._covered.astype(np.float32), size) > 0.99) / (0.03 + (detail / 0.04) ** 2)
         place = np.moveaxis(np.indices(size), 0, -1) / max(size)
-        return Guidance(lab, confidence, (0.3 * place).astype(np.float32))
+        return Guidance(lab, odds, (0.3 * place).astype(np.float32))
 
 
 def _used(palette: Palette, level: int) -> np.ndarray:

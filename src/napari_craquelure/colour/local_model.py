@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
@@ -9,12 +10,14 @@ from scipy.spatial import KDTree
 
 from napari_craquelure.imaging.preview import resized
 
-_LOCAL, _NON_LOCAL = 0.3, 1.0
-_FAINTEST_EDGE = 0.01  # in hundreds of CIELAB units, as all colours here
-_GAIN_PULL = 0.004  # toward the overall gain: flat paint says nothing about gain, and cracks must keep their contrast
-_GAIN_SMOOTHNESS = 0.3
+GAINS = 0.4, 4.0
+_LOCAL, _NON_LOCAL = 0.25, 3.0
+_FAINTEST_EDGE, _FLAT = 0.003, 0.002  # in hundreds of CIELAB units, as all colours here
+_GAIN_PULL = np.float32([0.3, 0.003, 0.003])  # toward the contrast of the guidance, which matters most in lightness
+_GAIN_SMOOTHNESS = 0.1
+_MOST_VIVID = np.float32([GAINS[1], 1, 1])  # a mottled guidance is no reason to make lookalikes differ more in hue
 _LOOKALIKES = 6
-_STEPS = 40
+_STEPS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,7 @@ class LocalModel:
     @classmethod
     def overall(cls, source: np.ndarray, reference: np.ndarray) -> "LocalModel":
         """Reinhard's transfer, which gives the (N, 3) source colours the mean and the spread of the reference's."""
-        gain = (reference.std(axis=0) + 1e-3) / (source.std(axis=0) + 1e-3)
+        gain = np.minimum((reference.std(axis=0) + 1e-3) / (source.std(axis=0) + 1e-3), GAINS[1])
         return cls(gain[None, None], (reference.mean(axis=0) - gain * source.mean(axis=0))[None, None])
 
     def __call__(self, lab: np.ndarray) -> np.ndarray:
@@ -50,19 +53,19 @@ class LocalModel:
 
 
 def solve(
-    source: np.ndarray, guidance: np.ndarray, trust: np.ndarray, kinds: np.ndarray, start: LocalModel, gain: np.ndarray
+    source: np.ndarray, guidance: np.ndarray, trust: np.ndarray, kinds: np.ndarray, start: LocalModel
 ) -> LocalModel:
-    """The least-squares model under two constraints: neighbours change alike unless an edge parts them (local), and
-    pixels of one colour and one kind get one colour, however far apart (non-local).
+    """The least-squares model under two constraints: neighbours change alike unless an edge parts them (local), and so do
+    pixels of one colour and one kind, however far apart (non-local).
 
     `trust` (H, W) weighs the guidance. `kinds` (H, W, C) describe what each pixel shows.
     """
-    size, colours = source.shape[:2], source.reshape(-1, 3)
-    local = _LOCAL * _laplacian(*_neighbours(source), len(colours))
-    on_result = _NON_LOCAL * _laplacian(*_lookalikes(source, kinds), len(colours)) + sparse.diags_array(trust.ravel())
-    centre = colours.mean(axis=0)
-    colours = colours - centre
-    pull = np.float32(_GAIN_PULL * trust.mean())
+    size, original = source.shape[:2], source.reshape(-1, 3)
+    local = _LOCAL * _laplacian(*_neighbours(source), len(original))
+    non_local = _NON_LOCAL * _laplacian(*_lookalikes(source, kinds), len(original))
+    on_result = non_local + sparse.diags_array(trust.ravel())
+    centre, prior = original.mean(axis=0), _contrast_ratio(source, guidance, trust)
+    colours, pull = original - centre, _GAIN_PULL * np.sqrt(trust.mean())
 
     def energy_gradient(unknowns: np.ndarray) -> np.ndarray:
         gains, offsets = unknowns.reshape(2, -1, 3)
@@ -72,21 +75,30 @@ def solve(
         )
 
     own, linked = on_result.diagonal()[:, None], local.diagonal()[:, None] + np.float32(1e-6)
-    diagonal = np.concatenate(
-        [own * colours**2 + _GAIN_SMOOTHNESS * linked + pull, np.broadcast_to(own + linked, colours.shape)]
-    ).ravel()
-    wanted = trust.reshape(-1, 1) * guidance.reshape(-1, 3)
+    diagonal = np.concatenate([own * colours**2 + _GAIN_SMOOTHNESS * linked + pull, np.tile(own + linked, 3)]).ravel()
+    wanted = trust.reshape(-1, 1) * guidance.reshape(-1, 3) + non_local @ (np.minimum(prior, _MOST_VIVID) * colours)
     first_gain, first_offset = (resized(one, size).reshape(-1, 3) for one in (start.gain, start.offset))
     solution, _ = cg(
         LinearOperator((len(diagonal),) * 2, energy_gradient, dtype=np.float32),
-        np.concatenate([wanted * colours + pull * gain.ravel(), wanted]).ravel(),
+        np.concatenate([wanted * colours + pull * prior, wanted]).ravel(),
         np.concatenate([first_gain, first_offset + first_gain * centre]).ravel(),
-        maxiter=int(_STEPS * max(1, 200 / max(size))),
+        maxiter=int(_STEPS * max(1, 300 / max(size))),
         M=sparse.diags_array(1 / diagonal),
     )
     gains, offsets = solution.reshape(2, *size, 3)
-    kept = gains.clip(0.3 * gain, 3 * gain)
+    kept = gains.clip(*GAINS)
     return LocalModel(kept, offsets - gains * centre + (gains - kept) * source)
+
+
+def _contrast_ratio(source: np.ndarray, guidance: np.ndarray, trust: np.ndarray) -> np.ndarray:
+    """The gain that keeps the guidance's contrast. Least squares alone would flatten whatever doesn't match exactly."""
+    side, weights = max(3, max(source.shape) // 8) | 1, np.dstack([(trust > 0) + np.float32(1e-6)] * 3)
+
+    def contrast(colours: np.ndarray) -> np.ndarray:
+        around = cv2.blur(weights * colours, (side, side)) / cv2.blur(weights, (side, side))
+        return np.asarray(np.average(np.abs(colours - around), (0, 1), weights) + _FLAT)
+
+    return np.asarray((contrast(guidance) / contrast(source)).clip(*GAINS), np.float32)
 
 
 def _neighbours(source: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

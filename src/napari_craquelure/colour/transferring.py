@@ -65,7 +65,10 @@ def transfer(
             backbone = Backbone.load(model_folder, part(progress, 0.2, 0.3))
             method, guide = "related work", RelatedWork(ours, theirs, backbone, completeness)
         model, last = _progressive(ours, guide, model, part(progress, 0.3, 1))
-        extras = {"guidance": np.rint(255 * from_lab(last.lab)).astype(np.uint8), "confidence": last.confidence}
+        extras = {
+            "guidance": np.rint(255 * from_lab(last.lab)).astype(np.uint8),
+            "confidence": last.odds / (1 + last.odds),
+        }
     result = recoloured(ours, model, masks[0]).at_strength(strength)
     return replace(result, method=method, sources=ours.image.sources + theirs.image.sources, **extras)  # type: ignore[arg-type]
 
@@ -85,24 +88,19 @@ def _progressive(
     source: Palette, guide: Callable[[int, np.ndarray], Guidance], overall: LocalModel, progress: Progress
 ) -> tuple[LocalModel, Guidance]:
     """Each level solves for the whole change again, from the source itself, so that errors don't add up."""
-    model = overall = LocalModel(
-        overall.gain.clip(0.5, 2),
-        overall(source.lab[source.used]).mean(axis=(0, 1))
-        - overall.gain.clip(0.5, 2) * source.lab[source.used].mean(axis=0),
-    )
-    so_far = overall(source.lab)
+    model, so_far = overall, overall(source.lab)
     for level in reversed(range(LEVELS)):
         progress(
             0.6**level - 0.6 ** (LEVELS - 1) * (level > 0), f"Matching colours, level {LEVELS - level} of {LEVELS}"
         )
         guidance = guide(level, so_far)
-        size = guidance.confidence.shape
-        small, trust = resized(source.lab, size), guidance.confidence
+        size, odds = guidance.odds.shape, guidance.odds
+        small = resized(source.lab, size)
         if level < LEVELS - 1:
             # What the coarser levels found stands against a spot that suddenly asks for something else.
             misses = np.linalg.norm(resized(so_far, size) - guidance.lab, axis=2)
-            trust = trust / (1 + (misses / (_OUTLIER * np.median(misses[trust > 0]) + 0.01)) ** 2) ** 2
-        solved = solve(small, guidance.lab, 4**level * trust, guidance.kinds, model, overall.gain)
+            odds = odds / (1 + (misses / (_OUTLIER * np.median(misses[odds > 0]) + 0.01)) ** 2) ** 2
+        solved = solve(small, guidance.lab, 2**level * odds, guidance.kinds, model)
         model = solved.enlarged(small, source.lab) if level else solved
         so_far = model(source.lab)
-    return model, guidance._replace(confidence=trust)
+    return model, guidance._replace(odds=odds)

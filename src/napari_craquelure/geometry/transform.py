@@ -19,6 +19,12 @@ def scaling(factor: float) -> np.ndarray:
     return affine(factor * np.eye(2), [(factor - 1) / 2] * 2)
 
 
+def stretching(size: tuple[int, ...], new_size: tuple[int, ...]) -> np.ndarray:
+    """From an image to a copy of another size."""
+    steps = np.divide(new_size, size)
+    return affine(np.diag(steps), (steps - 1) / 2)
+
+
 def rotation(degrees: float) -> np.ndarray:
     """(2, 2), anticlockwise on the screen."""
     cosine, sine = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))

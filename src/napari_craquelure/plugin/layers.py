@@ -5,17 +5,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from napari.layers import Labels, Layer
+from napari.components import ViewerModel
+from napari.layers import Labels, Layer, Shapes
 
-from napari_craquelure.geometry.transform import affine
+from napari_craquelure.geometry.transform import affine, project
 from napari_craquelure.imaging.display import default_limits
 from napari_craquelure.imaging.image import Image, Shape, from_arrays
 from napari_craquelure.imaging.lazy import remembered
 from napari_craquelure.imaging.pyramid import level_sizes, with_overviews
+from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.render.overlays import Shown
 from napari_craquelure.render.resample import with_levels
 
-KEY = "napari-craquelure"
+KEY, VOLUME = "napari-craquelure", "volume"  # of a layer's metadata
 LayerData = tuple[Any, dict[str, Any], str]
 _LARGEST_SINGLE_TEXTURE = 4096
 _LARGEST_EDITABLE = 64_000_000
@@ -104,6 +106,22 @@ def to_world(layer: Layer) -> np.ndarray:
 def between(source: Layer, target: Layer) -> np.ndarray:
     """The (3, 3) matrix from one layer's pixels to those of another at the same spot on the screen."""
     return np.asarray(np.linalg.inv(to_world(target)) @ to_world(source))
+
+
+def boxes_on(drawn: Shapes, image: Layer) -> list[Box]:
+    """The box around each shape, in the pixels of an image."""
+    corners = [project(between(drawn, image), vertices[:, -2:]) + 0.5 for vertices in drawn.data]
+    boxes = [Box(*np.rint([*one.min(axis=0), *one.max(axis=0)]).astype(int).tolist()) for one in corners]
+    return [box.within(Box.of(size_of(image))) for box in boxes]
+
+
+def opened(viewer: ViewerModel, data: LayerData) -> Layer:
+    """Add a file's layer, unless it is open already."""
+    new = Layer.create(*data)
+    sources, images = image_of(new).sources, (layer for layer in viewer.layers if isinstance(layer, type(new)))
+    return next(
+        (layer for layer in images if sources and image_of(layer).sources == sources), None
+    ) or viewer.add_layer(new)
 
 
 def placed_like(layer: Layer, to_layer: np.ndarray | None = None, bands: bool = False) -> dict[str, Any]:

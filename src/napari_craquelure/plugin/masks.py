@@ -3,7 +3,8 @@
 import numpy as np
 from napari.layers import Layer, Shapes
 
-from napari_craquelure.geometry.transform import affine, project
+from napari_craquelure.geometry.transform import project, stretching
+from napari_craquelure.imaging.preview import fitted
 from napari_craquelure.plugin.layers import between, image_of, size_of
 from napari_craquelure.render.resample import resample
 
@@ -12,10 +13,8 @@ _LONGEST_SIDE = 2048
 
 def mask_of(drawn: Layer, image: Layer) -> np.ndarray:
     """Where a Shapes or Labels layer covers an image on the screen, at a size that is cheap for any image."""
-    full = np.array(size_of(image))
-    rows, columns = np.ceil(full * min(1, _LONGEST_SIDE / full.max())).astype(int).tolist()
-    steps = full / (rows, columns)
-    to_drawn = between(image, drawn) @ affine(np.diag(steps), (steps - 1) / 2)
+    rows, columns = fitted(size_of(image), min(_LONGEST_SIDE, max(size_of(image))))
+    to_drawn = between(image, drawn) @ stretching((rows, columns), size_of(image))
     if not isinstance(drawn, Shapes):
         labels = np.asarray(resample(image_of(drawn), lambda points: project(to_drawn, points), [(rows, columns)]))
         return np.asarray(np.atleast_3d(labels).any(axis=2))

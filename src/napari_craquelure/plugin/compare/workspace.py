@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from napari.components import ViewerModel
@@ -205,7 +204,7 @@ class Workspace(QWidget):
             if path := ask_where_to_save(
                 self, "Save the figure", suggested_path("figure", images[0].sources, ".png"), _FIGURE_FILES
             ):
-                self.status.run(lambda _: cq.write_figure(path, images, region), lambda _: self._saved(path))
+                self.status.save(path, lambda _: cq.write_figure(path, images, region))
 
     def _ask_image(self) -> None:
         with self.status.reporting():
@@ -213,12 +212,7 @@ class Workspace(QWidget):
             if path := ask_where_to_save(
                 self, "Save the overlay", suggested_path(image.name, image.sources, ".tif"), IMAGE_FILES
             ):
-                self.status.run(
-                    lambda progress: cq.write_image(path, image, progress=progress), lambda _: self._saved(path)
-                )
-
-    def _saved(self, path: Path) -> None:
-        self.status.say(f"Saved {path}.")
+                self.status.save_image(path, image)
 
 
 def _check_view(view: str) -> None:

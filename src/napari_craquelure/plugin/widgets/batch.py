@@ -2,15 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from magicgui.types import FileDialogMode
 from magicgui.widgets import FileEdit
-from qtpy.QtCore import QUrl
-from qtpy.QtGui import QDesktopServices
 
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
-from napari_craquelure.plugin.widgets.choosers import chosen_path, resolution_chooser
-from napari_craquelure.plugin.widgets.panel import Panel, button, form
+from napari_craquelure.plugin.widgets.choosers import chosen_path, folder_chooser, resolution_chooser, table_chooser
+from napari_craquelure.plugin.widgets.panel import PageButton, Panel, button, form
 from napari_craquelure.plugin.widgets.settings import remembered_options
 from napari_craquelure.progress import Progress
 
@@ -22,26 +19,15 @@ class BatchWidget(Panel):
     def __init__(self) -> None:
         super().__init__()
         self.reference = FileEdit(label="Reference", tooltip="The master photograph.")
-        self.images = FileEdit(
-            label="Images in", mode=FileDialogMode.EXISTING_DIRECTORY, tooltip="The folder of images to register to it."
-        )
-        self.table = FileEdit(
-            label="Or a list of pairs", filter="*.csv", tooltip="A table with the columns reference and moving."
-        )
-        self.output = FileEdit(
-            label="Save in",
-            mode=FileDialogMode.EXISTING_DIRECTORY,
-            tooltip="The folder for the registered images and the report.",
-        )
+        self.images = folder_chooser("Images in", "The folder of images to register to it.")
+        self.table = table_chooser("Or a list of pairs", "A table with the columns reference and moving.")
+        self.output = folder_chooser("Save in", "The folder for the registered images and the report.")
         self.resolution = resolution_chooser()
         choices = form(self.reference, self.images, self.table, self.output, self.resolution)
         self.run_button = button(
             "Register all", "If an earlier run was stopped, this goes on where it left off.", self.run
         )
-        self.report_button = button(
-            "Open the report", "Verdicts, errors and overlays, in your browser.", self._open_report
-        )
-        self.report_button.hide()
+        self.report_button = PageButton("Open the report", "Verdicts, errors and overlays, in your browser.")
         self.arrange(choices, self.run_button, self.status, self.report_button)
 
     def run(self) -> None:
@@ -62,10 +48,6 @@ class BatchWidget(Panel):
             ]
             good = f"{len(outcomes) - len(doubtful)} of {len(outcomes)} are good."
             self.status.say("\n\n".join([good, *doubtful[:10]]), "check" if doubtful else "good")
-            self._report = outcomes[0].job.output.parent / "report.html"
-            self.report_button.show()
+            self.report_button.offer(outcomes[0].job.output.parent / "report.html")
 
         self.status.run(work, finish)
-
-    def _open_report(self) -> None:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._report)))

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from magicgui.types import FileDialogMode
 from magicgui.widgets import ComboBox, FileEdit
 from napari.components import ViewerModel
-from napari.layers import Image, Layer
+from napari.layers import Image, Labels, Layer, Shapes
 from qtpy.QtCore import QObject, Qt
 from qtpy.QtWidgets import QComboBox, QListWidget, QListWidgetItem
 
+from napari_craquelure.io.suffixes import TABLES
 from napari_craquelure.plugin.layers import size_of
 from napari_craquelure.plugin.result_layers import MADE_FROM, REGISTRATION, ROLE
 
@@ -17,7 +19,13 @@ Wanted = Callable[[Layer], bool]
 
 def is_picture(layer: Layer) -> bool:
     """An image, and not one of our overlays or maps."""
-    return isinstance(layer, Image) and layer.metadata.get(ROLE) in (None, "registered", "moved back", "mosaic")
+    return isinstance(layer, Image) and layer.metadata.get(ROLE) in (
+        None,
+        "registered",
+        "moved back",
+        "mosaic",
+        "recoloured",
+    )
 
 
 class LayerWatcher(QObject):
@@ -43,6 +51,33 @@ def layer_chooser(
     chooser.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     LayerWatcher(viewer, chooser.native, chooser.reset_choices)
     return chooser
+
+
+def two_choosers(viewer: ViewerModel, first: tuple[str, str], second: tuple[str, str]) -> tuple[ComboBox, ComboBox]:
+    """Each has a label and a tip. As layers come and go, the second keeps off the first's."""
+    one, other = layer_chooser(viewer, *first), layer_chooser(viewer, *second)
+
+    def keep_apart() -> None:
+        others = [layer for layer in other.choices if layer is not one.value]
+        if others and other.value is one.value:
+            other.value = others[0]
+
+    LayerWatcher(viewer, other.native, keep_apart)
+    keep_apart()
+    return one, other
+
+
+def mask_chooser(viewer: ViewerModel, side: str) -> ComboBox:
+    tip = "Shapes or labels over a frame, a colour target or a cradle."
+    return layer_chooser(viewer, f"Ignore in {side}", tip, lambda layer: isinstance(layer, Shapes | Labels), True)
+
+
+def folder_chooser(label: str, tip: str) -> FileEdit:
+    return FileEdit(label=label, mode=FileDialogMode.EXISTING_DIRECTORY, tooltip=tip)
+
+
+def table_chooser(label: str, tip: str) -> FileEdit:
+    return FileEdit(label=label, filter=" ".join(f"*{suffix}" for suffix in TABLES), tooltip=tip)
 
 
 def resolution_chooser() -> ComboBox:

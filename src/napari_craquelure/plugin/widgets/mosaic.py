@@ -11,7 +11,7 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.plugin.layers import LayerData, image_of, layer_data, placed_like
 from napari_craquelure.plugin.result_layers import ROLE, replace_layers
 from napari_craquelure.plugin.widgets.choosers import LayerChecklist, layer_chooser, resolution_chooser
-from napari_craquelure.plugin.widgets.panel import IMAGE_FILES, Panel, ask_where_to_save, button, form, suggested_path
+from napari_craquelure.plugin.widgets.panel import IMAGE_FILES, Panel, button, form, suggested_path
 from napari_craquelure.plugin.widgets.settings import remembered_options
 from napari_craquelure.progress import Progress
 
@@ -75,14 +75,11 @@ class MosaicWidget(Panel):
         self.status.run(work, finish)
 
     def save(self, path: Path) -> None:
-        image = self.joined
-        self.status.run(
-            lambda progress: cq.write_image(path, image, progress=progress), lambda _: self.status.say(f"Saved {path}.")
-        )
+        if self.joined:
+            self.status.save_image(path, self.joined)
 
     def _ask_save(self) -> None:
-        assert self.joined
-        if path := ask_where_to_save(
-            self, "Save the mosaic", suggested_path("mosaic", self.joined.sources, ".tif"), IMAGE_FILES
-        ):
-            self.save(path)
+        if self.joined:
+            self.ask_to_save(
+                "the mosaic", suggested_path("mosaic", self.joined.sources, ".tif"), IMAGE_FILES, self.save
+            )

@@ -1,7 +1,7 @@
 """What all our widgets share: one look, one progress bar with Cancel, and one way to report."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from magicgui.widgets import Widget
 from magicgui.widgets.bases import ButtonWidget
-from qtpy.QtCore import Qt, Signal
+from qtpy.QtCore import Qt, QTimer, QUrl, Signal
+from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import (
     QApplication,
     QFileDialog,
@@ -24,11 +25,13 @@ from qtpy.QtWidgets import (
 )
 from superqt.utils import create_worker
 
+import napari_craquelure as cq
 from napari_craquelure.errors import Cancelled, CraquelureError
 from napari_craquelure.progress import Progress
 
 T = TypeVar("T")
 IMAGE_FILES = "TIFF (*.tif);;PNG (*.png);;JPEG (*.jpg);;OME-Zarr (*.zarr)"
+TABLE_FILES, LEARNT_FILES = "CSV (*.csv)", "Safetensors (*.safetensors)"
 _TONES = {"good": "#3a9d52", "check": "#d98a00", "error": "#e5534b", "plain": "transparent"}
 
 
@@ -87,6 +90,12 @@ class Status(QWidget):
         self._on_progress(0, "Starting")
         create_worker(job, _start_thread=True, _connect={"returned": self._on_done})
 
+    def save(self, path: Path, write: Callable[[Progress], object]) -> None:
+        self.run(write, lambda _: self.say(f"Saved {path}."))
+
+    def save_image(self, path: Path, image: "cq.Image") -> None:
+        self.save(path, lambda progress: cq.write_image(path, image, progress=progress))
+
     def stop(self) -> None:
         self._stop.set()
 
@@ -132,9 +141,36 @@ class Panel(QScrollArea):
         self._locked = [part for part in parts if part is not self.status]
         self.status.busy_changed.connect(self._lock)
 
+    def ask_to_save(self, what: str, suggestion: Path, kinds: str, save: Callable[[Path], object]) -> None:
+        if path := ask_where_to_save(self, f"Save {what}", suggestion, kinds):
+            save(path)
+
+    def soon(self, action: Callable[[], object]) -> None:
+        """Once napari has finished with the click that it is handling."""
+        timer = QTimer(self, singleShot=True, timeout=action)
+        timer.timeout.connect(timer.deleteLater)
+        timer.start()
+
     def _lock(self, is_busy: bool) -> None:
         for part in self._locked:
             part.setDisabled(is_busy)
+
+
+class PageButton(QPushButton):
+    """Opens an HTML page in the browser, and is hidden until there is one."""
+
+    def __init__(self, text: str, tip: str):
+        super().__init__(text, toolTip=tip, visible=False)
+        self.clicked.connect(lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.page))))
+
+    def offer(self, page: Path) -> None:
+        self.page = page.absolute()
+        self.show()
+
+
+def skipped(problems: Mapping[Path, str]) -> str:
+    """To add to a message."""
+    return "\n\n".join(["", f"Files skipped: {len(problems)}.", *list(problems.values())[:10]]) if problems else ""
 
 
 def button(text: str, tip: str, action: Callable[[], object]) -> QPushButton:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import napari.viewer
-from napari.layers import Labels, Layer, Shapes
+from napari.layers import Layer
 from qtpy.QtWidgets import QFileDialog
 
 import napari_craquelure as cq
@@ -14,12 +14,11 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.plugin.layers import LayerData, image_of
 from napari_craquelure.plugin.masks import mask_of
 from napari_craquelure.plugin.result_layers import add_result, result_layers
-from napari_craquelure.plugin.widgets.choosers import LayerWatcher, layer_chooser, resolution_chooser
+from napari_craquelure.plugin.widgets.choosers import mask_chooser, resolution_chooser, two_choosers
 from napari_craquelure.plugin.widgets.landmarks import LandmarkControls
 from napari_craquelure.plugin.widgets.panel import (
     IMAGE_FILES,
     Panel,
-    ask_where_to_save,
     button,
     form,
     row,
@@ -45,19 +44,13 @@ class RegisterWidget(Panel):
         super().__init__()
         self.viewer = viewer = napari_viewer
         self.last: _Run | None = None
-        self.reference = layer_chooser(viewer, "Reference", "The image that stays as it is, usually the photograph.")
-        self.moving = layer_chooser(viewer, "Moving", "The image to bring into line, such as an X-ray.")
+        self.reference, self.moving = two_choosers(
+            viewer,
+            ("Reference", "The image that stays as it is, usually the photograph."),
+            ("Moving", "The image to bring into line, such as an X-ray."),
+        )
         self.resolution = resolution_chooser()
-        self.masks = [
-            layer_chooser(
-                viewer,
-                f"Ignore in {side}",
-                "Shapes or labels over a frame, a colour target or a cradle.",
-                _can_mask,
-                True,
-            )
-            for side in ("reference", "moving")
-        ]
+        self.masks = [mask_chooser(viewer, side) for side in ("reference", "moving")]
         self.settings = Settings()
         self.landmarks = LandmarkControls(viewer, self.status, self._chosen_pair, self.register_by_landmarks)
         self.run_button = button("Register", "Align the moving image to the reference.", self.register)
@@ -82,8 +75,6 @@ class RegisterWidget(Panel):
             section("Masks and landmarks", form(*self.masks), self.landmarks),
             section("Advanced", self.settings.native),
         )
-        LayerWatcher(viewer, self, self._choose_two)
-        self._choose_two()
 
     def register(self) -> None:
         with self.status.reporting():
@@ -119,10 +110,7 @@ class RegisterWidget(Panel):
 
     def save(self, path: Path) -> None:
         if self.last:
-            image = image_of(self.last.pictures["registered"])
-            self.status.run(
-                lambda progress: cq.write_image(path, image, progress=progress), lambda _: self._saved([path])
-            )
+            self.status.save_image(path, image_of(self.last.pictures["registered"]))
 
     def save_all(self, folder: Path) -> None:
         if last := self.last:
@@ -160,11 +148,6 @@ class RegisterWidget(Panel):
             raise RegistrationError("The reference and the moving image are the same layer. Choose two different ones.")
         return self.reference.value, self.moving.value
 
-    def _choose_two(self) -> None:
-        others = [layer for layer in self.moving.choices if layer is not self.reference.value]
-        if others and self.moving.value is self.reference.value:
-            self.moving.value = others[0]
-
     def _saved(self, paths: list[Path]) -> None:
         self.status.say(f"Saved {', '.join(path.name for path in paths)} in {paths[0].parent}.")
 
@@ -173,13 +156,8 @@ class RegisterWidget(Panel):
         return suggested_path(f"{self.last.moving.name} registered", self.last.result.moving.files, ".tif")
 
     def _ask_save(self) -> None:
-        if path := ask_where_to_save(self, "Save the registered image", self._suggestion(), IMAGE_FILES):
-            self.save(path)
+        self.ask_to_save("the registered image", self._suggestion(), IMAGE_FILES, self.save)
 
     def _ask_save_all(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Save all results in", str(self._suggestion().parent)):
             self.save_all(Path(folder))
-
-
-def _can_mask(layer: Layer) -> bool:
-    return isinstance(layer, Shapes | Labels)

@@ -1,0 +1,114 @@
+"""The Colour widget."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+import napari.viewer
+from magicgui.widgets import CheckBox, ComboBox, FloatSlider, FloatSpinBox
+from napari.layers import Layer
+
+import napari_craquelure as cq
+from napari_craquelure.colour.choices import Method
+from napari_craquelure.errors import CraquelureError
+from napari_craquelure.geometry.transform import stretching
+from napari_craquelure.imaging.image import Image
+from napari_craquelure.imaging.pyramid import with_overviews
+from napari_craquelure.plugin.layers import image_of, layer_data, placed_like
+from napari_craquelure.plugin.masks import mask_of
+from napari_craquelure.plugin.result_layers import derived_layers, replace_layers
+from napari_craquelure.plugin.widgets.choosers import chosen_path, folder_chooser, mask_chooser, two_choosers
+from napari_craquelure.plugin.widgets.panel import IMAGE_FILES, Panel, button, form, row, section, suggested_path
+from napari_craquelure.progress import Progress
+
+if TYPE_CHECKING:
+    from napari_craquelure.colour import Recoloured
+
+_METHODS = "Same object registers the two. Related work matches like with like. Global is quick, and treats all alike."
+
+
+class ColourWidget(Panel):
+    def __init__(self, napari_viewer: napari.viewer.Viewer):
+        super().__init__()
+        self.viewer = viewer = napari_viewer
+        self.last: tuple[Layer, Recoloured] | None = None
+        self.source, self.reference = two_choosers(
+            viewer, ("Source", "The image to recolour."), ("Reference", "The image whose colours it gets.")
+        )
+        self.method = ComboBox(label="Method", choices=get_args(Method), tooltip=_METHODS)
+        self.strength = FloatSlider(label="Strength", value=1, max=1, step=0.01, tracking=False)
+        self.masks = [mask_chooser(viewer, side) for side in ("source", "reference")]
+        self.completeness = FloatSpinBox(
+            label="Completeness", value=2, max=100, tooltip="More brings in more of a related work's colours."
+        )
+        self.model_folder = folder_chooser("Model folder", "Take the model from here, and download nothing.")
+        self.evidence = CheckBox(text="show guidance and confidence")
+        self.result_buttons = row(
+            button("Compare", "Before and after, with a curtain.", self.compare),
+            button("Save…", "Save at full resolution, marked as simulated.", self._ask_save),
+        )
+        self.result_buttons.hide()
+        self.arrange(
+            form(self.source, self.reference, self.method, self.strength),
+            button("Transfer colours", "Add a layer in simulated colours.", self.transfer),
+            self.status,
+            self.result_buttons,
+            section("Advanced", form(*self.masks, self.completeness, self.model_folder, self.evidence)),
+        )
+        self.strength.changed.connect(self._show)
+        self.evidence.changed.connect(self._show)
+
+    def transfer(self) -> None:
+        with self.status.reporting():
+            source, reference = layers = self.source.value, self.reference.value
+            if source is None or source is reference:
+                raise CraquelureError("Open two images, and choose one as the source and one as the reference.")
+            masks = [mask.value and mask_of(mask.value, layer) for mask, layer in zip(self.masks, layers, strict=True)]
+            method, completeness, folder = self.method.value, self.completeness.value, chosen_path(self.model_folder)
+
+            def work(progress: Progress) -> "Recoloured":
+                return cq.colour.transfer(
+                    with_overviews(image_of(source)),
+                    image_of(reference),
+                    method,
+                    completeness=completeness,
+                    source_mask=masks[0],
+                    reference_mask=masks[1],
+                    model_folder=folder,
+                    progress=progress,
+                )
+
+            def finish(result: "Recoloured") -> None:
+                self.last, reference.visible = (source, result), False
+                self._show()
+                self.result_buttons.show()
+                self.status.say(f"The colours are simulated, by the method '{result.method}'.")
+
+            self.status.run(work, finish)
+
+    def compare(self) -> None:
+        if self.last and (recoloured := derived_layers(self.viewer, self.last[0]).get("recoloured")):
+            with self.status.reporting():
+                self.workspace = cq.compare(self.viewer, [self.last[0], recoloured], "Curtain")
+
+    def save(self, path: Path) -> None:
+        if self.last:
+            self.status.save_image(path, self.last[1].at_strength(self.strength.value))
+
+    def _show(self) -> None:
+        if self.last is None:
+            return
+        (source, result), layers = self.last, {}
+        if self.evidence.value and result.guidance is not None and result.confidence is not None:
+            place = placed_like(source, stretching(result.confidence.shape, result.size)) | {"visible": False}
+            layers["guidance"] = layer_data(Image((result.guidance,), f"{source.name} guidance", rgb=True), **place)
+            confidence = Image((result.confidence,), f"{source.name} confidence")
+            layers["confidence"] = layer_data(confidence, colormap="viridis", contrast_limits=(0, 1), **place)
+        look = {"contrast_limits": source.contrast_limits, **placed_like(source)}
+        replace_layers(
+            self.viewer, source, {"recoloured": layer_data(result.at_strength(self.strength.value), **look)} | layers
+        )
+
+    def _ask_save(self) -> None:
+        if self.last:
+            result = self.last[1]
+            self.ask_to_save("the image", suggested_path(result.name, result.sources, ".tif"), IMAGE_FILES, self.save)
