@@ -1,5 +1,6 @@
-"""Time and memory."""
+"""Time, memory, and tables of labels."""
 
+import csv
 import subprocess
 import sys
 import time
@@ -31,3 +32,7 @@ def process(*arguments: object) -> tuple[float, float]:
     start = time.perf_counter()
     printed = subprocess.check_output([sys.executable, "-c", launcher, *map(str, arguments)])
     return time.perf_counter() - start, int(printed.split()[-1]) * 1024 / 1e9
+
+
+def read_table(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(path.read_text("utf-8").splitlines(), delimiter="\t"))

@@ -34,7 +34,7 @@ contributions:
       title: Transfer colours
       python_name: napari_craquelure.plugin.study.colour:ColourWidget
     - id: napari-craquelure.read
-      title: Open an image or a cube
+      title: Open an image, a cube, a volume or a folder of results
       python_name: napari_craquelure.plugin.files:get_reader
     - id: napari-craquelure.write
       title: Save an image at full resolution
@@ -68,7 +68,7 @@ contributions:
       filename_patterns:
         ["*.tif", "*.tiff", "*.btf", "*.tf8", "*.png", "*.jpg", "*.jpeg", "*.jp2", "*.j2k", "*.jpx", "*.jpf", "*.webp",
          "*.bmp", "*.dcm", "*.dicom", "*.diconde", "*.hdr", "*.rpl", "*.raw", "*.img", "*.bil", "*.bip", "*.bsq",
-         "*.dat", "*.zarr"]
+         "*.dat", "*.zarr", "*.nii", "*.nii.gz", "*.nrrd", "*.mha", "*.mhd", "*.vtk"]
   writers:
     - command: napari-craquelure.write
       display_name: Full resolution

@@ -9,7 +9,7 @@ from napari_craquelure.collection.shortlist import Lead, Shortlist
 from napari_craquelure.collection.signature import Signature
 from napari_craquelure.features.symmetry import FIELD
 
-_LEADS_FOR_EACH_HIT = 3
+_LEADS_FOR_EACH_HIT = 4
 _POSED_STRIDE = 4
 
 

@@ -61,7 +61,7 @@ class Collection:
         *,
         progress: Progress = silent,
     ) -> "Collection":
-        """Index a folder and its subfolders, or bring its index up to date. By default that lies in the user's cache."""
+        """Index a folder and its subfolders, or bring its index up to date. By default, that is in the cache."""
         progress(0, "Listing the images")
         folder = Path(folder).resolve()
         stamps = [_stamp(folder, path) for path in images_under(folder)]

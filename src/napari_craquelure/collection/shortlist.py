@@ -1,11 +1,11 @@
 """The few images of a large collection that are worth a close look.
 
-Each keypoint of the query finds its nearest neighbours among all stored ones. They vote for an image, a size and a shift.
+Each keypoint of the query finds its nearest neighbours among all stored ones. They vote for an image and a pose.
 """
 
 from collections.abc import Collection, Iterable
 from itertools import islice, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from napari_craquelure.collection.vocabulary import calm_threads, empty_index, f
 from napari_craquelure.features.network import DESCRIPTOR_SIZE
 from napari_craquelure.features.symmetry import channel_order, symmetry_matrix
 
-_NEIGHBOURS, _WORDS_SEARCHED = 12, 20
-_CELL = 48  # px of rung 0: shifts this near vote together
+_NEIGHBOURS, _WORDS_SEARCHED = 12, 24
+_CELL = 32  # px of rung 0: shifts this near vote together
+_RIVAL, _TURNOUT = 3, 0.02  # the neighbour to stand out from, and the vote of one that doesn't
 _IMAGES_AT_ONCE = 2000
 _LABELS = 2**30, 8, 2048, 2048  # the image, the rung, the row and the column share one number
 _BALLOTS = 2**30, 8, 8, 1024, 1024
@@ -37,7 +38,7 @@ class Shortlist:
             index = empty_index()
             for number, places, codes in batch:
                 index.add_sa_codes(codes, np.ravel_multi_index((number, *places.T), _LABELS))
-            quick = faiss.IndexIVFPQFastScan(index)
+            quick: Any = faiss.IndexIVFPQFastScan(index)
             quick.referenced_objects = [index]  # which owns the words
             index.invlists.reset()
             self._batches.append(quick)
@@ -58,12 +59,9 @@ class Shortlist:
         # A neighbour that stands out from the others counts most. Letters and ornaments have many as near.
         distances = distances.clip(max=4)
         counted = (labels >= 0) & ~np.isin(labels // np.prod(_LABELS[1:]), list(skip))
-        votes = ((distances[:, -1:] - distances).clip(max=0.3) + 0.02)[counted]
-        asking, labels = places[np.nonzero(counted)[0]], labels[counted]
-        # Points that lie close together find the same neighbour, which has one vote.
-        order = np.argsort(-votes)
-        once = order[np.unique(labels[order] * _LABELS[1] + asking[order, 0], return_index=True)[1]]
-        votes, asking, (image, rung, *there) = votes[once], asking[once], np.unravel_index(labels[once], _LABELS)
+        margins = (distances[:, _RIVAL, None] - distances).clip(0, 0.3)
+        votes = (margins + _TURNOUT / np.arange(1, _NEIGHBOURS + 1))[counted]
+        asking, (image, rung, *there) = places[np.nonzero(counted)[0]], np.unravel_index(labels[counted], _LABELS)
         shifts = np.column_stack(there) - asking[:, 1:] @ symmetry_matrix(symmetry).T
         shifts = shifts / (_CELL / 1.15 ** asking[:, :1]) + _BALLOTS[-1] / 2
         best: dict[Lead, float] = {}
@@ -72,7 +70,9 @@ class Shortlist:
             cast, which = np.unique(ballots, return_inverse=True)
             totals = np.bincount(which, votes)
             top = np.argsort(-totals)[: 8 * count]
-            for total, *choice, _, _ in zip(totals[top], *np.unravel_index(cast[top], _BALLOTS), strict=True):
-                lead = Lead(*map(int, choice), symmetry)
+            for total, choice in zip(
+                totals[top], np.transpose(np.unravel_index(cast[top], _BALLOTS)).tolist(), strict=True
+            ):
+                lead = Lead._make([*choice[:3], symmetry])
                 best[lead] = max(best.get(lead, 0), total)
         return sorted(((total, lead) for lead, total in best.items()), reverse=True)[:count]

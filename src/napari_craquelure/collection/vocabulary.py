@@ -4,6 +4,7 @@ import os
 import sys
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -20,9 +21,10 @@ LAYOUT = "IVF2048,PQ48x4np"
 CODE_BYTES = 26
 
 
-def empty_index() -> faiss.IndexIVFPQ:
+def empty_index() -> Any:
     calm_threads()
-    stored, index = _stored(), faiss.index_factory(DESCRIPTOR_SIZE, LAYOUT)
+    stored = _stored()
+    index: Any = faiss.index_factory(DESCRIPTOR_SIZE, LAYOUT)
     index.quantizer.add(stored["words"].astype(np.float32))
     faiss.copy_array_to_vector(stored["remainders"], index.pq.centroids)
     index.is_trained = True

@@ -19,7 +19,8 @@ from napari_craquelure.progress import Progress
 
 REPOSITORY, _FILE = "timm/resnet18.a1_in1k", "model.safetensors"
 LEVELS = 5
-_MEAN, _SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+_NORM = "running_mean", "running_var", "weight", "bias"
+_MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +58,8 @@ class Backbone:
     def _layer(self, maps: Tensor, convolution: str, norm: str, stride: int) -> Tensor:
         filters = self.weights[f"{convolution}.weight"]
         padded = functional.pad(maps, (filters.shape[-1] // 2,) * 4, mode="replicate")  # zeros would match edge to edge
-        statistics = (self.weights[f"{norm}.{name}"] for name in ("running_mean", "running_var", "weight", "bias"))
-        return functional.batch_norm(functional.conv2d(padded, filters, stride=stride), *statistics)
+        statistics: dict[str, Any] = {name: self.weights[f"{norm}.{name}"] for name in _NORM}
+        return functional.batch_norm(functional.conv2d(padded, filters, stride=stride), **statistics)
 
 
 def _downloaded(progress: Progress) -> str:

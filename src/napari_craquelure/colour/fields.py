@@ -31,22 +31,19 @@ class Patches:
 def comparable(
     maps: tuple[Tensor, Tensor], used: tuple[np.ndarray, np.ndarray], channels: int
 ) -> tuple[Patches, Patches]:
-    """Each map is centred on its own mean, which takes out the overall cast, and reduced to the axes that both vary in."""
+    """Each map loses its own mean, and with it the overall cast, and is reduced to the main axes of both."""
     masks = [torch.from_numpy(mask.ravel()) for mask in used]
     flat = [one.flatten(1).T for one in maps]
     flat = [functional.normalize(one - one[mask].mean(dim=0)) for one, mask in zip(flat, masks, strict=True)]
     sample = torch.cat([one[:: len(one) // _BASIS_SAMPLES + 1] for one in flat])
     basis = torch.linalg.eigh(sample.T @ sample)[1][:, -channels:]
 
-    def patches(features: Tensor, mask: Tensor, size: tuple[int, int]) -> Patches:
-        features = functional.normalize(features @ basis)
+    def patches(index: int) -> Patches:
+        features, size = functional.normalize(flat[index] @ basis), (maps[index].shape[1], maps[index].shape[2])
         padded = functional.pad(features.T.unflatten(1, size)[None], (1,) * 4, mode="replicate")
-        return Patches(features, functional.unfold(padded, 3)[0].T.contiguous() / 3, mask, size)
+        return Patches(features, functional.unfold(padded, 3)[0].T.contiguous() / 3, masks[index], size)
 
-    first, second = (
-        patches(*parts, (one.shape[1], one.shape[2])) for *parts, one in zip(flat, masks, maps, strict=True)
-    )
-    return first, second
+    return patches(0), patches(1)
 
 
 def nearest(here: Patches, there: Patches, coarser: tuple[Tensor, Patches, Patches] | None) -> Tensor:
@@ -85,7 +82,7 @@ def vote(
 ) -> Tensor:
     """The reference's `values` (H * W, C), arranged as the source is.
 
-    Every source patch asks for its match, for coherence. Every reference patch offers itself to its own, for completeness.
+    Each source patch takes its match, for coherence. Each reference patch goes to its own, for completeness.
     """
     values = torch.cat([values, torch.ones(len(values), 1)], dim=1) * reference.used[:, None]
     total, offering = torch.zeros(len(forth), values.shape[1]), reference.used.nonzero()[:, 0]

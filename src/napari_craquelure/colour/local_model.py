@@ -13,9 +13,9 @@ from napari_craquelure.imaging.preview import resized
 GAINS = 0.4, 4.0
 _LOCAL, _NON_LOCAL = 0.25, 3.0
 _FAINTEST_EDGE, _FLAT = 0.003, 0.002  # in hundreds of CIELAB units, as all colours here
-_GAIN_PULL = np.float32([0.3, 0.003, 0.003])  # toward the contrast of the guidance, which matters most in lightness
+_GAIN_PULL = np.array([0.3, 0.003, 0.003], "f4")  # toward the guidance's contrast, which matters most in lightness
 _GAIN_SMOOTHNESS = 0.1
-_MOST_VIVID = np.float32([GAINS[1], 1, 1])  # a mottled guidance is no reason to make lookalikes differ more in hue
+_MOST_VIVID = np.array([GAINS[1], 1, 1], "f4")  # a mottled guidance is no reason to spread lookalikes' hues
 _LOOKALIKES = 6
 _STEPS = 60
 
@@ -55,8 +55,8 @@ class LocalModel:
 def solve(
     source: np.ndarray, guidance: np.ndarray, trust: np.ndarray, kinds: np.ndarray, start: LocalModel
 ) -> LocalModel:
-    """The least-squares model under two constraints: neighbours change alike unless an edge parts them (local), and so do
-    pixels of one colour and one kind, however far apart (non-local).
+    """The least-squares model under two constraints: neighbours change alike unless an edge parts them (local),
+    and so do pixels of one colour and one kind, however far apart (non-local).
 
     `trust` (H, W) weighs the guidance. `kinds` (H, W, C) describe what each pixel shows.
     """

@@ -32,7 +32,7 @@ class Palette:
         rows, columns = fitted(image.size, min(WORKING_SIDE, max(image.size)))
         size = max(16, rows), max(16, columns)
         pixels = read_resized(image, size).astype(np.float32)
-        used = np.isfinite(np.atleast_3d(pixels)).all(axis=2)
+        used = np.asarray(np.isfinite(np.atleast_3d(pixels)).all(axis=2))
         low, high = default_limits(image if image.dtype.kind == "u" and image.rgb else replace(image, levels=(pixels,)))
         low, high = (0, 255) if image.dtype == np.uint8 else (low, high)
         if pixels.shape[2:] == (4,):

@@ -1,8 +1,9 @@
 """Apply a colour model to the source at full resolution, lazily, and without resampling a pixel of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ from napari_craquelure.colour.palette import Palette, from_lab, to_lab
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.image import Image, Pixels
 from napari_craquelure.imaging.lazy import lazy_pixels, load
-from napari_craquelure.imaging.preview import mask_at
+from napari_craquelure.imaging.preview import fitted, mask_at
 from napari_craquelure.imaging.pyramid import level_sizes
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.render.resample import as_type, with_levels
@@ -45,17 +46,16 @@ def check_strength(strength: float) -> None:
 
 def recoloured(source: Palette, model: LocalModel, mask: Image | None) -> Recoloured:
     image, changes = source.image, _guided_changes(source, model)
-    size = tuple(min(side, _MASK_SIDE) for side in image.size)
-    share = None if mask is None else 1 - mask_at(mask, (size[0], size[1]))
+    share = None if mask is None else 1 - mask_at(mask, fitted(image.size, min(_MASK_SIDE, max(image.size))))
     levels = with_levels(image, level_sizes(image.size)).levels
 
     def draw(strength: float) -> tuple[Pixels, ...]:
         tile = partial(_tile, strength * changes, share, source.limits)
         return tuple(lazy_pixels(partial(tile, level), level.shape, level.dtype) for level in levels)
 
+    facts: dict[str, Any] = {one.name: getattr(image, one.name) for one in fields(Image)}
     name = f"{image.name or 'image'} (simulated colours)"
-    facts = {"pixel_size_mm": image.pixel_size_mm, "icc_profile": image.icc_profile, "has_data": image.has_data}
-    return Recoloured(draw(1), name, image.rgb, **facts, sources=image.sources, simulated=True, _draw=draw)  # type: ignore[arg-type]
+    return replace(Recoloured(**facts, _draw=draw), levels=draw(1), name=name, simulated=True)
 
 
 def _guided_changes(source: Palette, model: LocalModel) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Progressive colour transfer, after He, Liao, Chen, Yuan and Sander (2019), with Reinhard et al.'s (2001) as the quick one."""
+"""Progressive colour transfer, after He, Liao, Chen, Yuan and Sander (2019)."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -38,9 +38,9 @@ def transfer(
 ) -> Recoloured:
     """The source, in the colours that the reference has for the same things. Nothing is drawn until it is used.
 
-    "automatic" takes "same object" if the two register at once, and "related work" if not. More `completeness` brings in
-    more of the reference's colours, and 0 only those of the best matches. What is nonzero in a mask is left unchanged
-    in the source, and not used in the reference.
+    "automatic" takes "same object" if the two register at once, and "related work" if not. More `completeness` brings
+    in more of the reference's colours, and 0 only those of the best matches. What is nonzero in a mask is left
+    unchanged in the source, and not used in the reference.
     """
     if method not in get_args(Method):
         raise CraquelureError(f"The method must be one of: {', '.join(get_args(Method))}.")
@@ -70,7 +70,7 @@ def transfer(
             "confidence": last.odds / (1 + last.odds),
         }
     result = recoloured(ours, model, masks[0]).at_strength(strength)
-    return replace(result, method=method, sources=ours.image.sources + theirs.image.sources, **extras)  # type: ignore[arg-type]
+    return replace(result, method=method, sources=ours.image.sources + theirs.image.sources, **extras)
 
 
 def _registered(source: Palette, reference: Palette, method: Method, progress: Progress) -> Registration | None:

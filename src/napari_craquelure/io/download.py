@@ -21,13 +21,13 @@ def is_url(text: object) -> bool:
 
 
 def download_image(url: str, progress: Progress = silent) -> Image:
-    with reading(url, "an image"), TemporaryDirectory() as folder:
-        path = Path(folder, "the download")
-        with urlopen(Request(url, headers={"User-Agent": "napari-craquelure"}), timeout=_PATIENCE_S) as response:
-            with path.open("wb") as file:
-                while block := response.read1(2**20):
-                    progress(0, "Downloading")
-                    if file.write(block) and file.tell() > _LARGEST_BYTES:
-                        raise ValueError(f"it is larger than {_LARGEST_BYTES // 10**6} MB")
+    request = Request(url, headers={"User-Agent": "napari-craquelure"})
+    with reading(url, "an image"), TemporaryDirectory() as folder, urlopen(request, timeout=_PATIENCE_S) as response:
+        with (path := Path(folder, "the download")).open("wb") as file:
+            while block := response.read1(2**20):
+                progress(0, "Downloading")
+                file.write(block)
+                if file.tell() > _LARGEST_BYTES:
+                    raise ValueError(f"it is larger than {_LARGEST_BYTES // 10**6} MB")
         image, name = read_image(path), PurePosixPath(unquote(urlsplit(url).path)).stem
         return replace(image, levels=(np.array(image),), name=name, sources=())

@@ -82,3 +82,8 @@ def make_folder(path: PathLike) -> Path:
     except OSError as error:
         raise FileError(f"Can't make the folder {path}: {_cause(error)}.") from error
     return Path(path)
+
+
+def plain_name(name: str) -> str:
+    """One that any file system takes."""
+    return "".join(letter if letter.isalnum() or letter in "-()" else "_" for letter in name)

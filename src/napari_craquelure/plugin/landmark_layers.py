@@ -9,6 +9,7 @@ from napari.layers import Layer, Points
 
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.plugin.layers import placed_like, size_of
+from napari_craquelure.plugin.result_layers import ROLE
 
 _COLOURS = "lime", "magenta"
 
@@ -53,6 +54,7 @@ class LandmarkLayers:
 
     def _add_layer(self, image: Layer, colour: str) -> Points:
         layer = self.viewer.add_points(
+            metadata={ROLE: "landmarks"},
             ndim=2,
             name=f"{image.name} landmarks",
             symbol="cross",

@@ -130,7 +130,11 @@ def placed_like(layer: Layer, to_layer: np.ndarray | None = None, bands: bool = 
     if layer.ndim == 2 and not bands and np.array_equal(to_layer, np.eye(3)):
         own = {name: getattr(layer, name) for name in ("scale", "translate", "rotate", "shear", "units")}
         return own | {"affine": layer.affine.affine_matrix.copy()}
-    matrix, units = to_world(layer) @ to_layer, tuple(layer.units[-2:])
+    return placed_by(to_world(layer) @ to_layer, tuple(layer.units[-2:]), bands)
+
+
+def placed_by(matrix: np.ndarray, units: tuple[Any, ...], bands: bool) -> dict[str, Any]:
+    """The settings that take a layer's pixels to the world by a (3, 3) matrix."""
     # As a scale wherever possible, because napari shifts smaller levels by that alone.
     scale = np.linalg.norm(matrix[:2, :2], axis=0)
     rest = matrix @ affine(np.diag(1 / scale))

@@ -60,6 +60,13 @@ def result_layers(
     }
 
 
+def registered_layer(
+    reference: Layer, moving: Layer, result: Registration, resolution: Resolution
+) -> dict[str, LayerData]:
+    """Without the overlays and the matches, of which several images would bring too many."""
+    return {"registered": result_layers(reference, moving, result, resolution, False)["registered"]}
+
+
 def match_layers(
     result: Registration, moving_to_screen: np.ndarray, name: str, **settings: Any
 ) -> dict[str, LayerData]:
@@ -107,7 +114,15 @@ def show_quality(viewer: ViewerModel, reference: Layer, moving: Layer, result: R
 
 def add_result(viewer: ViewerModel, moving: Layer, layers: dict[str, LayerData]) -> list[Layer]:
     for stale in derived_layers(viewer, moving).values():
-        if stale.metadata[ROLE] in ("deformation", "residual", "coverage"):
+        if stale.metadata[ROLE] in (
+            "deformation",
+            "residual",
+            "coverage",
+            "blend",
+            "red-cyan",
+            "matches",
+            "match lines",
+        ):
             viewer.layers.remove(stale)
     added = replace_layers(viewer, moving, layers)
     moving.visible = False

@@ -19,7 +19,7 @@ from napari_craquelure.io.images import read_image
 from napari_craquelure.prints.blocks import chance_of_one_block
 from napari_craquelure.prints.illustrations import find_illustrations
 from napari_craquelure.prints.impressions import Impression, ink_in_line, likeness_of
-from napari_craquelure.prints.motifs import agreed_box, find_links, motif_groups
+from napari_craquelure.prints.motifs import Link, agreed_box, find_links, motif_groups
 from napari_craquelure.prints.wear import earlier_of, losses
 from napari_craquelure.progress import Progress, part, silent
 from napari_craquelure.render.resample import cropped
@@ -69,7 +69,10 @@ def take_census(
             found += [_cut(path, page, box) for box in (find_illustrations(page) if own is None else own)]
         except FileError as error:
             unreadable[path] = str(error)
-    links, linked = find_links([one.entry for one in found], part(progress, 0.25, 0.6)), defaultdict(list)
+    links, linked = (
+        find_links([one.entry for one in found], part(progress, 0.25, 0.6)),
+        defaultdict[int, list[Link]](list),
+    )
     motifs = motif_groups([one.box for one in found], links)
     for link in links:
         linked[link.first] += [link] if motifs[link.first] == motifs[link.second] else []

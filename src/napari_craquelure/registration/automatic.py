@@ -80,7 +80,7 @@ class Registrar:
         greys = self._grey, _grey(moving, mask, "moving")
         proposer, searching = Proposer(self._detector, options, dict(self._keypoints)), part(progress, 0.1, 0.6)
         if landmarks is None:
-            found = search(*greys, proposer, scale, thorough, searching)
+            found = search(*greys, proposer, scale, searching, thorough)
         elif options.refine and (near := search_near(*greys, landmarks, proposer, searching)):
             found = near
         else:

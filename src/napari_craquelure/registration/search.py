@@ -56,7 +56,7 @@ class Found:
 
 
 def search(
-    reference: Grey, moving: Grey, proposer: Proposer, scale: float | None, thorough: bool, progress: Progress
+    reference: Grey, moving: Grey, proposer: Proposer, scale: float | None, progress: Progress, thorough: bool = True
 ) -> Found:
     """`scale` is a guess at the moving pixels for each reference pixel. A wrong one only costs time."""
     plan: list[Ask] = [

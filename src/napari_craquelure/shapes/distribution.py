@@ -50,7 +50,7 @@ class Distribution:
         return Distribution(self.mean, np.concatenate([self.modes, bends]))
 
     def placed(self, points: np.ndarray, numbers: np.ndarray | slice = slice(None)) -> "Distribution":
-        """Shifted, turned and scaled so that these landmarks of the mean lie on the points, and free to move a little."""
+        """Shifted, turned and scaled to put these landmarks on the points, and free to move a little."""
         linear, shift = similarity(self.mean[numbers], points)
         mean, dimensions = self.mean @ linear + shift, self.mean.shape[1]
         centred, unit = mean - mean.mean(axis=-2, keepdims=True), np.eye(dimensions)

@@ -64,7 +64,7 @@ class ShapeModel:
         *,
         progress: Progress = silent,
     ) -> "ShapeModel":
-        """Each image has (K, 2) landmarks along a contour, in one order. Or each volume has a mesh's (K, 3) vertices."""
+        """Each image has (K, 2) landmarks along a contour, in one order. Or each volume has (K, 3) vertices."""
         examples = _checked(landmarks, len(images))
         cells = _cells(faces, *examples[0].shape)
         shapes, seen, places, sources = [], [], [], list[Path]()
@@ -88,7 +88,7 @@ class ShapeModel:
         return int(self.usual_place.shape[1])
 
     def instance(self, image: ImageLike, amounts: ArrayLike = (), start: ArrayLike | None = None) -> np.ndarray:
-        """The mean shape, with so many standard deviations of each mode, where `start` is or else where the examples were."""
+        """The mean shape, with so many standard deviations of each mode, at `start` or where the examples were."""
         subject, given = _subject(image, self.dimensions), np.asarray(amounts, float)[: len(self.shapes.modes)]
         return np.asarray(self.shapes.placed(self._start(subject, start)).instance(given) / spacing_of(subject))
 
@@ -150,6 +150,8 @@ class ShapeModel:
         return np.asarray(points * spacing_of(subject))
 
     def _pins(self, subject: Image | Volume, clicks: Clicks) -> dict[int, np.ndarray]:
+        if any(np.shape(point) != (self.dimensions,) or not np.isfinite(point).all() for point in clicks.values()):
+            raise CraquelureError(f"Each click needs {self.dimensions} coordinates.")
         return {
             self._checked_number(number): np.multiply(point, spacing_of(subject)) for number, point in clicks.items()
         }

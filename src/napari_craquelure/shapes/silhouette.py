@@ -48,7 +48,7 @@ def find_silhouette(image: ImageLike, strokes: np.ndarray | None = None) -> np.n
 
 
 def _from_the_wall(lab: np.ndarray) -> np.ndarray:
-    """The wall has the commonest colour at the sides of the picture, and may grow darker toward the top or the floor."""
+    """The wall has the commonest colour at the sides of the picture, and may shade off up or down."""
     sides = lab[:, np.rint(np.multiply(_SIDES, lab.shape[1] - 1)).astype(int)].reshape(-1, 3)
     trends = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(lab)), 2)
     design, samples = np.repeat(trends, 6, axis=0), sides[:: len(sides) // 100 + 1]

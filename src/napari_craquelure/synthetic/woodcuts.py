@@ -73,7 +73,7 @@ def pull_impression(block: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     ink *= (1 - rng.uniform(0, 0.6) * patches(shape, 60, 1.5, rng)) * (1 + 0.8 * grain).clip(0, 1)
     stretch = np.eye(2) + rng.normal(0, 0.007, (2, 2))
     centre, sag = np.divide(shape[::-1], 2), np.dstack([clouds(shape, 300, rng) for _ in range(2)])
-    positions = (np.dstack(np.indices(shape)[::-1]) - centre) @ stretch + centre + sag
+    positions = (np.moveaxis(np.indices(shape)[::-1], 0, -1) - centre) @ stretch + centre + sag
     printed = cv2.remap(ink.astype(np.float32), positions.astype(np.float32), None, cv2.INTER_LINEAR)
     return cv2.resize(printed, None, fx=1 / _FINE, fy=1 / _FINE, interpolation=cv2.INTER_AREA)
 
@@ -105,7 +105,7 @@ def two_prints(one_block: bool, rng: np.random.Generator) -> tuple[np.ndarray, n
 
 def set_page(cuts: Sequence[np.ndarray], rng: np.random.Generator) -> tuple[np.ndarray, list[Box]]:
     """A scanned page with a title, the impressions side by side, and verse; and where they are."""
-    gap, size = rng.integers(4, 30), (1200, max(820, sum(cut.shape[1] for cut in cuts) + 200))
+    gap, size = int(rng.integers(4, 30)), (1200, max(820, sum(cut.shape[1] for cut in cuts) + 200))
     type_ = np.zeros(size, np.uint8)
     top, bottom = 230, 230 + max((cut.shape[0] for cut in cuts), default=0)
     for baseline, height in [(120, 44), (195, 24), *((row, 15) for row in range(bottom + 50, size[0] - 70, 27))]:

@@ -64,11 +64,12 @@ def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
     window = {"min": low, "max": high, "start": low, "end": high}
     channels = [{"label": name, "color": _COLOURS[name] if image.rgb else "FFFFFF", "window": window} for name in names]
     group.update_attributes({"ome": _description(image, len(depth), count) | {"omero": {"channels": channels}}})
-    group.attrs[_OWN] = {
+    own: dict[str, Any] = {
         "version": 1,
         "rgb": image.rgb,
         "icc_profile": base64.b64encode(image.icc_profile or b"").decode(),
-    } | ({"description": conventions.SIMULATED} if image.simulated else {})
+    }
+    group.attrs[_OWN] = own | ({"description": conventions.SIMULATED} if image.simulated else {})
     if image.has_data is not None:
         labels = group.create_group("labels", attributes={"ome": {"version": "0.5", "labels": ["has_data"]}})
         mask = labels.create_group("has_data", attributes={"ome": _description(image, 0, 1) | {"image-label": {}}})

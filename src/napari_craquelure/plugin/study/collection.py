@@ -15,7 +15,7 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.preview import in_colour, rescaled
 from napari_craquelure.io.download import download_image, is_url
 from napari_craquelure.plugin.layers import boxes_on, image_of, layer_data, opened
-from napari_craquelure.plugin.result_layers import add_result, result_layers
+from napari_craquelure.plugin.result_layers import REGISTRATION, add_result, registered_layer
 from napari_craquelure.plugin.widgets.choosers import chosen_path, folder_chooser, layer_chooser, table_chooser
 from napari_craquelure.plugin.widgets.gallery import Gallery
 from napari_craquelure.plugin.widgets.panel import TABLE_FILES, Panel, button, form, row, section, skipped
@@ -134,11 +134,11 @@ class CollectionWidget(Panel):
 
             def work(progress: Progress) -> dict:
                 result = cq.register(image_of(reference), image_of(moving), landmarks=landmarks, progress=progress)
-                return result_layers(reference, moving, result, "reference", False)
+                return registered_layer(reference, moving, result, "reference")
 
             def finish(layers: dict) -> None:
-                registered = add_result(self.viewer, moving, {"registered": layers["registered"]})[0]
-                quality = registered.metadata["registration"].quality
+                registered = add_result(self.viewer, moving, layers)[0]
+                quality = registered.metadata[REGISTRATION].quality
                 self.status.say(str(quality), quality.verdict)
                 self.workspace = cq.compare(self.viewer, [reference, registered])
 

@@ -120,7 +120,7 @@ def in_line(viewer: ViewerModel) -> list[Layer]:
     """The pictures that seem registered: our results and others of their size, or else all of the first's size."""
     pictures = list(filter(is_picture, viewer.layers))
     results = [layer.metadata[REGISTRATION] for layer in pictures if REGISTRATION in layer.metadata]
-    originals = {layer.metadata[MADE_FROM][0] for layer in pictures if REGISTRATION in layer.metadata}
+    originals = {layer.metadata[MADE_FROM][0] for layer in pictures if {REGISTRATION, MADE_FROM} <= set(layer.metadata)}
     sizes = [result.reference.size for result in results] or [size_of(layer) for layer in pictures[:1]]
     return [
         layer

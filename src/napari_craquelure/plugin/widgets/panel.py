@@ -27,6 +27,7 @@ from superqt.utils import create_worker
 
 import napari_craquelure as cq
 from napari_craquelure.errors import Cancelled, CraquelureError
+from napari_craquelure.io.files import plain_name
 from napari_craquelure.progress import Progress
 
 T = TypeVar("T")
@@ -232,6 +233,5 @@ def ask_where_to_save(parent: QWidget, title: str, suggestion: Path, kinds: str)
 
 
 def suggested_path(name: str, sources: tuple[Path, ...], suffix: str) -> Path:
-    """Beside the first source, under a name that any file system takes."""
-    stem = "".join(letter if letter.isalnum() or letter in "-()" else "_" for letter in name)
-    return (sources[0].parent if sources else Path.home()) / f"{stem}{suffix}"
+    """Beside the first source."""
+    return (sources[0].parent if sources else Path.home()) / f"{plain_name(name)}{suffix}"

@@ -13,8 +13,9 @@ from napari_craquelure.errors import RegistrationError
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.plugin.layers import LayerData, image_of
 from napari_craquelure.plugin.masks import mask_of
-from napari_craquelure.plugin.result_layers import add_result, result_layers
-from napari_craquelure.plugin.widgets.choosers import mask_chooser, resolution_chooser, two_choosers
+from napari_craquelure.plugin.result_layers import ROLE, add_result, registered_layer, result_layers
+from napari_craquelure.plugin.saved_work import is_mark, save_marks, save_result
+from napari_craquelure.plugin.widgets.choosers import is_picture, mask_chooser, resolution_chooser, two_choosers
 from napari_craquelure.plugin.widgets.landmarks import LandmarkControls
 from napari_craquelure.plugin.widgets.panel import (
     IMAGE_FILES,
@@ -25,10 +26,12 @@ from napari_craquelure.plugin.widgets.panel import (
     section,
     suggested_path,
 )
-from napari_craquelure.plugin.widgets.saving import save_all
 from napari_craquelure.plugin.widgets.settings import Settings
 from napari_craquelure.progress import Progress, part
+from napari_craquelure.registration.quality import Quality
 from napari_craquelure.registration.result import Registration
+
+_Outcome = tuple[Registration, dict[str, LayerData]]
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class RegisterWidget(Panel):
     def __init__(self, napari_viewer: napari.viewer.Viewer):
         super().__init__()
         self.viewer = viewer = napari_viewer
-        self.last: _Run | None = None
+        self._runs: list[_Run] = []
         self.reference, self.moving = two_choosers(
             viewer,
             ("Reference", "The image that stays as it is, usually the photograph."),
@@ -55,26 +58,39 @@ class RegisterWidget(Panel):
         self.landmarks = LandmarkControls(viewer, self.status, self._chosen_pair, self.register_by_landmarks)
         self.run_button = button("Register", "Align the moving image to the reference.", self.register)
         self.result_buttons = row(
-            button("Compare", "Look at the pair side by side, with a curtain, a spyglass and more.", self.compare),
+            button("Compare", "Look at the images side by side, with a curtain, a spyglass and more.", self.compare),
             button(
                 "Quality", "Show where the alignment has evidence, its error, and its deformation.", self.show_quality
             ),
             button("Save…", "Save the registered image at full resolution.", self._ask_save),
             button(
                 "Save all…",
-                "Save the registered image, both overlays, and the registration itself.",
+                "Save all registered images with their registrations, and your shapes and points.",
                 self._ask_save_all,
             ),
         )
         self.result_buttons.hide()
         self.arrange(
             form(self.reference, self.moving, self.resolution),
-            self.run_button,
+            row(
+                self.run_button,
+                button("Register all", "Align every other open image to the reference.", self.register_all),
+            ),
             self.status,
             self.result_buttons,
             section("Masks and landmarks", form(*self.masks), self.landmarks),
             section("Advanced", self.settings.native),
         )
+
+    @property
+    def runs(self) -> list[_Run]:
+        """Those onto the latest reference whose results are still open, the latest last."""
+        shown = [run for run in self._runs if run.pictures["registered"] in self.viewer.layers]
+        return [run for run in shown if run.reference is shown[-1].reference]
+
+    @property
+    def last(self) -> _Run | None:
+        return next(reversed(self.runs), None)
 
     def register(self) -> None:
         with self.status.reporting():
@@ -94,6 +110,43 @@ class RegisterWidget(Panel):
                 )
             )
 
+    def register_all(self) -> None:
+        with self.status.reporting():
+            reference, options, resolution = self._chosen_pair()[0], self.settings.options, self.resolution.value
+            movings = [
+                one
+                for one in self.viewer.layers
+                if is_picture(one) and one is not reference and ROLE not in one.metadata
+            ]
+            mask = self.masks[0].value and mask_of(self.masks[0].value, reference)
+
+            def work(progress: Progress) -> list[_Outcome | RegistrationError]:
+                registrar, outcomes = (
+                    cq.Registrar(image_of(reference), options, mask),
+                    list[_Outcome | RegistrationError](),
+                )
+                for index, moving in enumerate(movings):
+                    try:
+                        result = registrar.register(
+                            image_of(moving), progress=part(progress, index / len(movings), (index + 1) / len(movings))
+                        )
+                        outcomes.append((result, registered_layer(reference, moving, result, resolution)))
+                    except RegistrationError as refusal:
+                        outcomes.append(refusal)
+                return outcomes
+
+            def finish(outcomes: list[_Outcome | RegistrationError]) -> None:
+                doubts = []
+                for moving, outcome in zip(movings, outcomes, strict=True):
+                    if isinstance(outcome, RegistrationError):
+                        doubts.append(f"{moving.name}: {outcome}")
+                    elif (quality := self._add(reference, moving, outcome)).verdict != "good":
+                        doubts.append(f"{moving.name}: {quality}")
+                tally = f"{len(movings) - len(doubts)} of {len(movings)} are good."
+                self.status.say("\n\n".join([tally, *doubts]), "check" if doubts else "good")
+
+            self.status.run(work, finish)
+
     def register_by_landmarks(self) -> None:
         with self.status.reporting():
             landmarks, options = self.landmarks.pairs or cq.Matches.between([], []), self.settings.options
@@ -102,7 +155,9 @@ class RegisterWidget(Panel):
     def compare(self) -> None:
         if self.last:
             with self.status.reporting():
-                cq.compare(self.viewer, [self.last.reference, self.last.pictures["registered"]])
+                cq.compare(
+                    self.viewer, [self.last.reference, *(run.pictures["registered"] for run in reversed(self.runs))]
+                )
 
     def show_quality(self) -> None:
         if self.last:
@@ -113,9 +168,22 @@ class RegisterWidget(Panel):
             self.status.save_image(path, image_of(self.last.pictures["registered"]))
 
     def save_all(self, folder: Path) -> None:
-        if last := self.last:
-            images, name = {role: image_of(layer) for role, layer in last.pictures.items()}, last.moving.name
-            self.status.run(lambda progress: save_all(folder, name, images, last.result, progress), self._saved)
+        runs = self.runs
+
+        def work(progress: Progress) -> list[Path]:
+            paths = []
+            for index, run in enumerate(runs):
+                images = {role: image_of(layer) for role, layer in run.pictures.items()}
+                share = part(progress, index / len(runs), (index + 1) / len(runs))
+                paths += save_result(folder, run.moving.name, images, run.result, share)
+            return paths
+
+        def finish(paths: list[Path]) -> None:
+            paths += [save_marks(folder, layer, runs[0].reference) for layer in self.viewer.layers if is_mark(layer)]
+            self.status.say(f"Saved {len(paths)} files in {folder}. To go on another day, drop that folder on napari.")
+
+        if runs:
+            self.status.run(work, finish)
 
     def _start(self, find: Callable[[Image, Image, Progress], Registration]) -> None:
         reference, moving = self._chosen_pair()
@@ -124,22 +192,24 @@ class RegisterWidget(Panel):
             (self.resolution.value, self.settings.show_matches.value),
         )
 
-        def work(progress: Progress) -> tuple[Registration, dict[str, LayerData]]:
+        def work(progress: Progress) -> _Outcome:
             result = find(*images, part(progress, 0, 0.9))
             return result, result_layers(reference, moving, result, *looks)
 
-        def finish(outcome: tuple[Registration, dict[str, LayerData]]) -> None:
-            result, layers = outcome
-            self.landmarks.hide_preview()
-            added = add_result(self.viewer, moving, layers)
-            reference.visible = True
-            self.last = _Run(
-                reference, moving, result, dict(zip(("registered", "blend", "red-cyan"), added, strict=False))
-            )
-            self.status.say(str(result.quality), result.quality.verdict)
-            self.result_buttons.show()
+        def finish(outcome: _Outcome) -> None:
+            quality = self._add(reference, moving, outcome)
+            self.status.say(str(quality), quality.verdict)
 
         self.status.run(work, finish)
+
+    def _add(self, reference: Layer, moving: Layer, outcome: _Outcome) -> Quality:
+        result, layers = outcome
+        self.landmarks.hide_preview()
+        pictures = zip(("registered", "blend", "red-cyan"), add_result(self.viewer, moving, layers), strict=False)
+        self._runs = [*self.runs, _Run(reference, moving, result, dict(pictures))]
+        reference.visible = True
+        self.result_buttons.show()
+        return result.quality
 
     def _chosen_pair(self) -> tuple[Layer, Layer]:
         if self.reference.value is None or self.moving.value is None:
@@ -148,11 +218,9 @@ class RegisterWidget(Panel):
             raise RegistrationError("The reference and the moving image are the same layer. Choose two different ones.")
         return self.reference.value, self.moving.value
 
-    def _saved(self, paths: list[Path]) -> None:
-        self.status.say(f"Saved {', '.join(path.name for path in paths)} in {paths[0].parent}.")
-
     def _suggestion(self) -> Path:
-        assert self.last
+        if self.last is None:
+            return Path.home() / "registered.tif"
         return suggested_path(f"{self.last.moving.name} registered", self.last.result.moving.files, ".tif")
 
     def _ask_save(self) -> None:

@@ -1,0 +1,95 @@
+"""Illustrations, motifs, blocks and wear: python -m benchmarks.woodcuts [--data FOLDER]"""
+
+import argparse
+from collections import Counter
+from contextlib import suppress
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+import napari_craquelure as cq
+from benchmarks.measure import read_table
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.synthetic.woodcuts import two_prints
+
+_UNBOXED = "Moreno_225_1.jpg", "Moreno_279_4.jpg"  # pages with cuts that the cataloguers left out
+
+
+def overlap(first: Box, second: Box) -> float:
+    shared = first.within(second).area
+    return shared / (first.area + second.area - shared)
+
+
+def box_in(row: dict[str, str], prefix: str = "") -> Box:
+    left, top, width, height = (int(row[prefix + name]) for name in "xywh")
+    return Box(top, left, top + height, left + width)
+
+
+def generated(pairs: int = 100) -> None:
+    for one_block in (True, False):
+        verdicts, orders = Counter(), Counter()
+        for seed in range(pairs):
+            with suppress(cq.RegistrationError):  # counts as wrong
+                way = (-1) ** seed
+                found = cq.prints.compare_impressions(
+                    *two_prints(one_block, np.random.default_rng([7, seed, one_block]))[::way]
+                )
+                verdicts[found.same_block == one_block] += 1
+                orders[found.earlier == ("first" if way > 0 else "second")] += 1
+        print(
+            f"{'One block' if one_block else 'Copies'}: {verdicts[True]} of {pairs} right",
+            f"; order {orders[True]}" * one_block,
+        )
+
+
+def cordel(folder: Path) -> None:
+    boxes, right, reported = read_table(folder / "boxes.tsv"), 0, 0
+    for page in sorted((folder / "pages").iterdir()):
+        found = [Box(*box) for box in cq.prints.find_illustrations(page)]
+        hits = sum(any(overlap(box_in(row), box) >= 0.5 for box in found) for row in boxes if row["page"] == page.name)
+        right += hits
+        reported += hits if page.name in _UNBOXED else len(found)
+    print(f"Cordel: {right} of {len(boxes)} illustrations found, among {reported} reported")
+    crops = {one.page.stem: one for one in cq.prints.take_census(folder / "crops", cropped_already=True).illustrations}
+    pairs = [row for row in read_table(folder / "similar_pairs.tsv") if "error" not in row["model_labelled_note"]]
+    for name in ("motif", "block"):
+        apart = [row["a"] for row in pairs if getattr(crops[row["a"]], name) != getattr(crops[row["b"]], name)]
+        largest = max(Counter(getattr(one, name) for one in crops.values()).values())
+        print(
+            f"{len(pairs) - len(apart)} of {len(pairs)} similar pairs share a {name}, not {apart}; the largest has {largest}"
+        )
+
+
+def chapbooks(folder: Path) -> None:
+    census, rows = cq.prints.take_census(folder / "pages"), read_table(folder / "pages.tsv")
+    cuts = [
+        max(
+            (one for one in census.illustrations if one.page.name == row["page"]),
+            key=lambda one: overlap(one.box, box_in(row, "auto_")),
+        )
+        for row in rows
+    ]
+    links, orders = Counter(), Counter()
+    for (row, cut), (other_row, other) in combinations(zip(rows, cuts, strict=True), 2):
+        links[row["auto_design_group"] == other_row["auto_design_group"], cut.motif == other.motif] += 1
+        years = [int(one["catalogue_year"] or 0) for one in (row, other_row)]
+        if cut.block == other.block and all(years) and years[0] != years[1]:
+            decided = cut.state and other.state and cut.state != other.state
+            orders[
+                ("agree" if (cut.state < other.state) == (years[0] < years[1]) else "disagree")
+                if decided
+                else "undecided"
+            ] += 1
+    score = 2 * links[True, True] / (2 * links[True, True] + links[True, False] + links[False, True])
+    print(f"Chapbooks: {census} Pairwise F1 {score:.3f}. Wear against the years: {dict(orders)}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path)
+    if data := parser.parse_args().data:
+        cordel(data / "prints/cordel")
+        chapbooks(data / "prints/chapbooks")
+    else:
+        generated()
