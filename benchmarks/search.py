@@ -28,9 +28,7 @@ def accuracy(data: Path, scratch: Path) -> None:
     details = [
         path
         for path, row in getty.items()
-        if "detail" in path.name
-        and row["object"] in whole
-        and not {"fragment", "interior"} & set(row["caption"].split())
+        if "detail" in path.name and row["object"] in whole and "fragment" not in row["caption"]
     ]
     indexed = [
         path for pattern in ("pairs/*/vis.jpg", "vases/*/images/*", "prints/*/pages/*") for path in data.glob(pattern)

@@ -142,3 +142,27 @@ assert "torch" not in sys.modules
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stderr
+
+
+def test_all_images_are_registered_saved_and_opened_again_with_the_marks(viewer, dock, finish, pair_files, tmp_path):
+    viewer.layers.clear()
+    reference, _ = viewer.open(pair_files, plugin="napari-craquelure")
+    viewer.add_image(np.kron(scenes.pair()[0][100:300, 150:400], np.ones((2, 2, 1), np.uint8)), name="macro")
+    viewer.add_image(np.zeros((99, 99)), name="blank")
+    viewer.add_shapes([[[10, 20], [30, 50]]], shape_type="rectangle", name="loss", scale=(2, 2))
+    widget = dock("Register")
+    widget.resolution.value = "moving"
+    widget.register_all()
+    assert finish(widget).startswith("2 of 3 are good.\n\nblank: blank is blank")
+    extent = viewer.layers["macro registered"].extent.world
+    (folder := tmp_path / "results").mkdir()
+    widget.save_all(folder)
+    assert finish(widget).startswith("Saved 5 files")
+
+    viewer.layers.clear()
+    viewer.open(folder, plugin="napari-craquelure")
+    assert names(viewer) == [reference.name, "macro_registered", "xray_registered", "loss"]
+    assert np.allclose(viewer.layers["macro_registered"].extent.world, extent)
+    assert viewer.layers["xray_registered"].metadata["registration"].quality.verdict == "good"
+    assert viewer.layers["loss"].data[0].max(axis=0).tolist() == [60, 100]
+    assert dock("Compare").layers.chosen == viewer.layers[:3]

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
+import platformdirs
 
 from napari_craquelure.collection.finder import Finder
 from napari_craquelure.collection.likeness import Likeness
@@ -17,7 +17,7 @@ from napari_craquelure.collection.signature import ASKING, STORED, describe
 from napari_craquelure.collection.store import Entry, Stamp, Store
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.geometry.matches import Matches
-from napari_craquelure.imaging.image import Image, Shape
+from napari_craquelure.imaging.image import Shape
 from napari_craquelure.imaging.preview import rescaled
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.catalogue import Catalogue, read_catalogue
@@ -134,7 +134,7 @@ def _index_file(path: PathLike) -> Path:
 
 def _cached_index(folder: Path) -> Path:
     name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
-    return make_folder(user_cache_path("napari-craquelure", appauthor=False)) / f"{name}.index"
+    return make_folder(platformdirs.user_cache_path("napari-craquelure", appauthor=False)) / f"{name}.index"
 
 
 def _stamp(folder: Path, path: Path) -> Stamp:
@@ -145,7 +145,8 @@ def _stamp(folder: Path, path: Path) -> Stamp:
 def _entry(folder: Path, stamp: Stamp) -> Entry | str:
     try:
         with reading(folder / stamp.path, "an image") as path:
-            image: Image = read_image(path)
-            return Entry.of(image.size, describe(image, STORED))
+            image = read_image(path)
+            signature = describe(image, STORED)
     except CraquelureError as error:
         return str(error).encode(errors="replace").decode()
+    return Entry.of(image.size, signature)

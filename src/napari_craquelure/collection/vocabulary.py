@@ -26,7 +26,9 @@ def empty_index() -> Any:
     stored = _stored()
     index: Any = faiss.index_factory(DESCRIPTOR_SIZE, LAYOUT)
     index.quantizer.add(stored["words"].astype(np.float32))
-    faiss.copy_array_to_vector(stored["remainders"], index.pq.centroids)
+    # By plain pointers: once SimpleITK is loaded, which other plugins do too, it claims faiss's wrapped vectors as its own.
+    for part, centroids in enumerate(stored["remainders"].reshape(index.pq.M, -1)):
+        index.pq.set_params(faiss.swig_ptr(centroids), part)
     index.is_trained = True
     return index
 

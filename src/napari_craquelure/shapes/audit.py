@@ -13,7 +13,7 @@ from napari_craquelure.io.files import PathLike
 from napari_craquelure.progress import Progress, silent
 from napari_craquelure.shapes.classifier import CLASS_COLUMNS, CLOSE, NEIGHBOURS, Neighbour, ShapeClassifier
 
-_FURTHEST = 1.3 * CLOSE  # of the five
+_FURTHEST = 1.6 * CLOSE  # of the five
 
 
 @dataclass(frozen=True)

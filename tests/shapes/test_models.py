@@ -1,0 +1,125 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import SimpleITK
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import special_ortho_group
+
+import napari_craquelure as cq
+from benchmarks.subjects import solid, vase
+from napari_craquelure.shapes import ShapeModel
+from napari_craquelure.shapes.distribution import Distribution, moved_onto
+
+PIXELS, _, TRUTH = vase("bell krater", np.random.default_rng(50))
+
+
+@pytest.fixture(scope="module")
+def model(vases):
+    return cq.shapes.learn_from_table(vases / "landmarks.csv")
+
+
+def error(landmarks, truth=TRUTH):
+    return np.linalg.norm(landmarks - truth, axis=1).mean()
+
+
+@given(st.integers(0, 999), st.sampled_from([2, 3]))
+def test_a_similarity_is_undone_exactly(seed, dimensions):
+    rng = np.random.default_rng(seed)
+    shape = rng.normal(size=(7, dimensions))
+    moved = shape @ special_ortho_group.rvs(dimensions, random_state=rng) * rng.uniform(0.1, 9) + rng.normal(
+        size=dimensions
+    )
+    assert np.allclose(moved_onto(moved, shape), shape)
+
+
+@given(st.integers(0, 999), st.sampled_from([2, 3]))
+def test_the_posterior_is_that_of_textbook_regression(seed, dimensions):
+    rng = np.random.default_rng(seed)
+    prior, point = (
+        Distribution(rng.normal(size=(4, dimensions)), rng.normal(size=(5, 4, dimensions))),
+        rng.normal(size=dimensions),
+    )
+    kernel = prior.modes.reshape(5, -1).T @ prior.modes.reshape(5, -1)
+    gain = kernel[:, :dimensions] @ np.linalg.inv(kernel[:dimensions, :dimensions] + 0.25 * np.eye(dimensions))
+    posterior = prior.given(np.array([0]), point[None], 0.5)
+    assert np.allclose(posterior.mean.ravel(), prior.mean.ravel() + gain @ (point - prior.mean[0]))
+    assert np.allclose(
+        posterior.modes.reshape(5, -1).T @ posterior.modes.reshape(5, -1), kernel - gain @ kernel[:dimensions]
+    )
+
+
+def test_a_contour_is_fitted_in_a_photograph_at_any_size_and_in_an_xray(model):
+    start = model.instance(PIXELS) + np.array([20, -18])
+    fit = model.fit(PIXELS, start)
+    assert fit.sure
+    assert error(fit.landmarks) < 2.5 < 15 < error(start)
+    assert error(model.fit(PIXELS.repeat(8, 0).repeat(8, 1), 8 * start).landmarks / 8) < 2.5
+    assert error(model.fit(255 - PIXELS[..., 2], start).landmarks) < 4
+
+
+def test_a_fit_to_nothing_says_so(model):
+    assert not model.fit(np.full_like(PIXELS, 128) + np.array([9, 0, 0], np.uint8)).sure
+
+
+def test_clicks_place_the_shape_and_narrow_the_candidates(model):
+    wide, clicks = (
+        np.pad(PIXELS, [(0, 0), (900, 0), (0, 0)], mode="edge"),
+        {n: TRUTH[n] + [0, 900] for n in (0, 19, 39)},
+    )
+    assert error(model.posterior(wide, clicks) - [0, 900]) < 8
+    assert error(model.fit(wide, clicks=clicks).landmarks - [0, 900]) < 2.5
+    free, _ = model.candidates(PIXELS, 11, start=TRUTH)
+    points, distances = model.candidates(PIXELS, 11, {10: TRUTH[10], 12: TRUTH[12]}, TRUTH)
+    assert points.std(axis=0).sum() < 0.6 * free.std(axis=0).sum()
+    assert np.linalg.norm(points[distances.argmin()] - TRUTH[11]) < 4
+
+
+def test_identical_examples_leave_nothing_singular():
+    model = ShapeModel.train([PIXELS] * 3, [TRUTH] * 3)
+    assert len(model.shapes.modes) == 0
+    assert error(model.fit(PIXELS, TRUTH + 6).landmarks) < 1.5
+
+
+@pytest.mark.parametrize(
+    ("landmarks", "cause"),
+    [
+        ([TRUTH] * 2, "at least 3"),
+        ([TRUTH, TRUTH, TRUTH[1:]], "Example 3 has 39 landmarks"),
+        ([TRUTH, 0 * TRUTH, TRUTH], "one spot"),
+        ([TRUTH, TRUTH * np.nan, TRUTH], "missing"),
+        ([TRUTH + 900] * 3, "outside"),
+    ],
+)
+def test_bad_examples_are_refused(landmarks, cause):
+    with pytest.raises(cq.CraquelureError, match=cause):
+        ShapeModel.train([PIXELS] * len(landmarks), landmarks)
+
+
+def test_meshes_are_learnt_from_files_and_fitted_in_thick_slices(tmp_path):
+    rows = ["File;Mesh"]
+    for seed in range(13):
+        voxels, vertices, faces = solid(np.random.default_rng(seed))
+        scan = SimpleITK.GetImageFromArray(voxels[::2])
+        scan.SetSpacing((0.5, 0.5, 1.0))
+        scan.SetOrigin((10, -20, 5))
+        SimpleITK.WriteImage(scan, tmp_path / f"{seed}.nrrd")
+        volume, vertices = cq.read_volume(tmp_path / f"{seed}.nrrd"), vertices / [2, 1, 1]
+        cq.write_mesh(mesh := tmp_path / f"{seed}.{('ply', 'obj', 'off')[seed % 3]}", vertices, faces, volume)
+        rows.append(f"{seed}.nrrd;{mesh.name}")
+    assert np.allclose(volume.to_scanner @ [1, 2, 4, 1], [*scan.TransformIndexToPhysicalPoint((4, 2, 1)), 1])
+    (tmp_path / "examples.csv").write_text("\n".join(rows[:-1]))
+    model = cq.shapes.learn_from_table(tmp_path / "examples.csv")
+    assert error(model.fit(volume).landmarks, vertices) < 0.7 < error(model.instance(volume), vertices)
+
+
+def test_saved_models_and_those_of_version_1_fit(model, tmp_path):
+    model.save(tmp_path / "model.safetensors")
+    assert np.array_equal(
+        ShapeModel.load(tmp_path / "model.safetensors").fit(PIXELS).landmarks, model.fit(PIXELS).landmarks
+    )
+    old = ShapeModel.load(Path(__file__).with_name("model_version_1.safetensors"))
+    assert error(old.fit(PIXELS[..., 2]).landmarks, TRUTH[1::4]) < 5
+    with pytest.raises(cq.FileError, match="not a shape classifier"):
+        cq.shapes.ShapeClassifier.load(tmp_path / "model.safetensors")
