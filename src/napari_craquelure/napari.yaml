@@ -68,7 +68,7 @@ contributions:
       filename_patterns:
         ["*.tif", "*.tiff", "*.btf", "*.tf8", "*.png", "*.jpg", "*.jpeg", "*.jp2", "*.j2k", "*.jpx", "*.jpf", "*.webp",
          "*.bmp", "*.dcm", "*.dicom", "*.diconde", "*.hdr", "*.rpl", "*.raw", "*.img", "*.bil", "*.bip", "*.bsq",
-         "*.dat", "*.zarr", "*.nii", "*.nii.gz", "*.nrrd", "*.mha", "*.mhd", "*.vtk"]
+         "*.dat", "*.zarr", "*.nii", "*.nii.gz", "*.nrrd", "*.mha", "*.mhd"]
   writers:
     - command: napari-craquelure.write
       display_name: Full resolution

@@ -146,7 +146,7 @@ assert "torch" not in sys.modules
 
 def test_all_images_are_registered_saved_and_opened_again_with_the_marks(viewer, dock, finish, pair_files, tmp_path):
     viewer.layers.clear()
-    reference, _ = viewer.open(pair_files, plugin="napari-craquelure")
+    _, reference = viewer.open(pair_files[::-1], plugin="napari-craquelure")
     viewer.add_image(np.kron(scenes.pair()[0][100:300, 150:400], np.ones((2, 2, 1), np.uint8)), name="macro")
     viewer.add_image(np.zeros((99, 99)), name="blank")
     viewer.add_shapes([[[10, 20], [30, 50]]], shape_type="rectangle", name="loss", scale=(2, 2))

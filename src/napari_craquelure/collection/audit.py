@@ -19,7 +19,8 @@ Kind = Literal["exact duplicate", "close-up", "candidate"]
 OBJECT_COLUMNS = "object", "object id", "object number", "inventory number", "accession number", "accession", "id"
 _NEIGHBOURS = 12
 # Of the detail in the overlap. A shared woodcut, border or pose leaves the rest of the two pictures different.
-_IDENTICAL, _ALIKE = 0.85, 0.6
+_IDENTICAL, _ALIKE = 0.9, 0.75
+_WORTH_ALIGNING = 0.2  # of the windows, blank ones included
 _INSIDE, _SAME_FRAME = 0.85, 0.85  # of an image's area
 
 
@@ -80,7 +81,7 @@ def inputs_of(collection: Collection) -> list[Path]:
 
 def _judged(likeness: Likeness) -> tuple[Kind, bool] | None:
     """The kind, and whether the query is the part."""
-    if likeness.agreement < _ALIKE:
+    if len(likeness.evidence) < _WORTH_ALIGNING * likeness.survey.windows or likeness.agreement < _ALIKE:
         return None
     query, other, transform = likeness.query.grey.box, likeness.other.grey.box, likeness.transform
     query_inside = np.mean(other.contains(transform.reference_to_moving(query.lattice(min(query.shape) / 24))))

@@ -10,7 +10,7 @@ from napari_craquelure.collection.signature import Signature
 from napari_craquelure.features.symmetry import FIELD
 
 _LEADS_FOR_EACH_HIT = 4
-_POSED_STRIDE = 4
+_POSED_HASTE = 4
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ class Finder:
 
     def posed(self, query: Signature, count: int, skip: Collection[int] = ()) -> dict[int, Likeness]:
         """The same for images that are mirrored, or turned by quarters."""
-        leads = [self.shortlist.leads(query, pose, count, skip, _POSED_STRIDE) for pose in range(1, FIELD)]
+        leads = [self.shortlist.leads(query, pose, count, skip, _POSED_HASTE) for pose in range(1, FIELD)]
         return self._confirmed(query, sorted((one for some in leads for one in some), reverse=True)[:count], count)
 
     def _confirmed(self, query: Signature, leads: list[tuple[float, Lead]], count: int) -> dict[int, Likeness]:
         signature, best = cache(self.signature), dict[int, Likeness]()
         for _, lead in leads:
-            if lead.image in best and best[lead.image].is_plain:
+            if lead.image in best and best[lead.image].is_plain and lead.query_rung >= best[lead.image].query_rung:
                 continue
             found = follow(lead, query, signature(lead.image))
             if found and (lead.image not in best or found.promise > best[lead.image].promise):

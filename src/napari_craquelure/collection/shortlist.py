@@ -38,6 +38,7 @@ class Shortlist:
             index = empty_index()
             for number, places, codes in batch:
                 index.add_sa_codes(codes, np.ravel_multi_index((number, *places.T), _LABELS))
+            index.precompute_table()
             quick: Any = faiss.IndexIVFPQFastScan(index)
             quick.referenced_objects = [index]  # which owns the words
             index.invlists.reset()
@@ -46,15 +47,15 @@ class Shortlist:
                 self._batches[0].merge_from(self._batches.pop(), 0)
 
     def leads(
-        self, query: Signature, symmetry: int, count: int, skip: Collection[int], stride: int = 1
+        self, query: Signature, symmetry: int, count: int, skip: Collection[int], haste: int = 1
     ) -> list[tuple[float, Lead]]:
-        """With their votes, best first. A `stride` skips keypoints to save time."""
-        places, descriptors = query.places[::stride], query.descriptors[::stride]
+        """With their votes, best first. In `haste`, only one in so many keypoints and words is used."""
+        places, descriptors = query.places[::haste], query.descriptors[::haste]
         if not self._batches or not len(places):
             return []
         calm_threads()
         posed = np.ascontiguousarray(descriptors[:, channel_order(symmetry, DESCRIPTOR_SIZE)])
-        self._batches[0].nprobe = _WORDS_SEARCHED
+        self._batches[0].nprobe = _WORDS_SEARCHED // haste
         distances, labels = self._batches[0].search(posed, _NEIGHBOURS)
         # A neighbour that stands out from the others counts most. Letters and ornaments have many as near.
         distances = distances.clip(max=4)

@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from napari_craquelure.io.files import PathLike, check_destination, reading, writing
 
-SUFFIX = ".safetensors"
+SUFFIX, _LARGEST_MB = ".safetensors", 2000
 
 
 def write_arrays(
@@ -26,7 +26,7 @@ def write_arrays(
 @contextmanager
 def reading_arrays(path: PathLike, kind: str, version: int) -> Iterator[tuple[dict[str, np.ndarray], Any]]:
     """The arrays and the notes. What goes wrong while they are unpacked is reported as the file's fault."""
-    with reading(path, f"a {kind}") as path, safetensors.safe_open(path, "np") as file:
+    with reading(path, f"a {kind}", _LARGEST_MB) as path, safetensors.safe_open(path, "np") as file:
         metadata = file.metadata() or {}
         if metadata.get("format") != f"napari-craquelure {kind}":
             raise ValueError(f"it is not a {kind} saved by napari-craquelure")

@@ -86,5 +86,5 @@ def read_catalogue(path: PathLike) -> Catalogue:
 
 
 def _parts(name: str) -> tuple[str, ...]:
-    plain = normalize("NFC", name).casefold().replace("\\", "/")
+    plain = " ".join(normalize("NFC", name).split()).casefold().replace("\\", "/")
     return tuple(part for part in PurePosixPath(plain).parts if part != "..")

@@ -18,9 +18,11 @@ def _cause(error: Exception) -> str:
 
 
 @contextmanager
-def reading(path: PathLike, kind: str) -> Iterator[Path]:
+def reading(path: PathLike, kind: str, most_mb: int | None = None) -> Iterator[Path]:
     """Report whatever a parser raises on a bad file as one sentence. `kind` is, for example, "an image"."""
     try:
+        if most_mb and Path(path).stat().st_size > most_mb * 10**6:
+            raise ValueError(f"it is larger than {most_mb} MB")
         yield Path(path)
     except CraquelureError:
         raise

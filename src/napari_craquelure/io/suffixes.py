@@ -24,7 +24,7 @@ WRITERS = {
     ".jpeg": "jpeg",
 }
 READABLE = tuple(suffix for suffixes in READERS.values() for suffix in suffixes)
-VOLUMES = ".nii", ".nii.gz", ".nrrd", ".mha", ".mhd", ".vtk"
+VOLUMES = ".nii", ".nii.gz", ".nrrd", ".mha", ".mhd"
 TABLES = ".csv", ".tsv", ".txt"
 
 

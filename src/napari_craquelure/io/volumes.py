@@ -1,5 +1,6 @@
 """Volumes, through SimpleITK, and meshes, through trimesh."""
 
+import gzip
 import os
 from importlib import import_module
 from pathlib import Path
@@ -7,38 +8,52 @@ from typing import Any
 
 import numpy as np
 
-from napari_craquelure.errors import CraquelureError
+from napari_craquelure.errors import CraquelureError, FileError
 from napari_craquelure.imaging.volume import Volume
 from napari_craquelure.io.files import PathLike, check_destination, reading, writing
-from napari_craquelure.io.formats.conventions import LARGEST_DECODED_BYTES
+from napari_craquelure.io.images import read_image
+from napari_craquelure.io.suffixes import VOLUMES
 
+_MOST_VOXELS, _LARGEST_MESH_MB = 2e9, 200
 MESHES = ".ply", ".obj", ".off"  # not STL, which doesn't number its vertices
 
 
 def read_volume(path: PathLike) -> Volume:
-    """NIfTI, NRRD, MetaImage, VTK, a TIFF stack, or a folder with a DICOM series."""
-    itk = _library("SimpleITK")
+    """NIfTI, NRRD, MetaImage, a folder with a DICOM series, or a stack in one file, whose voxels count as cubes."""
+    if not Path(path).is_dir() and not Path(path).name.lower().endswith(VOLUMES):
+        stack = read_image(path)
+        if not stack.is_cube:
+            raise FileError(f"{Path(path).name} is a flat image, not a volume.")
+        return Volume(stack.levels[0].transpose(2, 0, 1), name=stack.name, sources=stack.sources)
     with reading(path, "a volume") as path:
-        files = itk.ImageSeriesReader.GetGDCMSeriesFileNames(str(path)) if path.is_dir() else [str(path.resolve(True))]
-        if not files:
-            raise ValueError("it holds no DICOM series")
         try:
-            header = itk.ImageFileReader()
-            header.SetFileName(files[0])
-            header.ReadImageInformation()
-            if (voxels := np.prod(header.GetSize(), dtype=float) * len(files)) > LARGEST_DECODED_BYTES / 2:
-                raise ValueError(
-                    f"it claims to hold {voxels:.0e} voxels, and the limit is {LARGEST_DECODED_BYTES / 2:.0e}"
-                )
-            image = itk.ReadImage(files if path.is_dir() else files[0])
-        except RuntimeError as error:
-            raise ValueError("it is damaged, or not NIfTI, NRRD, MetaImage, VTK, TIFF or DICOM") from error
+            image = _scan(path.resolve(strict=True))
+        except RuntimeError as error:  # ITK's own words are about its source files
+            raise ValueError("it is damaged, or not NIfTI, NRRD, MetaImage or DICOM") from error
         if image.GetDimension() != 3 or image.GetNumberOfComponentsPerPixel() != 1:
             raise ValueError("it is not a grey volume")
         axes = (np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing())[:, ::-1]
         to_scanner = np.vstack([np.column_stack([axes, image.GetOrigin()]), [0, 0, 0, 1]])
-        name = path.name.partition(".")[0]
-        return Volume(itk.GetArrayFromImage(image), image.GetSpacing()[::-1], name, to_scanner, (path.resolve(),))
+        voxels = _library("SimpleITK").GetArrayFromImage(image)
+        return Volume(voxels, image.GetSpacing()[::-1], path.name.partition(".")[0], to_scanner, (path.resolve(),))
+
+
+def _scan(path: Path) -> Any:
+    itk = _library("SimpleITK")
+    files = itk.ImageSeriesReader.GetGDCMSeriesFileNames(str(path)) if path.is_dir() else [str(path)]
+    if not files:
+        raise ValueError("it holds no DICOM series")
+    header = itk.ImageFileReader()
+    header.SetFileName(files[0])
+    header.ReadImageInformation()
+    if (voxels := np.prod(header.GetSize(), dtype=float) * len(files)) > _MOST_VOXELS:
+        raise ValueError(f"it claims to hold {voxels:.0e} voxels, and the limit is {_MOST_VOXELS:.0e}")
+    if header.HasMetaDataKey("vox_offset"):  # ITK fills the rest of a NIfTI file that was cut short with zeros
+        needed = float(header.GetMetaData("vox_offset")) + voxels * int(header.GetMetaData("bitpix")) / 8
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            if file.seek(0, os.SEEK_END) < needed:
+                raise ValueError("it is cut short")
+    return itk.ReadImage(files if path.is_dir() else files[0])
 
 
 def as_volume(source: Any) -> Volume:
@@ -52,7 +67,7 @@ def as_volume(source: Any) -> Volume:
 def read_mesh(path: PathLike, volume: Volume) -> tuple[np.ndarray, np.ndarray]:
     """The vertices, in the file's order and as the volume's (plane, row, column), and the triangles."""
     trimesh = _library("trimesh")
-    with reading(path, "a mesh") as path:
+    with reading(path, "a mesh", _LARGEST_MESH_MB) as path:
         if path.suffix.lower() not in MESHES:
             raise ValueError(f"its name must end in {' or '.join(MESHES)}")
         mesh = trimesh.load_mesh(path.resolve(True), process=False, maintain_order=True, skip_materials=True)

@@ -14,7 +14,7 @@ from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.quality import Quality
 from napari_craquelure.registration.result import Input, Registration
 
-_LARGEST_BYTES = 100_000_000
+_LARGEST_MB = 100
 _Pair = tuple[float, float]
 _Row = tuple[float, float, float]
 _Match = tuple[_Pair, _Pair, tuple[_Pair, _Pair], float]  # reference, moving, covariance, residual
@@ -73,9 +73,7 @@ def save_registration(path: PathLike, result: Registration) -> None:
 
 
 def load_registration(path: PathLike) -> Registration:
-    with reading(path, "a registration") as path:
-        if path.stat().st_size > _LARGEST_BYTES:
-            raise ValueError("it is far too large to be one")
+    with reading(path, "a registration", _LARGEST_MB) as path:
         record = _parsed(path.read_text("utf-8-sig"))
         matrix, spline = np.array(record.matrix), None if record.spline is None else record.spline.restored()
         if (

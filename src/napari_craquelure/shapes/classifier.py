@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.io.arrays import reading_arrays, write_arrays
-from napari_craquelure.io.catalogue import read_catalogue
+from napari_craquelure.io.catalogue import FILE_COLUMNS, read_catalogue
 from napari_craquelure.io.files import PathLike
 from napari_craquelure.io.folders import images_under
 from napari_craquelure.io.images import ImageLike, as_image
@@ -24,6 +24,7 @@ CLASS_COLUMNS = "shape", "class", "label", "type", "form"
 NEIGHBOURS = 5
 CLOSE = 0.27  # see `shape_vector`
 _AGREED = 0.8  # of the vote
+_APART = 1.3  # times the distance from an example to its fourth neighbour
 _AT_ONCE = min(4, os.cpu_count() or 1)
 _FORMAT = "shape classifier", 1
 
@@ -92,20 +93,29 @@ class ShapeClassifier:
         table = read_catalogue(catalogue)
         images = images_under(folder)
         labels = dict(zip(images, table.values(images, *[column] if column else CLASS_COLUMNS), strict=True))
-        listed = [image for image in images if table.row_of(image)]
-        return cls.train(listed, [labels[image] for image in listed], progress=progress)
+        listed = {image: row for image in images if (row := table.row_of(image))}
+        learnt = cls.train(list(listed), [labels[image] for image in listed], progress=progress)
+        found, column_of_files = {tuple(row.cells) for row in listed.values()}, table.column(*FILE_COLUMNS)
+        absent = [row.cells[column_of_files] for row in table.rows if tuple(row.cells) not in found]
+        missing = {Path(folder, name): f"{name} is in the catalogue, but not in the folder." for name in absent if name}
+        return replace(learnt, skipped=learnt.skipped | missing)
 
     def classify(self, image: ImageLike, strokes: np.ndarray | None = None) -> Classification:
         """`strokes` correct the silhouette: see `find_silhouette`."""
         silhouette = find_silhouette(image, strokes)
         neighbours = self.nearest(shape_vector(silhouette), np.array(self.labels) != "")
         label, share = vote(neighbours)
-        doubt = (
-            "no example is close"
-            if neighbours[0].distance > CLOSE
-            else "the nearest examples disagree" * (share < _AGREED)
-        )
-        return Classification(label, doubt, neighbours, silhouette)
+        if neighbours[0].distance > CLOSE or self._stands_apart(neighbours, label):
+            return Classification(label, "no example is close", neighbours, silhouette)
+        return Classification(label, "the nearest examples disagree" * (share < _AGREED), neighbours, silhouette)
+
+    def _stands_apart(self, neighbours: list[Neighbour], label: str) -> bool:
+        """Whether a well known class lies much closer together than this object lies to it."""
+        kin = np.array(self.labels) == label
+        if kin.sum() <= 2 * NEIGHBOURS:
+            return False
+        usual = [self.nearest(self.vectors[one.number], kin)[-1].distance for one in neighbours if one.label == label]
+        return neighbours[0].distance > max(CLOSE / 2, _APART * float(np.mean(usual)))
 
     def nearest(self, vector: np.ndarray, eligible: np.ndarray) -> list[Neighbour]:
         distances = np.where(eligible, np.abs(self.vectors - vector).sum(axis=1), np.inf)

@@ -23,6 +23,7 @@ _SIXTEEN_BIT_DECODERS = {"PNG": imagecodecs.png_decode, "JPEG2000": imagecodecs.
 
 
 def read(path: Path) -> Image:
+    conventions.check_size((path.stat().st_size,), 1, whole=True)
     with _open(path) as picture:
         conventions.check_size((*picture.size, len(picture.getbands())), 2 if picture.mode == "I;16" else 1, whole=True)
         profile, exif = picture.info.get("icc_profile") or None, PIL.Image.Exif()

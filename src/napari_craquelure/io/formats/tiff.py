@@ -26,6 +26,9 @@ def read(path: Path) -> Image:
             raise ValueError("it is cut short, or holds no image")
         first = file.pages.first
         conventions.check_size(first.shape, 1, whole=False)
+        file.filehandle.seek(file.pages.next_page_offset or 0)
+        if any(file.filehandle.read(file.tiff.offsetsize)) and len(file.pages) > 1:  # a stack that lacks its end
+            raise ValueError("it is cut short")
         series = file.series[0]
         page, orientation = series.keyframe, int(first.tags.valueof("Orientation", 1))
         at_once = series.nbytes <= conventions.READ_AT_ONCE_BYTES / (4 if series.is_pyramidal else 1)

@@ -1,5 +1,6 @@
 """Controls for choosing layers, which follow the viewer as layers come, go and are renamed."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -53,11 +54,25 @@ def layer_chooser(
     return chooser
 
 
-def two_choosers(viewer: ViewerModel, first: tuple[str, str], second: tuple[str, str]) -> tuple[ComboBox, ComboBox]:
-    """Each has a label and a tip. As layers come and go, the second keeps off the first's."""
+def two_choosers(
+    viewer: ViewerModel, first: tuple[str, str], second: tuple[str, str], usual: str = ""
+) -> tuple[ComboBox, ComboBox]:
+    """Each has a label and a tip. As layers come and go, the second keeps off the first's.
+
+    The first takes a newly opened image whose name fits the pattern `usual`, unless it has such a one.
+    """
     one, other = layer_chooser(viewer, *first), layer_chooser(viewer, *second)
 
+    seen: set[object] = set()
+
+    def is_usual(layer: Layer) -> bool:
+        return bool(usual and ROLE not in layer.metadata and re.search(usual, layer.name, re.IGNORECASE))
+
     def keep_apart() -> None:
+        new = [layer for layer in viewer.layers if is_picture(layer) and layer.unique_id not in seen]
+        seen.update(layer.unique_id for layer in new)
+        if any(map(is_usual, new)) and not is_usual(one.value):
+            one.value = next(filter(is_usual, new))
         others = [layer for layer in other.choices if layer is not one.value]
         if others and other.value is one.value:
             other.value = others[0]

@@ -219,7 +219,7 @@ def form(*controls: Widget) -> QWidget:
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     for control in controls:
-        layout.addRow("" if isinstance(control, ButtonWidget) else control.label, control.native)
+        layout.addRow(*([] if isinstance(control, ButtonWidget) else [control.label]), control.native)
     return holder
 
 

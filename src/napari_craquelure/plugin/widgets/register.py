@@ -51,6 +51,7 @@ class RegisterWidget(Panel):
             viewer,
             ("Reference", "The image that stays as it is, usually the photograph."),
             ("Moving", "The image to bring into line, such as an X-ray."),
+            usual=r"(?<![a-z])(vis|visible|rgb)(?![a-z])",
         )
         self.resolution = resolution_chooser()
         self.masks = [mask_chooser(viewer, side) for side in ("reference", "moving")]

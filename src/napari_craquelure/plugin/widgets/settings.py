@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from napari_craquelure.errors import FileError
-from napari_craquelure.io.files import make_folder, writing
+from napari_craquelure.io.files import make_folder, reading, writing
 from napari_craquelure.plugin.widgets.choosers import chosen_path
 from napari_craquelure.plugin.widgets.panel import form
 from napari_craquelure.registration.options import OPTION_FIELDS, Options
@@ -65,8 +65,9 @@ class Settings:
 
 def _read() -> _Stored:
     try:
-        return _Stored.model_validate_json(settings_file().read_bytes())
-    except (OSError, ValueError):
+        with reading(settings_file(), "settings", 1) as path:
+            return _Stored.model_validate_json(path.read_bytes())
+    except FileError:
         return _Stored()
 
 
