@@ -48,6 +48,12 @@ def test_a_stranger_finds_nothing(collection, query):
     assert collection.search(query) == []
 
 
+def test_an_index_in_several_shards_finds_every_image(collection, monkeypatch):
+    monkeypatch.setattr("napari_craquelure.collection.shortlist._IMAGES_IN_A_SHARD", 2)
+    sharded = Collection(collection.store.path)
+    assert [names(sharded.search(picture(seed))) for seed in (0, 3)] == [["0.png"], ["3.png"]]
+
+
 def test_a_query_by_url(collection, paintings):
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=paintings)) as server:
         Thread(target=server.serve_forever, daemon=True).start()

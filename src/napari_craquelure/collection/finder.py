@@ -10,7 +10,7 @@ from napari_craquelure.collection.signature import Signature
 from napari_craquelure.features.symmetry import FIELD
 
 _LEADS_FOR_EACH_HIT = 4
-_POSED_HASTE = 4
+_POSED_HASTE = 6
 
 
 @dataclass(frozen=True)

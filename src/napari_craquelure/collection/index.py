@@ -29,6 +29,7 @@ from napari_craquelure.progress import Progress, silent
 from napari_craquelure.render.resample import cropped
 
 _SAVED_TOGETHER = 8
+_POSED_HITS = 5
 _READERS = min(4, os.cpu_count() or 1)  # each may hold a whole decoded image
 
 
@@ -108,7 +109,7 @@ class Collection:
             found = self.finder.upright(query, count)
             if not any(likeness.is_plain for likeness in found.values()):
                 progress(0.6, "Trying other poses")
-                found = self.finder.posed(query, count) | found
+                found = self.finder.posed(query, min(count, _POSED_HITS)) | found
         best = sorted(found, key=lambda number: -found[number].score)[:count]
         return [self._hit(number, found[number], box) for number in best]
 

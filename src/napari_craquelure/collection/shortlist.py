@@ -4,20 +4,20 @@ Each keypoint of the query finds its nearest neighbours among all stored ones. T
 """
 
 from collections.abc import Collection, Iterable
-from itertools import islice, product
-from typing import Any, NamedTuple
+from itertools import chain, islice, product
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_craquelure.collection.signature import Signature
-from napari_craquelure.collection.vocabulary import calm_threads, empty_index, faiss
+from napari_craquelure.collection.vocabulary import calm_threads, empty_index, faiss, for_quick_scans
 from napari_craquelure.features.network import DESCRIPTOR_SIZE
 from napari_craquelure.features.symmetry import channel_order, symmetry_matrix
 
 _NEIGHBOURS, _WORDS_SEARCHED = 12, 24
 _CELL = 32  # px of rung 0: shifts this near vote together
 _RIVAL, _TURNOUT = 3, 0.02  # the neighbour to stand out from, and the vote of one that doesn't
-_IMAGES_AT_ONCE = 2000
+_IMAGES_IN_A_SHARD = 10_000
 _LABELS = 2**30, 8, 2048, 2048  # the image, the rung, the row and the column share one number
 _BALLOTS = 2**30, 8, 8, 1024, 1024
 
@@ -32,31 +32,25 @@ class Lead(NamedTuple):
 class Shortlist:
     def __init__(self, images: Iterable[tuple[int, np.ndarray, np.ndarray]]):
         """Each image is its number, its keypoints' places and their codes."""
-        # faiss copies an index to lay it out for quick scans, so that is done a batch at a time.
-        self._batches, images = [], iter(images)
-        while batch := list(islice(images, _IMAGES_AT_ONCE)):
+        # faiss copies an index to lay it out for quick scans, so a very large one is made a shard at a time.
+        self._shards, images = faiss.IndexShards(DESCRIPTOR_SIZE, False, False), iter(images)
+        for first in images:
             index = empty_index()
-            for number, places, codes in batch:
+            for number, places, codes in chain([first], islice(images, _IMAGES_IN_A_SHARD - 1)):
                 index.add_sa_codes(codes, np.ravel_multi_index((number, *places.T), _LABELS))
-            index.precompute_table()
-            quick: Any = faiss.IndexIVFPQFastScan(index)
-            quick.referenced_objects = [index]  # which owns the words
-            index.invlists.reset()
-            self._batches.append(quick)
-            if len(self._batches) > 1:
-                self._batches[0].merge_from(self._batches.pop(), 0)
+            self._shards.add_shard(for_quick_scans(index))
 
     def leads(
         self, query: Signature, symmetry: int, count: int, skip: Collection[int], haste: int = 1
     ) -> list[tuple[float, Lead]]:
         """With their votes, best first. In `haste`, only one in so many keypoints and words is used."""
         places, descriptors = query.places[::haste], query.descriptors[::haste]
-        if not self._batches or not len(places):
+        if not self._shards.ntotal or not len(places):
             return []
         calm_threads()
         posed = np.ascontiguousarray(descriptors[:, channel_order(symmetry, DESCRIPTOR_SIZE)])
-        self._batches[0].nprobe = _WORDS_SEARCHED // haste
-        distances, labels = self._batches[0].search(posed, _NEIGHBOURS)
+        effort = faiss.SearchParametersIVF(nprobe=_WORDS_SEARCHED // haste)
+        distances, labels = self._shards.search(posed, _NEIGHBOURS, params=effort)
         # A neighbour that stands out from the others counts most. Letters and ornaments have many as near.
         distances = distances.clip(max=4)
         counted = (labels >= 0) & ~np.isin(labels // np.prod(_LABELS[1:]), list(skip))

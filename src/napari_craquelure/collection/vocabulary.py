@@ -17,20 +17,24 @@ if sys.platform == "darwin":  # faiss and torch each bring an OpenMP there, and 
 import faiss
 
 SHIPPED_VOCABULARY = Path(__file__).with_name("vocabulary.safetensors")
-LAYOUT = "IVF2048,PQ48x4np"
+WORDS, PARTS, BITS = 2048, 48, 4
 CODE_BYTES = 26
 
 
 def empty_index() -> Any:
     calm_threads()
-    stored = _stored()
-    index: Any = faiss.index_factory(DESCRIPTOR_SIZE, LAYOUT)
-    index.quantizer.add(stored["words"].astype(np.float32))
+    index: Any = faiss.IndexIVFPQ(_words(), DESCRIPTOR_SIZE, WORDS, PARTS, BITS)
     # By plain pointers: once SimpleITK is loaded, which other plugins do too, it claims faiss's wrapped vectors as its own.
-    for part, centroids in enumerate(stored["remainders"].reshape(index.pq.M, -1)):
+    for part, centroids in enumerate(_stored()["remainders"].reshape(PARTS, -1)):
         index.pq.set_params(faiss.swig_ptr(centroids), part)
     index.is_trained = True
     return index
+
+
+def for_quick_scans(index: Any) -> Any:
+    """A copy that can only be searched. It needs nothing of the original but the words, which are kept."""
+    index.precompute_table()
+    return faiss.IndexIVFPQFastScan(index)
 
 
 def calm_threads() -> None:
@@ -52,6 +56,13 @@ def decode(codes: np.ndarray) -> np.ndarray:
 @cache
 def _stored() -> dict[str, np.ndarray]:
     return safetensors.numpy.load_file(SHIPPED_VOCABULARY)
+
+
+@cache
+def _words() -> Any:
+    words = faiss.IndexFlatL2(DESCRIPTOR_SIZE)
+    words.add(_stored()["words"].astype(np.float32))
+    return words
 
 
 _codec = cache(empty_index)
