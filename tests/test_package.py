@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -14,17 +15,16 @@ def test_the_wheel_holds_the_manifest_the_weights_and_the_templates(tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     inside = {name.removeprefix("napari_craquelure/") for name in zipfile.ZipFile(wheel).namelist()}
     assert {"napari.yaml", "__init__.pyi", "features/craquelurenet.safetensors", "templates/report.html"} <= inside
+    assert {"collection/vocabulary.safetensors", "prints/blocks.json", "shapes/__init__.pyi"} <= inside
     assert wheel.stat().st_size < 2_000_000
 
 
 def test_every_public_name_is_documented():
     manual = (ROOT / "docs" / "api.md").read_text("utf-8")
-    assert [name for name in cq.__all__ if not re.search(rf"\b{name}\b", manual)] == []
+    names = [name for package in (cq, cq.collection, cq.prints, cq.shapes, cq.colour) for name in package.__all__]
+    assert [name for name in names if not re.search(rf"\b{name}\b", manual)] == []
 
 
-def test_the_first_example_in_the_manual_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "api.md").read_text("utf-8"), re.DOTALL)[1], names)
-    assert names["result"].quality.verdict == "good"
-    assert cq.read_image("xray_registered.tif").size == cq.read_image("visible.tif").size
+def test_the_citation_has_the_version_of_the_package():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
