@@ -24,7 +24,7 @@ def undo(name: str, image: cq.Image, rng: np.random.Generator) -> None:
         print(
             f"{name}, {kind} ({result.method}, {taken:.1f} s): error {errors[~scratch].mean():.1f}, "
             f"{errors[~scratch].mean() / quick[~scratch].mean():.2f} of Reinhard's; "
-            f"the scratch keeps {errors[scratch].mean() / colour_errors(source, truth)[scratch].mean():.2f} of its contrast"
+            f"scratch contrast {errors[scratch].mean() / colour_errors(source, truth)[scratch].mean():.2f}"
         )
 
 
@@ -35,9 +35,7 @@ def beside_the_authors(folder: Path) -> None:
             colour_errors(cq.colour.transfer(*pair, method), cq.read_image(theirs)).mean()
             for method in ("automatic", "global")
         )
-        print(
-            f"{theirs.name}: {ours:.1f} from the authors', Reinhard's {quick:.1f}; both in {time.perf_counter() - start:.1f} s"
-        )
+        print(f"{theirs.name}: {ours:.1f} from theirs, Reinhard's {quick:.1f}; {time.perf_counter() - start:.1f} s")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from benchmarks.measure import COMMAND, process, seconds
 from benchmarks.subjects import VASES, discoloured, picture, shuffled, turned, vase
 from napari_craquelure.synthetic.woodcuts import cut_block, draw_design, pull_impression, set_page
 
-# A feature's name, its call, its command line, and its widget with the files to open, the controls to set and the action.
+# A feature's name, its call, its command line, and its widget with the files, controls and actions.
 Feature = tuple[str, Callable[[], object], str, tuple[str, list[str], dict[str, str], str]]
 
 
@@ -149,6 +149,7 @@ if __name__ == "__main__":
                     process(COMMAND, *line.split()),
                 )
                 print(
-                    f"{feature} x{size}: API {api:.1f} s, widget {widget_time:.1f} s, shell {shell:.1f} s and {peak:.2f} GB",
+                    f"{feature} x{size}: API {api:.1f} s, widget {widget_time:.1f} s, "
+                    f"shell {shell:.1f} s and {peak:.2f} GB",
                     flush=True,
                 )

@@ -69,7 +69,8 @@ def hands(folder: Path) -> None:
             outcomes.append((np.linalg.norm(fit.landmarks - marks[name], axis=1).mean(), fit.sure))
     errors, sure = np.array(outcomes).T
     print(
-        f"Hands, in {seconds(lambda: model.fit(folder / 'images' / name, start)):.2f} s each: median {np.median(errors):.1f} px; "
+        f"Hands, in {seconds(lambda: model.fit(folder / 'images' / name, start)):.2f} s each: "
+        f"median {np.median(errors):.1f} px; "
         f"{(errors > 10).sum()} of {len(errors)} above 10 px, of which {sure[errors > 10].sum():.0f} called sure"
     )
 

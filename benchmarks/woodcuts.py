@@ -56,9 +56,7 @@ def cordel(folder: Path) -> None:
     for name in ("motif", "block"):
         apart = [row["a"] for row in pairs if getattr(crops[row["a"]], name) != getattr(crops[row["b"]], name)]
         largest = max(Counter(getattr(one, name) for one in crops.values()).values())
-        print(
-            f"{len(pairs) - len(apart)} of {len(pairs)} similar pairs share a {name}, not {apart}; the largest has {largest}"
-        )
+        print(f"{len(pairs) - len(apart)} of {len(pairs)} pairs share a {name}, not {apart}; largest {largest}")
 
 
 def chapbooks(folder: Path) -> None:

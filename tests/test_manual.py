@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import typer
 from napari.components import ViewerModel
+from npe2 import PluginManager
 
 import napari_craquelure as cq
 from benchmarks.subjects import picture
@@ -17,6 +18,11 @@ ROOT = Path(__file__).parents[1]
 PAGES = {
     page: page.read_text("utf-8") for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "models/README.md"]
 }
+
+
+@pytest.fixture(autouse=True, scope="module")
+def plugins():
+    PluginManager.instance().discover()
 
 
 def command_lines(text):

@@ -28,15 +28,16 @@ def test_flipping_turning_and_inverting_only_reorder_the_descriptors(network, sy
     assert posed == pytest.approx(apply_symmetry(symmetry, upright[:, channel_order(symmetry, 96)]), abs=1e-3)
 
 
-def test_the_patch_size_does_not_change_the_keypoints(network):
+@pytest.mark.parametrize("batch_size", [1, 4])
+def test_the_patch_and_batch_sizes_do_not_change_the_keypoints(network, batch_size):
     view = View(Grey(from_arrays([scenes.xray()])), 1)
-    whole, tiled = (Detector(network, size, 500).detect(view.read, view.box, 1) for size in (1024, 200))
+    whole, tiled = (Detector(network, size, 500, 0, batch_size).detect(view.read, view.box, 1) for size in (1024, 200))
     assert len(whole) == 500
     assert set(map(tuple, whole.points)) == set(map(tuple, tiled.points))
     assert (whole.descriptors @ tiled.descriptors.T).amax(dim=1).min() > 0.9999
 
 
-def test_patches_shrink_when_the_device_runs_out_of_memory(network, monkeypatch):
+def test_batches_and_patches_shrink_when_the_device_runs_out_of_memory(network, monkeypatch):
     view, predict = View(Grey(from_arrays([scenes.xray()])), 1), Detector.predict
     wanted = Detector(network, limit=100).detect(view.read, view.box, 1)
 
@@ -46,7 +47,9 @@ def test_patches_shrink_when_the_device_runs_out_of_memory(network, monkeypatch)
         return predict(self, windows, tonal_range)
 
     monkeypatch.setattr(Detector, "predict", on_a_small_device)
-    assert np.array_equal(Detector(network, limit=100).detect(view.read, view.box, 1).points, wanted.points)
+    assert np.array_equal(
+        Detector(network, limit=100, batch_size=8).detect(view.read, view.box, 1).points, wanted.points
+    )
 
 
 def test_the_threshold_drops_weak_keypoints(network):

@@ -24,7 +24,7 @@ CODE_BYTES = 26
 def empty_index() -> Any:
     calm_threads()
     index: Any = faiss.IndexIVFPQ(_words(), DESCRIPTOR_SIZE, WORDS, PARTS, BITS)
-    # By plain pointers: once SimpleITK is loaded, which other plugins do too, it claims faiss's wrapped vectors as its own.
+    # By plain pointers, because SimpleITK, once it is loaded, takes faiss's wrapped vectors for its own.
     for part, centroids in enumerate(_stored()["remainders"].reshape(PARTS, -1)):
         index.pq.set_params(faiss.swig_ptr(centroids), part)
     index.is_trained = True

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import islice
+from itertools import chain, groupby, islice
 
 import cv2
 import dask
@@ -43,6 +43,7 @@ class Detector:
     patch_size: int = 1024
     limit: int = 8000
     threshold: float = 0.0
+    batch_size: int = 1  # patches of one shape that the network sees together. Only a graphics card gains from more.
 
     @torch.inference_mode()
     def predict(self, windows: np.ndarray, tonal_range: float) -> Prediction:
@@ -67,8 +68,10 @@ class Detector:
         try:
             return self._detect(read, whole, tonal_range)
         except torch.OutOfMemoryError:
-            if self.patch_size <= _SMALLEST_PATCH:
+            if self.batch_size == 1 and self.patch_size <= _SMALLEST_PATCH:
                 raise
+        if self.batch_size > 1:
+            return replace(self, batch_size=self.batch_size // 2).detect(read, whole, tonal_range)
         return replace(self, patch_size=self.patch_size // 2).detect(read, whole, tonal_range)
 
     def describe(
@@ -81,16 +84,26 @@ class Detector:
     def _detect(self, read: Callable[[Box], np.ndarray], whole: Box, tonal_range: float) -> Keypoints:
         patches, best = whole.tiles(self.patch_size // ALIGNMENT * ALIGNMENT), list[Keypoints]()
         while batch := list(islice(patches, _PATCHES_AT_ONCE)):
-            contexts = [patch.grown(OVERLAP).within(whole.grown(_MARGIN)) for patch in batch]
-            find = dask.delayed(self._in_patch, pure=False)
-            tasks = [find(read(box), box, patch, tonal_range) for box, patch in zip(contexts, batch, strict=True)]
+            places = [(patch, patch.grown(OVERLAP).within(whole.grown(_MARGIN))) for patch in batch]
+            find, tasks = dask.delayed(self._in_patches, pure=False), []
+            for _, alike in groupby(places, lambda place: place[1].shape):
+                while together := list(islice(alike, self.batch_size)):
+                    tasks.append(find(np.stack([read(context) for _, context in together]), together, tonal_range))
             # On a cluster if there is one. Otherwise one at a time, because torch already uses every core.
             found = dask.compute(*tasks, scheduler=None if cluster_is_active() else "synchronous")
-            best = [reduce(self._best_of, [*best, *found])]
+            best = [reduce(self._best_of, chain(best, *found))]
         return best[0]
 
-    def _in_patch(self, grey: np.ndarray, context: Box, patch: Box, tonal_range: float) -> Keypoints:
-        prediction = self.predict(grey[None], tonal_range)
+    def _in_patches(self, greys: np.ndarray, places: list[tuple[Box, Box]], tonal_range: float) -> list[Keypoints]:
+        predictions = (
+            Prediction(*maps) for maps in zip(*(one.split(1) for one in self.predict(greys, tonal_range)), strict=True)
+        )
+        return [
+            self._in_patch(prediction, grey, *place)
+            for prediction, grey, place in zip(predictions, greys, places, strict=True)
+        ]
+
+    def _in_patch(self, prediction: Prediction, grey: np.ndarray, patch: Box, context: Box) -> Keypoints:
         cells = (prediction.landmarks.sigmoid() * prediction.matchability.sigmoid()).sqrt()[0, 0].cpu().numpy()
         heat = cv2.resize(cells, None, fx=STRIDE, fy=STRIDE, interpolation=cv2.INTER_CUBIC)[Box.of(grey.shape).slices]
         highest = cv2.dilate(heat, np.ones((2 * SUPPRESSION_RADIUS + 1,) * 2, np.uint8))

@@ -21,6 +21,7 @@ _FEWEST_VOTES = 6
 _RIVALS = 3
 _BEYOND_CHANCE = 16  # votes
 _AVOIDED = 16  # px of a view
+_GPU_BATCH = 8
 _MOST_COMPARISONS = 2_000_000
 
 
@@ -34,7 +35,8 @@ class Proposal:
 def load_detector(options: Options) -> tuple[Detector, str]:
     """The detector that the options describe, and the checksum of its weights."""
     network, weights = load_network(options.weights, options.device)
-    return Detector(network, options.patch_size, options.keypoints, options.keypoint_threshold), weights
+    batch_size = _GPU_BATCH if network.stem.filters.is_cuda else 1
+    return Detector(network, options.patch_size, options.keypoints, options.keypoint_threshold, batch_size), weights
 
 
 @dataclass

@@ -33,15 +33,16 @@ def audit_labels(classifier: ShapeClassifier, *, progress: Progress = silent) ->
     def around(eligible: np.ndarray, start: float) -> list[list[Neighbour]]:
         found = []
         for number, vector in enumerate(classifier.vectors):
-            progress(start + number / len(labels) / 2, "Comparing the shapes")
+            progress(start + number / len(labels) / 3, "Comparing the shapes")
             found.append(classifier.nearest(vector, eligible & (everyone != number)))
         return found
 
     # One wrong label must not shield the next, so those that look wrong themselves are not asked.
-    named = np.array(labels) != ""
-    trusted = named & ~np.array([_is_outvoted(*one) for one in zip(labels, around(named, 0), strict=True)])
+    trusted = np.array(labels) != ""
+    for start in (0, 1 / 3):
+        trusted &= ~np.array([_is_outvoted(*one) for one in zip(labels, around(trusted, start), strict=True)])
     suggestions = []
-    for number, (label, near) in enumerate(zip(labels, around(trusted, 0.5), strict=True)):
+    for number, (label, near) in enumerate(zip(labels, around(trusted, 2 / 3), strict=True)):
         is_unanimous = len(near) == NEIGHBOURS and len({one.label for one in near}) == 1
         if is_unanimous and near[-1].distance < _FURTHEST and not _words(near[0].label) <= _words(label):
             is_vague = _words(label) < _words(near[0].label)
