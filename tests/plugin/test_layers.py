@@ -7,7 +7,7 @@ from napari.components import ViewerModel
 
 import napari_craquelure as cq
 from napari_craquelure.geometry.transform import affine, project
-from napari_craquelure.io.suffixes import READABLE, WRITERS
+from napari_craquelure.io.suffixes import READABLE, VOLUMES, WRITERS
 from tests import scenes
 from tests.scenes import centroid, known, spot
 
@@ -72,7 +72,7 @@ def test_the_reader_keeps_sixteen_bit_colour_and_the_writer_spares_the_source(tm
 
 def test_the_manifest_lists_every_suffix():
     contributions = npe2.PluginManifest.from_distribution("napari-craquelure").contributions
-    assert sorted(contributions.readers[0].filename_patterns) == sorted(f"*{suffix}" for suffix in READABLE)
+    assert sorted(contributions.readers[0].filename_patterns) == sorted(f"*{suffix}" for suffix in READABLE + VOLUMES)
     assert set(contributions.writers[0].filename_extensions) == set(WRITERS)
 
 
