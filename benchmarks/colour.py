@@ -1,12 +1,12 @@
 """Colour transfer beside Reinhard's: python -m benchmarks.colour [--data FOLDER]"""
 
-import argparse
 import time
 from pathlib import Path
 
 import numpy as np
 
 import napari_craquelure as cq
+from benchmarks.measure import data_folder
 from benchmarks.subjects import colour_errors, discoloured, shuffled, turned
 from napari_craquelure.imaging.preview import fitted, preview
 
@@ -39,11 +39,9 @@ def beside_the_authors(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path)
     generator = np.random.default_rng(11)
     undo("generated", cq.sample_images()["visible"], generator)
-    if data := parser.parse_args().data:
+    if data := data_folder(__doc__):
         for painting in ("alma-miniature", "cristo-de-malta", "gericault-dedreux", "cranach-thumb-fr001"):
             undo(painting, cq.read_image(data / "pairs" / painting / "vis.jpg"), generator)
         beside_the_authors(data / "colour/he2019")

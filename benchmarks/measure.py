@@ -1,5 +1,6 @@
 """Time, memory, and tables of labels."""
 
+import argparse
 import csv
 import subprocess
 import sys
@@ -36,3 +37,10 @@ def process(*arguments: object) -> tuple[float, float]:
 
 def read_table(path: Path) -> list[dict[str, str]]:
     return list(csv.DictReader(path.read_text("utf-8").splitlines(), delimiter="\t"))
+
+
+def data_folder(description: str | None) -> Path | None:
+    """The one that the command line gives."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path)
+    return parser.parse_args().data

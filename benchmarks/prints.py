@@ -1,6 +1,5 @@
 """Register later impressions of a woodcut to the earliest, beside SIFT, and count those whose ink then agrees."""
 
-import csv
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 import typer
 
 import napari_craquelure as cq
+from benchmarks.measure import read_table
 from napari_craquelure.evaluation.sift import register_with_sift
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.render.resample import resample
@@ -17,10 +17,7 @@ from napari_craquelure.render.resample import resample
 
 def main(data: Path, each: int = 1) -> None:
     """`data` holds pages/ and pages.tsv, which gives each page's year, design and the box of its woodcut."""
-    with (data / "pages.tsv").open(encoding="utf-8") as file:
-        rows = sorted(
-            csv.DictReader(file, delimiter="\t"), key=lambda row: (row["auto_design_group"], row["catalogue_year"])
-        )
+    rows = sorted(read_table(data / "pages.tsv"), key=lambda row: (row["auto_design_group"], row["catalogue_year"]))
     likeness: dict[str, list[float]] = {"napari-craquelure": [], "SIFT": []}
     verdicts: Counter[str] = Counter()
 

@@ -1,6 +1,5 @@
 """Silhouettes and shape models: python -m benchmarks.shapes [--data FOLDER]"""
 
-import argparse
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import cv2
 import numpy as np
 
 import napari_craquelure as cq
-from benchmarks.measure import read_table, seconds
+from benchmarks.measure import data_folder, read_table, seconds
 from benchmarks.subjects import solid
 
 
@@ -87,9 +86,7 @@ def solids() -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path)
-    if data := parser.parse_args().data:
+    if data := data_folder(__doc__):
         vases(data / "vases/trendall")
         outlines(data / "vases/outlines")
         hands(data / "shapes/hands")

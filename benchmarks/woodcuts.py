@@ -1,6 +1,5 @@
 """Illustrations, motifs, blocks and wear: python -m benchmarks.woodcuts [--data FOLDER]"""
 
-import argparse
 from collections import Counter
 from contextlib import suppress
 from itertools import combinations
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import napari_craquelure as cq
-from benchmarks.measure import read_table
+from benchmarks.measure import data_folder, read_table
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.synthetic.woodcuts import two_prints
 
@@ -84,9 +83,7 @@ def chapbooks(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path)
-    if data := parser.parse_args().data:
+    if data := data_folder(__doc__):
         cordel(data / "prints/cordel")
         chapbooks(data / "prints/chapbooks")
     else:

@@ -38,3 +38,11 @@ def test_tables_as_people_type_them(tmp_path, text):
 def test_what_is_ambiguous_or_missing_is_named(tmp_path, text, cause):
     with pytest.raises(cq.FileError, match=cause):
         shapes(tmp_path, text)
+
+
+def test_a_name_that_fits_two_folders_is_refused(tmp_path):
+    (tmp_path / "catalogue.csv").write_text("file,shape\n1,Hydria")
+    catalogue = read_catalogue(tmp_path / "catalogue.csv")
+    assert catalogue.values([Path("a/1.tif"), Path("a/1.jpg")], "shape") == ["Hydria"] * 2
+    with pytest.raises(cq.FileError, match="Add the folder"):
+        catalogue.values([Path("a/1.tif"), Path("b/1.tif")], "shape")

@@ -78,3 +78,15 @@ def test_the_census_its_table_and_its_gallery(pages, tmp_path):
     assert cq.prints.read_boxes(tmp_path / "illustrations.csv")[pages / "a worn.png"].tolist() == [
         list(census.illustrations[1].box)
     ]
+
+
+@pytest.mark.parametrize(
+    ("is_cropped", "tally"), [(False, "Sheets: 2. Illustrations: 0."), (True, "Sheets: 1. Illustrations: 1.")]
+)
+def test_a_census_of_blank_and_broken_pages(tmp_path, is_cropped, tally):
+    for name, side in (("blank", 300), ("speck", 5)):
+        cq.write_image(tmp_path / f"{name}.png", np.full((side, side), 200, np.uint8))
+    (tmp_path / "broken.tif").write_text("no image")
+    census = cq.prints.take_census(tmp_path, cropped_already=is_cropped)
+    assert str(census).startswith(tally)
+    assert "broken.tif" in cq.prints.write_census(tmp_path, census).read_text("utf-8")

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -113,6 +114,13 @@ class Collection:
         best = sorted(found, key=lambda number: -found[number].score)[:count]
         return [self._hit(number, found[number], box) for number in best]
 
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        by_name = defaultdict(list)
+        for path in self.paths.values():
+            by_name[path.stem].append(path)
+        return by_name
+
     def _hit(self, number: int, likeness: Likeness, box: Box) -> Hit:
         path, size = self.paths[number], self.store.entry(number).size
         query, other = likeness.query.grey.box, likeness.other.grey.box
@@ -123,7 +131,7 @@ class Collection:
             score=likeness.score,
             outline=rescaled(likeness.transform.reference_to_moving(query.corners), other.shape, size),
             matches=Matches.between(here, there, 2 * likeness.step * box.shape[0] / query.shape[0]),
-            record=self.catalogue.record(path) if self.catalogue else {},
+            record=self.catalogue.record(path, self._by_name[path.stem]) if self.catalogue else {},
             size=size,
             preview=likeness.other.preview,
         )

@@ -4,7 +4,6 @@ import os
 import sys
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -21,9 +20,9 @@ WORDS, PARTS, BITS = 2048, 48, 4
 CODE_BYTES = 26
 
 
-def empty_index() -> Any:
+def empty_index() -> faiss.IndexIVFPQ:
     calm_threads()
-    index: Any = faiss.IndexIVFPQ(_words(), DESCRIPTOR_SIZE, WORDS, PARTS, BITS)
+    index = faiss.IndexIVFPQ(_words(), DESCRIPTOR_SIZE, WORDS, PARTS, BITS)
     # By plain pointers, because SimpleITK, once it is loaded, takes faiss's wrapped vectors for its own.
     for part, centroids in enumerate(_stored()["remainders"].reshape(PARTS, -1)):
         index.pq.set_params(faiss.swig_ptr(centroids), part)
@@ -31,7 +30,7 @@ def empty_index() -> Any:
     return index
 
 
-def for_quick_scans(index: Any) -> Any:
+def for_quick_scans(index: faiss.IndexIVFPQ) -> faiss.IndexIVFPQFastScan:
     """A copy that can only be searched. It needs nothing of the original but the words, which are kept."""
     index.precompute_table()
     return faiss.IndexIVFPQFastScan(index)
@@ -59,7 +58,7 @@ def _stored() -> dict[str, np.ndarray]:
 
 
 @cache
-def _words() -> Any:
+def _words() -> faiss.IndexFlatL2:
     words = faiss.IndexFlatL2(DESCRIPTOR_SIZE)
     words.add(_stored()["words"].astype(np.float32))
     return words

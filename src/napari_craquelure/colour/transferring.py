@@ -70,7 +70,8 @@ def transfer(
             "confidence": last.odds / (1 + last.odds),
         }
     result = recoloured(ours, model, masks[0]).at_strength(strength)
-    return replace(result, method=method, sources=ours.image.sources + theirs.image.sources, **extras)
+    sources = tuple(path for image in (ours.image, theirs.image, *masks) if image for path in image.sources)
+    return replace(result, method=method, sources=sources, **extras)
 
 
 def _registered(source: Palette, reference: Palette, method: Method, progress: Progress) -> Registration | None:

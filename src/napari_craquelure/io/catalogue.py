@@ -46,13 +46,23 @@ class Catalogue:
             )
         return best[0] if best else None
 
-    def record(self, image: Path) -> dict[str, str]:
-        row = self.row_of(image)
+    def matched(self, images: Sequence[Path]) -> dict[Path, Row]:
+        """The images that are listed, with their rows. No row may fit images in two folders."""
+        found, owners = {image: row for image in images if (row := self.row_of(image))}, dict[int, Path]()
+        for image, row in found.items():
+            if (owner := owners.setdefault(row.line, image)).parent != image.parent:
+                raise FileError(
+                    f"Line {row.line} of {self.path.name} fits both {owner} and {image}. Add the folder to it."
+                )
+        return found
+
+    def record(self, image: Path, namesakes: Sequence[Path] = ()) -> dict[str, str]:
+        row = self.matched([image, *namesakes]).get(image)
         return {name: cell for name, cell in zip(self.header, row.cells, strict=True) if cell} if row else {}
 
     def values(self, images: Sequence[Path], *names: str) -> list[str]:
         """One column for each image, or "" for one that is not listed. Spellings that differ only in case are one."""
-        column, rows = self.column(*names), [self.row_of(image) for image in images]
+        column, rows = self.column(*names), list(map(self.matched(images).get, images))
         if images and not any(rows):
             raise FileError(f"{self.path.name} lists none of these images, such as {images[0].name}.")
         cells = [" ".join(row.cells[column].split()) if row else "" for row in rows]

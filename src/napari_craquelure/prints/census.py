@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_craquelure.collection.store import Entry
-from napari_craquelure.errors import CraquelureError, FileError
+from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import PathLike
@@ -67,7 +67,7 @@ def take_census(
             page = read_image(path)
             own = given.get(path.resolve(), np.array([Box.of(page.size)]) if cropped_already else None)
             found += [_cut(path, page, box) for box in (find_illustrations(page) if own is None else own)]
-        except FileError as error:
+        except CraquelureError as error:
             unreadable[path] = str(error)
     links, linked = (
         find_links([one.entry for one in found], part(progress, 0.25, 0.6)),

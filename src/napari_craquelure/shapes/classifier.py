@@ -93,7 +93,7 @@ class ShapeClassifier:
         table = read_catalogue(catalogue)
         images = images_under(folder)
         labels = dict(zip(images, table.values(images, *[column] if column else CLASS_COLUMNS), strict=True))
-        listed = {image: row for image in images if (row := table.row_of(image))}
+        listed = table.matched(images)
         learnt = cls.train(list(listed), [labels[image] for image in listed], progress=progress)
         found, column_of_files = {tuple(row.cells) for row in listed.values()}, table.column(*FILE_COLUMNS)
         absent = [row.cells[column_of_files] for row in table.rows if tuple(row.cells) not in found]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import napari.viewer
 import numpy as np
 from magicgui.widgets import FileEdit, LineEdit
+from napari.layers import Layer
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
@@ -34,7 +35,7 @@ class SilhouettesWidget(Panel):
         self.viewer = napari_viewer
         self.result: Classification | None = None
         self.suggestions: list[Suggestion] = []
-        self._known: tuple[_Sources, ShapeClassifier] | None = None
+        self._known: tuple[object, ShapeClassifier] | None = None
         self.folder = folder_chooser("Examples in", "The folder of photographs whose shapes are known.")
         self.catalogue = table_chooser("Catalogue", "A table with the columns file and shape.")
         self.column = LineEdit(label="Class column", tooltip="If it is not called shape, class, label, type or form.")
@@ -77,18 +78,7 @@ class SilhouettesWidget(Panel):
 
         def finish(outcome: tuple["Classification", list[np.ndarray | None]]) -> None:
             self.result = result = outcome[0]
-            mask = result.silhouette.astype(np.uint8)
-            place = placed_like(layer, stretching(mask.shape, size_of(layer)))
-            layers = {"silhouette": (3 * mask, {"name": f"{layer.name} silhouette", "opacity": 0.4, **place}, "labels")}
-            if strokes is None:
-                layers[_STROKES] = 0 * mask, {"name": f"{layer.name} strokes (1 object, 2 wall)", **place}, "labels"
-            self.viewer.layers.selection.active = (
-                strokes or replace_layers(self.viewer, layer, {_STROKES: layers.pop(_STROKES)})[0]
-            )
-            active = self.viewer.layers.selection.active
-            replace_layers(self.viewer, layer, layers)
-            self.viewer.layers.move(self.viewer.layers.index(active), len(self.viewer.layers))
-            self.viewer.layers.selection.active = active
+            self._show_silhouette(layer, result.silhouette)
             captions = [
                 f"{one.label}\n{one.path.name if one.path else ''}\ndistance {one.distance:.2f}"
                 for one in result.neighbours
@@ -131,17 +121,30 @@ class SilhouettesWidget(Panel):
         ]
         self.status.save(path, lambda _: cq.shapes.write_corrected(path, catalogue or "", ticked, column))
 
+    def _show_silhouette(self, image: Layer, silhouette: np.ndarray) -> None:
+        """Under the strokes, which stay as the user painted them, ready for the next."""
+        mask, layers = silhouette.astype(np.uint8), self.viewer.layers
+        place = placed_like(image, stretching(mask.shape, size_of(image)))
+        new = {"silhouette": (3 * mask, {"name": f"{image.name} silhouette", "opacity": 0.4, **place}, "labels")}
+        if _STROKES not in derived_layers(self.viewer, image):
+            new[_STROKES] = 0 * mask, {"name": f"{image.name} strokes (1 object, 2 wall)", **place}, "labels"
+        replace_layers(self.viewer, image, new)
+        strokes = derived_layers(self.viewer, image)[_STROKES]
+        layers.move(layers.index(strokes), len(layers))
+        layers.selection.active = strokes
+
     def _sources(self) -> _Sources:
         return chosen_path(self.folder), chosen_path(self.catalogue), self.column.value.strip(), chosen_path(self.saved)
 
     def _classifier(self, sources: _Sources, progress: Progress) -> "ShapeClassifier":
         folder, catalogue, column, saved = sources
-        if self._known is None or self._known[0] != sources:
+        key = sources, [path.stat().st_mtime_ns for path in (folder, catalogue, saved) if path and path.exists()]
+        if self._known is None or self._known[0] != key:
             if saved:
-                self._known = sources, cq.shapes.ShapeClassifier.load(saved)
+                self._known = key, cq.shapes.ShapeClassifier.load(saved)
             elif folder and catalogue:
                 self._known = (
-                    sources,
+                    key,
                     cq.shapes.ShapeClassifier.from_catalogue(folder, catalogue, column, progress=progress),
                 )
             else:
