@@ -33,7 +33,9 @@ def empty_index() -> faiss.IndexIVFPQ:
 def for_quick_scans(index: faiss.IndexIVFPQ) -> faiss.IndexIVFPQFastScan:
     """A copy that can only be searched. It needs nothing of the original but the words, which are kept."""
     index.precompute_table()
-    return faiss.IndexIVFPQFastScan(index)
+    quick = faiss.IndexIVFPQFastScan(index)
+    quick.orig_invlists, quick.referenced_objects = None, []  # or faiss would keep the original, at twice the memory
+    return quick
 
 
 def calm_threads() -> None:
