@@ -67,8 +67,8 @@ class Collection:
         progress(0, "Listing the images")
         folder = Path(folder).resolve()
         stamps = [_stamp(folder, path) for path in images_under(folder)]
-        if catalogue is not None:
-            read_catalogue(catalogue)  # a mistake in it should not take an hour to show
+        # First, because a mistake in it should not take an hour to show.
+        table = None if catalogue is None else read_catalogue(catalogue)
         store = Store(_index_file(index_path or _cached_index(folder)))
         store.create_if_missing()
         store.keep_only(folder, stamps)
@@ -78,7 +78,9 @@ class Collection:
                 progress(start / len(new), f"Indexing image {start + 1} of {len(new)}")
                 batch = new[start : start + _SAVED_TOGETHER]
                 store.add(list(zip(batch, pool.map(partial(_entry, folder), batch), strict=True)))
-        return cls(store.path, catalogue)
+        collection = cls(store.path)
+        collection.catalogue = table
+        return collection
 
     def __len__(self) -> int:
         return len(self.paths)

@@ -72,7 +72,7 @@ class Likeness:
     @cached_property
     def evidence(self) -> Matches:
         """Windows that fit near where the pose puts them. The round side of a vase is never quite there."""
-        return self.survey.matches[self.survey.matches.uncertainty < 1.2 * self.step]
+        return self.survey.matches[self.survey.is_sure]
 
     @property
     def promise(self) -> float:

@@ -14,7 +14,7 @@ from napari_craquelure.colour.palette import Palette, from_lab, to_lab
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.image import Image, Pixels
 from napari_craquelure.imaging.lazy import lazy_pixels, load
-from napari_craquelure.imaging.preview import fitted, mask_at
+from napari_craquelure.imaging.preview import fitted, mask_at, rescaled
 from napari_craquelure.imaging.pyramid import level_sizes
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.render.resample import as_type, with_levels
@@ -46,11 +46,12 @@ def check_strength(strength: float) -> None:
 
 def recoloured(source: Palette, model: LocalModel, mask: Image | None) -> Recoloured:
     image, changes = source.image, _guided_changes(source, model)
+    rows = np.ascontiguousarray(np.moveaxis(changes, 2, 0) if image.rgb else changes.mean(axis=2)[None])
     share = None if mask is None else 1 - mask_at(mask, fitted(image.size, min(_MASK_SIDE, max(image.size))))
     levels = with_levels(image, level_sizes(image.size)).levels
 
     def draw(strength: float) -> tuple[Pixels, ...]:
-        tile = partial(_tile, strength * changes, share, source.limits)
+        tile = partial(_tile, [strength * row for row in rows], share, source.limits)
         return tuple(lazy_pixels(partial(tile, level), level.shape, level.dtype) for level in levels)
 
     facts: dict[str, Any] = {one.name: getattr(image, one.name) for one in fields(Image)}
@@ -87,11 +88,11 @@ def _guided_changes(source: Palette, model: LocalModel) -> np.ndarray:
 
 
 def _tile(
-    changes: np.ndarray, share: np.ndarray | None, limits: tuple[float, float], level: Pixels, box: Box, bands: slice
+    rows: list[np.ndarray], share: np.ndarray | None, limits: tuple[float, float], level: Pixels, box: Box, bands: slice
 ) -> np.ndarray:
     def enlarged(coarse: np.ndarray) -> np.ndarray:
         scale = np.divide(coarse.shape[:2], level.shape[:2])
-        top, left = (box.origin + 0.5) * scale - 0.5
+        top, left = rescaled(box.origin, level.shape[:2], coarse.shape[:2])
         matrix, flags = np.array([[scale[1], 0, left], [0, scale[0], top]]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(coarse, matrix, box.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
@@ -99,8 +100,7 @@ def _tile(
     colours = np.atleast_3d(pixels)[..., :3].astype(np.float32)
     terms = np.empty((*box.shape, 4), np.float32)
     terms[..., :3], terms[..., 3] = colours - low, high - low
-    rows = [changes[:, :, band] for band in range(3)] if pixels.ndim == 3 else [changes.mean(axis=2)]
-    change = np.dstack([np.einsum("ijk,ijk->ij", enlarged(np.ascontiguousarray(row)), terms) for row in rows])
+    change = np.dstack([np.einsum("ijk,ijk->ij", enlarged(row), terms) for row in rows])
     if share is not None:
         change *= enlarged(share)[..., None]
     result = np.atleast_3d(pixels).copy()

@@ -16,10 +16,10 @@ def affine(linear: ArrayLike, offset: ArrayLike = (0, 0)) -> np.ndarray:
 
 def scaling(factor: float) -> np.ndarray:
     """From an image whose pixels are `factor` times as large, and which has the same outer corner, to this one."""
-    return affine(factor * np.eye(2), [(factor - 1) / 2] * 2)
+    return stretching((1, 1), (factor, factor))
 
 
-def stretching(size: tuple[int, ...], new_size: tuple[int, ...]) -> np.ndarray:
+def stretching(size: tuple[float, ...], new_size: tuple[float, ...]) -> np.ndarray:
     """From an image to a copy of another size."""
     steps = np.divide(new_size, size)
     return affine(np.diag(steps), (steps - 1) / 2)

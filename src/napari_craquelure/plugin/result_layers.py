@@ -42,29 +42,30 @@ def result_layers(
     """The part of `show` that may read whole files, and can run off the GUI thread."""
     first, second = with_overviews(image_of(reference)), with_overviews(image_of(moving))
     warped = warp(second, result, sizes=display_sizes(reference))
-    pair = shown(reference, first), shown(moving, replace(warped, name=moving.name))
-    place = placed_like(reference)
-
-    registered = warped if resolution == "reference" else warp(second, result, resolution=resolution)
-    own_place = placed_like(reference, output_grid(result, resolution)[1], registered.is_cube)
-    # Outside a detail there is only black, which would hide the reference. The blend shows the reference there.
-    hides_reference = resolution == "reference" and result.overlap.area < 0.5 * result.reference.box.area
-    look = {"contrast_limits": moving.contrast_limits, "gamma": moving.gamma, "colormap": moving.colormap}
+    pair, place = (shown(reference, first), shown(moving, replace(warped, name=moving.name))), placed_like(reference)
     return {
-        "registered": layer_data(
-            registered, metadata={REGISTRATION: result}, visible=not hides_reference, **look, **own_place
-        ),
-        "blend": layer_data(blend(*pair), visible=hides_reference, **place),
+        **registered_layer(reference, moving, result, resolution, second),
+        "blend": layer_data(blend(*pair), visible=_hides_reference(result, resolution), **place),
         "red-cyan": layer_data(red_cyan(*pair), visible=False, **place),
         **match_layers(result, between(moving, reference), name=moving.name, visible=show_matches, **place),
     }
 
 
 def registered_layer(
-    reference: Layer, moving: Layer, result: Registration, resolution: Resolution
+    reference: Layer, moving: Layer, result: Registration, resolution: Resolution, image: Image | None = None
 ) -> dict[str, LayerData]:
-    """Without the overlays and the matches, of which several images would bring too many."""
-    return {"registered": result_layers(reference, moving, result, resolution, False)["registered"]}
+    """Without the overlays and the matches. `image` is the moving layer's, if its overviews have been made already."""
+    sizes = display_sizes(reference) if resolution == "reference" else None
+    registered = warp(image or with_overviews(image_of(moving)), result, resolution=resolution, sizes=sizes)
+    place = placed_like(reference, output_grid(result, resolution)[1], registered.is_cube)
+    look = {"contrast_limits": moving.contrast_limits, "gamma": moving.gamma, "colormap": moving.colormap}
+    visible = not _hides_reference(result, resolution)
+    return {"registered": layer_data(registered, metadata={REGISTRATION: result}, visible=visible, **look, **place)}
+
+
+def _hides_reference(result: Registration, resolution: Resolution) -> bool:
+    """Outside a detail there is only black. The blend shows the reference there."""
+    return resolution == "reference" and result.overlap.area < 0.5 * result.reference.box.area
 
 
 def match_layers(

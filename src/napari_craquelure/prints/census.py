@@ -95,8 +95,9 @@ def _cut(path: Path, page: Image, sides: Iterable[float]) -> Illustration:
 
 def _numbered(motifs: Iterable[list[Illustration]], progress: Progress) -> list[Illustration]:
     motifs, numbered, block = sorted(motifs, key=len, reverse=True), list[Illustration](), 0
+    total = sum(map(len, motifs))
     for motif, members in enumerate(motifs, start=1):
-        done = len(numbered) / sum(map(len, motifs))
+        done = len(numbered) / total
         for impressions in _blocks(members, part(progress, done, done)):
             block += 1
             numbered += [
@@ -125,8 +126,7 @@ def _blocks(members: Sequence[Illustration], progress: Progress) -> list[list[Il
 def _one_block(first: Impression, second: Impression) -> bool:
     if (likeness := likeness_of(first, second)) is None:
         return False
-    ink = first.ink
-    return chance_of_one_block(likeness, ink, ink_in_line(likeness, second.ink, ink.shape)) > 0.5
+    return chance_of_one_block(likeness, first.ink, ink_in_line(likeness, second.ink, first.ink.shape)) > 0.5
 
 
 def _by_wear(members: Sequence[Illustration], progress: Progress) -> list[Illustration]:

@@ -1,6 +1,7 @@
 """Impressions of a woodcut, and their ink laid one over another."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import cv2
@@ -26,7 +27,7 @@ class Impression:
     def of(cls, image: Image) -> "Impression":
         return cls(describe(image, LADDER), image.size)
 
-    @property
+    @cached_property
     def ink(self) -> np.ndarray:
         """About 1 on a well printed line and 0 on paper, no larger than the scan or its preview."""
         grey = in_grey(self.signature.preview)

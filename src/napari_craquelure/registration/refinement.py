@@ -107,5 +107,5 @@ def _corroborated(found: Survey, expected: Transform) -> Survey:
 
 def _unrivalled(coarse: Matches, found: Survey) -> Matches:
     """The coarser matches that have no sure finer one near them."""
-    sure = found.matches.reference[found.matches.uncertainty < 1.2 * found.step]
+    sure = found.matches.reference[found.is_sure]
     return coarse[KDTree(sure).query(coarse.reference)[0] > 1.5 * found.spacing]

@@ -26,10 +26,15 @@ class Survey:
     side: int  # of a window, in pixels of the level
     spacing: float  # between windows, in reference pixels
 
+    @property
+    def is_sure(self) -> np.ndarray:
+        """(N,) which matches are sure in both directions."""
+        return np.asarray(self.matches.uncertainty < 1.2 * self.step)
+
     def confirms(self, transform: Transform) -> np.ndarray:
-        """(N,) which matches are sure in both directions, and lie where the transform puts them."""
+        """(N,) which matches are sure, and lie where the transform puts them."""
         misses = transform.misses(self.matches)
-        return np.asarray((misses < 1.5 * self.step) & (self.matches.uncertainty < 1.2 * self.step))
+        return np.asarray((misses < 1.5 * self.step) & self.is_sure)
 
 
 def survey(reference: Grey, moving: Grey, transform: Transform, step: float, most: int, largest: int) -> Survey:

@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_craquelure.imaging.image import Image, Pixels, Shape
 from napari_craquelure.imaging.lazy import lazy_pixels, load
+from napari_craquelure.imaging.preview import rescaled
 from napari_craquelure.imaging.pyramid import (
     STORED_LEVEL_MARGIN,
     binned_size,
@@ -104,7 +105,7 @@ class _Sampler:
         return pixels, own, own if self.image.labels else factor
 
     def _sources(self, points: np.ndarray) -> np.ndarray:
-        return self.to_source((points + 0.5) * np.divide(self.full_size, self.size) - 0.5)
+        return self.to_source(rescaled(points, self.size, self.full_size))
 
     def _knots(self, box: Box) -> np.ndarray:
         """The knots lie on one lattice for all tiles, so that no tiling leaves a seam."""

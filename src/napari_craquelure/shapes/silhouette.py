@@ -89,7 +89,7 @@ def _first_guess(unlike: np.ndarray, wall: np.ndarray, level: float) -> np.ndarr
 
 
 def _second_guess(mask: np.ndarray, wall: np.ndarray, bold: np.ndarray) -> np.ndarray:
-    """The inside, the far outside and bold lines, such as thin handles, are clamped. The rest is cut again."""
+    """The inside, the bare wall and bold lines, such as thin handles, are clamped. The rest is cut again."""
     guess = np.where(mask, cv2.GC_PR_FGD, cv2.GC_PR_BGD).astype(np.uint8)
     guess[ndimage.binary_erosion(mask, iterations=3) | bold] = cv2.GC_FGD
     guess[wall] = cv2.GC_BGD

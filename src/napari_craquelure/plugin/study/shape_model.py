@@ -7,6 +7,7 @@ import napari.viewer
 import numpy as np
 from magicgui.widgets import FileEdit, FloatSlider, SpinBox
 from napari.layers import Layer, Points, Surface
+from qtpy.QtCore import QTimer
 
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
@@ -76,6 +77,8 @@ class ShapeModelWidget(Panel):
             ),
             button("Save model…", "Keep the model for another day.", self._ask_save),
         )
+        # Showing changes layers, which must wait until napari has finished with the click.
+        self._show_soon = QTimer(self, singleShot=True, timeout=self.show_shape)
         for slider in self.modes:
             slider.changed.connect(self.show_shape)
         self.number.changed.connect(self._on_number)
@@ -182,7 +185,7 @@ class ShapeModelWidget(Panel):
 
     def _on_click(self, event: Any) -> None:
         if event.action in ("added", "changed", "removed"):
-            self.soon(self.show_shape)
+            self._show_soon.start()
 
     def _on_number(self) -> None:
         if self.image.value and (clicks := derived_layers(self.viewer, self.image.value).get("clicks")):

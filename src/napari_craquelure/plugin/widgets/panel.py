@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from magicgui.widgets import Widget
 from magicgui.widgets.bases import ButtonWidget
-from qtpy.QtCore import Qt, QTimer, QUrl, Signal
+from qtpy.QtCore import Qt, QUrl, Signal
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import (
     QApplication,
@@ -145,12 +145,6 @@ class Panel(QScrollArea):
     def ask_to_save(self, what: str, suggestion: Path, kinds: str, save: Callable[[Path], object]) -> None:
         if path := ask_where_to_save(self, f"Save {what}", suggestion, kinds):
             save(path)
-
-    def soon(self, action: Callable[[], object]) -> None:
-        """Once napari has finished with the click that it is handling."""
-        timer = QTimer(self, singleShot=True, timeout=action)
-        timer.timeout.connect(timer.deleteLater)
-        timer.start()
 
     def _lock(self, is_busy: bool) -> None:
         for part in self._locked:
