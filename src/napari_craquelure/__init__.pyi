@@ -1,3 +1,4 @@
+from . import analysis as analysis
 from . import collection as collection
 from . import colour as colour
 from . import prints as prints

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from napari_craquelure.cli import campaign, collection, colour, pair, prints, shapes
+from napari_craquelure.cli import analysis, campaign, collection, colour, pair, prints, shapes
 from napari_craquelure.errors import CraquelureError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 for command in (pair.register, pair.apply, campaign.batch, campaign.mosaic, campaign.evaluate, pair.sample):
     app.command()(command)
+app.add_typer(analysis.app, name="analysis")
 for name, group in {"collection": collection.app, "prints": prints.app, "shapes": shapes.app}.items():
     app.add_typer(group, name=name, rich_help_panel="Study tools")
 app.command(rich_help_panel="Study tools")(colour.colour)
