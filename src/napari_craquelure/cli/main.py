@@ -3,11 +3,13 @@
 import io
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
 from napari_craquelure.cli import analysis, campaign, collection, colour, pair, prints, shapes
 from napari_craquelure.errors import CraquelureError
+from napari_craquelure.features.device_setting import Device, use_device
 
 app = typer.Typer(
     help="Align photographs, infrared, UV and X-ray images of paintings.",
@@ -21,6 +23,14 @@ app.add_typer(analysis.app, name="analysis")
 for name, group in {"collection": collection.app, "prints": prints.app, "shapes": shapes.app}.items():
     app.add_typer(group, name=name, rich_help_panel="Study tools")
 app.command(rich_help_panel="Study tools")(colour.colour)
+
+
+@app.callback()
+def _settings(
+    device: Annotated[Device | None, typer.Option(help="Where networks run, for any command.")] = None,
+) -> None:
+    if device:
+        use_device(device)
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from napari_craquelure.features.keypoints import OVERLAP, Detector
 from napari_craquelure.features.network import ALIGNMENT
 from napari_craquelure.features.weights import load_network
+from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.image import Image, Shape
 from napari_craquelure.imaging.lazy import lazy_pixels
@@ -18,9 +19,9 @@ from napari_craquelure.io.images import ImageLike, as_image
 def crack_map(image: ImageLike) -> Image:
     """A lazy image from 0 (sound paint) to 255 (surely a crack). Each level shows the cracks visible at its size."""
     image = as_image(image)
-    draw = partial(_draw, Grey(image), Detector(load_network(None, "auto")[0]))
+    draw = partial(_draw, Grey(image), Detector(load_network()[0]))
     levels = tuple(lazy_pixels(partial(draw, size), size, np.uint8) for size in level_sizes(image.size))
-    return Image(levels, f"{image.name or 'image'} cracks", pixel_size_mm=image.pixel_size_mm, sources=image.sources)
+    return derive(image, levels, name=f"{image.name or 'image'} cracks", icc_profile=None, labels=False)
 
 
 def _draw(grey: Grey, detector: Detector, size: Shape, box: Box, bands: slice) -> np.ndarray:

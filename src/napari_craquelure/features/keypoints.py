@@ -1,10 +1,11 @@
 """Keypoints and their descriptors, found a patch at a time so that the image may have any size."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain, groupby, islice
+from typing import Any
 
 import cv2
 import dask
@@ -12,7 +13,9 @@ import numpy as np
 import torch
 
 from napari_craquelure.features.contrast import CONTRAST_REACH, standard_contrast
+from napari_craquelure.features.devices import infer
 from napari_craquelure.features.network import ALIGNMENT, REACH, STRIDE, CraquelureNet, Prediction, sample_at
+from napari_craquelure.features.weights import placed_network
 from napari_craquelure.imaging.lazy import cluster_is_active
 from napari_craquelure.imaging.tiles import Box
 
@@ -28,7 +31,7 @@ class Keypoints:
 
     points: np.ndarray  # (N, 2)
     scores: np.ndarray  # (N,) from 0 to 1
-    descriptors: torch.Tensor  # (N, 96), of unit length, on the network's device
+    descriptors: torch.Tensor  # (N, 96), of unit length
 
     def __len__(self) -> int:
         return len(self.points)
@@ -45,23 +48,28 @@ class Detector:
     threshold: float = 0.0
     batch_size: int = 1  # patches of one shape that the network sees together. Only a graphics card gains from more.
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A cluster's worker has devices of its own, so the network travels from the CPU and is placed on arrival."""
+        return vars(self) | {"network": deepcopy(self.network).cpu()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, network=placed_network(state["network"]))
+
     @torch.inference_mode()
     def predict(self, windows: np.ndarray, tonal_range: float) -> Prediction:
         """Run the network on (N, H, W) grey windows. Its maps may run on a little past the bottom and right."""
-        inputs = self._inputs(windows, tonal_range)
-        with torch.autocast("cuda") if inputs.is_cuda else nullcontext():
-            return Prediction(*(maps.float() for maps in self.network(inputs)))
+        return Prediction(*infer(self.network, self._inputs(windows, tonal_range)))
 
     @torch.inference_mode()
     def cracks(self, windows: np.ndarray, tonal_range: float) -> np.ndarray:
         """For (N, H, W) grey windows, how likely each pixel is to lie on a crack."""
-        logits = self.network.cracks(self._inputs(windows, tonal_range))[:, 0, : windows.shape[1], : windows.shape[2]]
-        return np.asarray(logits.sigmoid().cpu())
+        (logits,) = infer(self.network.cracks, self._inputs(windows, tonal_range))
+        return np.asarray(logits[:, 0, : windows.shape[1], : windows.shape[2]].sigmoid())
 
     def _inputs(self, windows: np.ndarray, tonal_range: float) -> torch.Tensor:
         inputs = np.stack([standard_contrast(window, tonal_range) for window in windows])
         inputs = np.pad(inputs, [(0, 0), *((0, -side % ALIGNMENT) for side in inputs.shape[1:])])
-        return torch.from_numpy(inputs)[:, None].to(self.network.stem.filters.device)
+        return torch.from_numpy(inputs)[:, None]
 
     def detect(self, read: Callable[[Box], np.ndarray], whole: Box, tonal_range: float) -> Keypoints:
         """The best keypoints of an image, of which `read` gives any box, with NaN outside it."""
@@ -104,7 +112,7 @@ class Detector:
         ]
 
     def _in_patch(self, prediction: Prediction, grey: np.ndarray, patch: Box, context: Box) -> Keypoints:
-        cells = (prediction.landmarks.sigmoid() * prediction.matchability.sigmoid()).sqrt()[0, 0].cpu().numpy()
+        cells = (prediction.landmarks.sigmoid() * prediction.matchability.sigmoid()).sqrt()[0, 0].numpy()
         heat = cv2.resize(cells, None, fx=STRIDE, fy=STRIDE, interpolation=cv2.INTER_CUBIC)[Box.of(grey.shape).slices]
         highest = cv2.dilate(heat, np.ones((2 * SUPPRESSION_RADIUS + 1,) * 2, np.uint8))
         is_peak = (heat == highest) & (heat > self.threshold) & np.isfinite(grey)

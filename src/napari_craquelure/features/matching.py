@@ -22,9 +22,9 @@ def mutual_neighbours(first: Keypoints, second: Keypoints, symmetry: int = 0) ->
     for rows in first.descriptors.split(_SIMILARITIES_AT_ONCE // len(second) + 1):
         similarity = rows @ posed
         row_bests.append(similarity.amax(dim=1))
-        partners.append(similarity.cpu().numpy().argmax(axis=1))  # several times quicker than torch's
+        partners.append(similarity.numpy().argmax(axis=1))  # several times quicker than torch's
         column_best = torch.maximum(column_best, similarity.amax(dim=0))
-    best, partner = torch.cat(row_bests).cpu().numpy(), np.concatenate(partners)
-    mutual = np.flatnonzero(best >= column_best.cpu().numpy()[partner])
+    best, partner = torch.cat(row_bests).numpy(), np.concatenate(partners)
+    mutual = np.flatnonzero(best >= column_best.numpy()[partner])
     mutual = mutual[np.argsort(-best[mutual], kind="stable")]
     return np.column_stack([mutual, partner[mutual]])

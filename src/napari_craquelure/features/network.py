@@ -92,5 +92,6 @@ def _double(maps: Tensor) -> Tensor:
 def sample_at(maps: Tensor, points: Tensor) -> Tensor:
     """Bilinear samples (B, N, C) of stride-4 maps (B, C, h, w) at image points (B, N, 2) given as (row, column)."""
     size = STRIDE * torch.tensor(maps.shape[2:], device=points.device)
-    grid = ((2 * points + 1) / size - 1).flip(-1)
-    return functional.grid_sample(maps, grid[:, None], padding_mode="border", align_corners=False)[:, :, 0].mT
+    last_centre = 1 - STRIDE / size  # clamping stands in for border padding, which Apple's devices lack
+    grid = ((2 * points + 1) / size - 1).clamp(-last_centre, last_centre).flip(-1)
+    return functional.grid_sample(maps, grid[:, None], align_corners=False)[:, :, 0].mT

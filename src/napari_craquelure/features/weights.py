@@ -1,4 +1,4 @@
-"""Weights files, and the device that the network runs on."""
+"""Weights files."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -6,7 +6,9 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
-from napari_craquelure.errors import RegistrationError
+from napari_craquelure.features.device_setting import Device, wanted_device
+from napari_craquelure.features.devices import choose_device as choose_device
+from napari_craquelure.features.devices import place
 from napari_craquelure.features.network import CraquelureNet
 from napari_craquelure.io.files import checksum, reading, writing
 
@@ -28,24 +30,19 @@ def write_weights(path: Path, network: CraquelureNet) -> None:
         draft.write_bytes(safetensors.torch.save(network.state_dict(), _FORMAT))
 
 
-def choose_device(name: str) -> torch.device:
-    """The device called "cuda", "mps" or "cpu", or for "auto" the first of those that this computer has."""
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if name == "auto":
-        name = next(device for device, is_present in present.items() if is_present)
-    if not present[name]:
-        raise RegistrationError(f"This computer has no {name.upper()} device that PyTorch can use. Choose auto or cpu.")
-    return torch.device(name)
-
-
-def load_network(path: Path | None, device: str) -> tuple[CraquelureNet, str]:
+def load_network(path: Path | None = None, device: Device = "auto") -> tuple[CraquelureNet, str]:
     """The network, from the shipped weights unless others are given, and the file's checksum."""
     with reading(path or SHIPPED_WEIGHTS, "CraquelureNet weights") as path:
         digest = checksum([path])
-    return _loaded(path, digest, device), digest
+    return _loaded(path, digest, wanted_device(device)), digest
+
+
+def placed_network(network: CraquelureNet, device: Device = "auto") -> CraquelureNet:
+    """On the accelerator, if that gives for a patch of noise what the CPU gives."""
+    return place(network, torch.randn(1, 1, 64, 64, generator=torch.Generator().manual_seed(0)), device)
 
 
 @lru_cache(maxsize=2)
-def _loaded(path: Path, digest: str, device: str) -> CraquelureNet:
+def _loaded(path: Path, digest: str, device: Device) -> CraquelureNet:
     """The checksum is part of the key, so that a file that was trained further is read again."""
-    return read_weights(path).to(choose_device(device))
+    return placed_network(read_weights(path), device)

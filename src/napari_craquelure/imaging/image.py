@@ -1,15 +1,17 @@
 """An image: its pixels, in memory or lazy, and what its file said about them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import dask.array as da
 import numpy as np
 from numpy.typing import DTypeLike
 
 from napari_craquelure.errors import CraquelureError
+from napari_craquelure.imaging.scale import BY_THE_USER, Spacing, spacing_of
+from napari_craquelure.imaging.stamp import Stamp
 
 Pixels: TypeAlias = np.ndarray | da.Array
 Shape: TypeAlias = tuple[int, int]
@@ -17,18 +19,27 @@ Shape: TypeAlias = tuple[int, int]
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """`np.asarray(image)` is (H, W) or (H, W, bands), upright and at full resolution."""
+    """`np.asarray(image)` is (H, W) or (H, W, bands), upright and at full resolution.
+
+    Make one image from another with `imaging.derive.derive`, which keeps all of these facts that still hold.
+    """
 
     levels: tuple[Pixels, ...]  # full resolution first, then any smaller copies
     name: str = ""
     rgb: bool = False  # the bands are red, green, blue and perhaps alpha
-    pixel_size_mm: float | None = None
+    pixel_size_mm: float | None = None  # on the object; only ever a size that deserves trust
     icc_profile: bytes | None = None
     band_names: tuple[str, ...] = ()
     labels: bool = False  # the values name regions, and must never be averaged
     has_data: "Image | None" = None  # of bool, with the same levels; None if every pixel has data
     sources: tuple[Path, ...] = ()  # the files that it was made from, which must never be overwritten
     simulated: bool = False  # its colours were computed, and are no record of the object
+    scale_source: str = ""  # where `pixel_size_mm` came from, as a phrase for users
+    stated_spacing: Spacing | None = None  # what is no scale by itself: a print resolution, or oblong pixels
+    offset: tuple[float, float] = (0.0, 0.0)  # of a detail: its corner's row and column in the whole, in its own pixels
+    wavelengths: tuple[float, ...] = ()  # of a cube's bands, in nm
+    processing: tuple[str, ...] = ()  # what was done to its values, such as "weave suppressed"
+    stamps: tuple[Stamp, ...] = ()  # of the sources
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -47,6 +58,38 @@ class Image:
     @property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.levels[0].dtype)
+
+    @property
+    def spacing(self) -> Spacing | None:
+        """All that is known of a pixel's size, trusted or not."""
+        return spacing_of(self)
+
+    @property
+    def caption(self) -> str:
+        """The name, with whatever a reader must know before taking the picture for a record of the object."""
+        marks = (*self.processing, *["simulated colours"] * self.simulated)
+        unsaid = ", ".join(mark for mark in marks if mark not in self.name)
+        return f"{self.name} ({unsaid})".strip() if unsaid else self.name
+
+    def with_scale(self, mm: float | None = None, source: str = BY_THE_USER) -> Self:
+        """The same image with pixels of `mm` millimetres. With no number, confirm the resolution that its file states.
+
+        >>> scan = cq.read_image("scan.tif").with_scale()
+        >>> photograph = cq.read_image("visible.tif").with_scale(0.05)
+        """
+        if mm is None:
+            if self.spacing is None:
+                raise CraquelureError(f"{self.name or 'This image'} states no resolution. Give its pixel size.")
+            return self.with_spacing(replace(self.spacing, source="confirmed by the user", physical=True))
+        if not 0 < mm < np.inf:
+            raise CraquelureError("A pixel size must be a positive number of millimetres.")
+        return self.with_spacing(Spacing(float(mm), float(mm), source))
+
+    def with_spacing(self, spacing: Spacing | None) -> Self:
+        """It becomes the scale only if it is physical and square."""
+        if spacing and spacing.is_scale:
+            return replace(self, pixel_size_mm=spacing.mm, scale_source=spacing.source, stated_spacing=None)
+        return replace(self, pixel_size_mm=None, scale_source="", stated_spacing=spacing)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(np.asarray(self.levels[0]), dtype, copy=copy)

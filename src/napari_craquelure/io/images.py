@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from napari_craquelure.imaging.image import Image, Shape, from_arrays
-from napari_craquelure.io.files import PathLike, reading, writing
+from napari_craquelure.io.files import PathLike, reading, stamp, writing
 from napari_craquelure.io.suffixes import READERS, WRITERS, check_output, name_of
 from napari_craquelure.progress import Progress, silent
 
@@ -23,8 +23,11 @@ def read_image(path: PathLike) -> Image:
     Large files are read lazily wherever their format allows it.
     """
     with reading(path, "an image") as path:
+        before = stamp(path)
         image: Image = _format(_reader_for(path)).read(path)
-        return replace(image, name=name_of(path), sources=tuple(map(Path.resolve, image.sources or (path,))))
+        sources = tuple(map(Path.resolve, image.sources or (path,)))
+        stamps = tuple(before if source == before.path else stamp(source) for source in sources)
+        return replace(image, name=name_of(path), sources=sources, stamps=stamps)
 
 
 def write_image(path: PathLike, image: ImageLike, *, compress: bool = False, progress: Progress = silent) -> None:
@@ -35,7 +38,7 @@ def write_image(path: PathLike, image: ImageLike, *, compress: bool = False, pro
     image = as_image(image)
     check_output(path, image.sources)
     write: Callable[[Path, Image, bool, Progress], None] = _format(WRITERS[Path(path).suffix.lower()]).write
-    with writing(path) as draft:
+    with writing(path, over_folder=True) as draft:
         write(draft, image, compress, progress)
 
 

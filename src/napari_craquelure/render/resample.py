@@ -7,6 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from napari_craquelure.imaging.derive import cropped as cropped
 from napari_craquelure.imaging.image import Image, Pixels, Shape
 from napari_craquelure.imaging.lazy import lazy_pixels, load
 from napari_craquelure.imaging.preview import rescaled
@@ -33,10 +34,6 @@ def resample(image: Image, to_source: PointMap, sizes: Sequence[Shape]) -> Image
     levels = tuple(lazy_pixels(sampler.draw, sampler.size + image.shape[2:], image.dtype) for sampler in samplers)
     has_data = Image(tuple(lazy_pixels(sampler.draw_has_data, sampler.size, bool) for sampler in samplers))
     return replace(image, levels=levels, has_data=has_data)
-
-
-def cropped(image: Image, box: Box) -> Image:
-    return image if box == Box.of(image.size) else replace(image, levels=(image.levels[0][box.slices],), has_data=None)
 
 
 def with_levels(image: Image, sizes: Sequence[Shape]) -> Image:

@@ -1,0 +1,77 @@
+"""Run networks on an accelerator only once it has given the CPU's answer, and from one thread at a time."""
+
+import warnings
+from contextlib import nullcontext
+from copy import deepcopy
+from threading import RLock
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from napari_craquelure.errors import RegistrationError
+from napari_craquelure.features.device_setting import Device, wanted_device
+
+Network = TypeVar("Network", bound=nn.Module)
+
+_LARGEST_DIFFERENCE = 0.02  # of the outputs' norm: half precision differs by a tenth of this
+_ACCELERATOR = RLock()  # Apple's driver kills a process that uses it from two threads
+_faults: dict[tuple[type, torch.device], str] = {}  # what each trial found; empty if nothing
+
+
+def choose_device(name: Device = "auto") -> torch.device:
+    """The device that the setting names, or for "auto" the first of CUDA, MPS and the CPU that this computer has."""
+    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
+    wanted = wanted_device(name)
+    if wanted == "auto":
+        return torch.device(next(device for device, is_present in present.items() if is_present()))
+    if not present[wanted]():
+        raise RegistrationError(
+            f"This computer has no {wanted.upper()} device that PyTorch can use. Choose auto or cpu."
+        )
+    return torch.device(wanted)
+
+
+def place(network: Network, example: Tensor, name: Device = "auto") -> Network:
+    """A network that was made on the CPU, on the chosen device. If that fails on a small input, it stays on the CPU."""
+    device = choose_device(name)
+    if device.type == "cpu":
+        return network
+    with _ACCELERATOR:
+        trial = type(network), device
+        if trial not in _faults:
+            _faults[trial] = _fault(network, example, device)
+            if _faults[trial]:
+                message = f"The graphics card ({device.type.upper()}) {_faults[trial]}, so the CPU is used instead."
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return network if _faults[trial] else _moved(network, device)
+
+
+@torch.inference_mode()
+def infer(network: nn.Module, inputs: Tensor) -> tuple[Tensor, ...]:
+    """Run a network wherever it is. The input and the outputs are on the CPU, so no other code meets a device."""
+    device = next(network.parameters()).device
+    with nullcontext() if device.type == "cpu" else _ACCELERATOR:
+        try:
+            with torch.autocast("cuda") if device.type == "cuda" else nullcontext():
+                outputs = network(inputs.to(device))
+            return tuple(maps.float().cpu() for maps in ((outputs,) if isinstance(outputs, Tensor) else outputs))
+        except RuntimeError as error:
+            if "out of memory" in str(error):  # Apple's devices have no error class for it
+                raise torch.OutOfMemoryError(str(error)) from error
+            raise
+
+
+def _fault(network: nn.Module, example: Tensor, device: torch.device) -> str:
+    expected = infer(network, example)
+    try:
+        found = infer(_moved(network, device), example)
+    except Exception as error:  # drivers fail in every way
+        return f"failed a trial with {type(error).__name__}"
+    pairs = zip(found, expected, strict=True)
+    agrees = all((one - right).norm() <= _LARGEST_DIFFERENCE * right.norm() for one, right in pairs)
+    return "" if agrees else "gave wrong numbers in a trial"
+
+
+def _moved(network: Network, device: torch.device) -> Network:
+    return deepcopy(network).to(device)
