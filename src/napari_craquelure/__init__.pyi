@@ -12,8 +12,13 @@ from .errors import RegistrationError as RegistrationError
 from .evaluation.scores import evaluate as evaluate
 from .evaluation.success import success_rates as success_rates
 from .evaluation.success import write_evaluation as write_evaluation
+from .examination.examination import Examination as Examination
+from .examination.findings import Finding as Finding
 from .features.crack_map import crack_map as crack_map
+from .features.device_setting import use_device as use_device
 from .geometry.matches import Matches as Matches
+from .imaging.derive import cropped as cropped
+from .imaging.derive import derive as derive
 from .imaging.image import Image as Image
 from .imaging.volume import Volume as Volume
 from .io.images import read_image as read_image
