@@ -50,7 +50,7 @@ def test_a_batch_survives_a_worker_that_is_killed(cluster, pair_files, tmp_path)
         def kill_a_busy_worker(done, activity):
             if not killed:
                 killed.append(next(address for address, tasks in client.processing().items() if tasks))
-                os.kill(processes[killed[0]], signal.SIGKILL)
+                os.kill(processes[killed[0]], getattr(signal, "SIGKILL", signal.SIGTERM))
 
         outcomes = cq.register_batch(
             cq.pairs_with(pair_files[0], copies), tmp_path / "out", progress=kill_a_busy_worker
@@ -58,4 +58,4 @@ def test_a_batch_survives_a_worker_that_is_killed(cluster, pair_files, tmp_path)
         assert killed[0] not in client.nthreads()
     assert [outcome.verdict for outcome in outcomes] == ["good"] * 4, [outcome.failure for outcome in outcomes]
     assert all(cq.read_image(outcome.job.output).size == scenes.SIZE for outcome in outcomes)
-    assert len(list((tmp_path / "out").iterdir())) == 2 * 4 + 2
+    assert len(list((tmp_path / "out").glob("[!.]*"))) == 2 * 4 + 2

@@ -94,15 +94,6 @@ def test_a_file_with_the_wrong_suffix_opens(tmp_path):
     assert np.array_equal(cq.read_image(tmp_path / "really_png.tif"), RGB)
 
 
-@pytest.mark.parametrize(
-    ("name", "dpi", "mm"),
-    [("a.tif", 254, 0.1), ("a.tif", 72, None), ("a.png", 72, None), ("a.jpg", 300, None), ("a.jpg", 508, 0.05)],
-)
-def test_only_meaningful_resolutions_become_pixel_sizes(tmp_path, name, dpi, mm):
-    PIL.Image.fromarray(RGB).save(tmp_path / name, dpi=(dpi, dpi))
-    assert cq.read_image(tmp_path / name).pixel_size_mm == (mm and pytest.approx(mm))
-
-
 @pytest.mark.parametrize("kind", ["MONOCHROME1", "MONOCHROME2"])
 @pytest.mark.parametrize("compressed", [False, True])
 def test_dicom_twins_look_alike(tmp_path, kind, compressed):

@@ -75,7 +75,8 @@ def test_a_tiff_is_a_tiled_pyramid_that_other_software_opens_with_a_mask_for_no_
         assert all(
             np.array_equal(pixels, warped) for pixels in (full, picture, cv2.imread(str(path), cv2.IMREAD_UNCHANGED))
         )
-        assert np.array_equal(file.pages[1].asarray().all(axis=1), np.arange(1100) < 1000)
+        assert len(file.pages) == 1
+        assert np.array_equal(file.pages.first.pages[2].asarray().all(axis=1), np.arange(1100) < 1000)
     cq.write_image(tmp_path / "out.zarr", warped)
     assert np.array_equal(zarr.open_array(tmp_path / "out.zarr/labels/has_data/0"), warped.has_data)
 

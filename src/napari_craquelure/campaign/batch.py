@@ -3,22 +3,27 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import dask
 
 from napari_craquelure.campaign.job import Job, Outcome, Worker
-from napari_craquelure.campaign.report import REPORTS, write_reports
+from napari_craquelure.campaign.report import write_reports
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.geometry.choices import Resolution
 from napari_craquelure.imaging.lazy import cluster_is_active
-from napari_craquelure.io.files import PathLike, make_folder, refuse_to_overwrite
+from napari_craquelure.io.files import PathLike, make_folder, printable
 from napari_craquelure.io.folders import REGISTERED
-from napari_craquelure.io.pair_lists import Pair, read_pairs
+from napari_craquelure.io.pair_lists import Pair, Pairs, read_pairs
 from napari_craquelure.io.suffixes import name_of
+from napari_craquelure.io.tables import file_key
 from napari_craquelure.progress import Progress, part, silent
 from napari_craquelure.registration.options import Options
+from napari_craquelure.render.choices import Interpolation
+
+_LONGEST_NAME_BYTES = 200  # file systems take 255, and we add endings
 
 
 def register_batch(
@@ -27,53 +32,65 @@ def register_batch(
     options: Options | None = None,
     *,
     resolution: Resolution = "reference",
+    interpolation: Interpolation = "cubic",
     progress: Progress = silent,
 ) -> list[Outcome]:
-    """Write each registered image and its record into `folder`, with summary.csv and report.html.
+    """Write each registered image and its record into a folder, with summary.csv and report.html.
 
-    `pairs` is a list, or a table of them. A pair that fails is reported, and the rest go on.
+    A pair that fails is reported, and the rest go on. Other work in the folder stays, and ours then gets a number.
+
+    Args:
+        pairs: A list of them, or the path of a table.
+        folder: For the results.
+        options: The settings of each registration.
+        resolution: Whose pixel size the outputs have.
+        interpolation: As in `warp`.
+        progress: Called with the share done and the activity.
+
+    >>> for outcome in cq.register_batch(cq.pairs_with("visible.tif", ["images/"]), "registered"):
+    ...     print(outcome.job.output.name, outcome.verdict)
     """
     inputs = []
     if isinstance(pairs, str | os.PathLike):
-        inputs, pairs = [Path(pairs)], read_pairs(pairs)
+        inputs.append(Path(pairs).resolve())
+        pairs = read_pairs(pairs)
+    skipped = pairs.skipped if isinstance(pairs, Pairs) else {}
     if not pairs:
-        raise CraquelureError("There are no images to register.")
-    pairs, folder = list(dict.fromkeys(pairs)), Path(folder).resolve()
+        raise CraquelureError(" ".join(["There are no images to register.", *list(skipped.values())[:1]]))
+    pairs = [Pair(pair.reference.resolve(), pair.moving.resolve()) for pair in pairs]
+    pairs = list(dict.fromkeys(pairs))
+    inputs += {path for pair in pairs for path in (pair.reference, pair.moving)}
+    folder = make_folder(folder).resolve()
+    protected = tuple(path for path in inputs if path.parent == folder)
     jobs = [
-        Job(
-            pair.reference.resolve(),
-            pair.moving.resolve(),
-            folder / f"{name}{REGISTERED}.tif",
-            options or Options(),
-            resolution,
-        )
-        for pair, name in zip(pairs, _distinct_names(pairs), strict=True)
+        Job(pair.reference, pair.moving, folder / name, options or Options(), resolution, interpolation, protected)
+        for pair, name in zip(pairs, _output_names(pairs), strict=True)
     ]
-    inputs += {path for job in jobs for path in (job.reference, job.moving)}
-    for output in [*(job.output for job in jobs), *(folder / name for name in REPORTS)]:
-        if output.exists():
-            refuse_to_overwrite(output, inputs)
-    make_folder(folder)
     run = _on_cluster if cluster_is_active() else _in_turn
-    finished = {outcome.job: outcome for outcome in run(jobs, progress)}
-    outcomes = [finished[job] for job in jobs]
-    write_reports(folder, outcomes)
-    return outcomes
+    finished = {(outcome.job.reference, outcome.job.moving): outcome for outcome in run(jobs, progress)}
+    outcomes = [finished[job.reference, job.moving] for job in jobs]
+    report = write_reports(folder, outcomes, skipped, protected)
+    return [replace(outcome, report=report) for outcome in outcomes]
 
 
-def _distinct_names(pairs: Sequence[Pair]) -> list[str]:
+def _output_names(pairs: Sequence[Pair]) -> list[str]:
     """The moving image's name, with as much more as it takes to tell it from the others on any file system."""
-    names = [name_of(pair.moving) for pair in pairs]
+    names = [_storable(name_of(pair.moving)) for pair in pairs]
     for longer in (
-        lambda pair, index: f"{pair.moving.resolve().parent.name}_{name_of(pair.moving)}",
-        lambda pair, index: f"{pair.moving.resolve().parent.name}_{name_of(pair.moving)}_{index + 1}",
+        lambda pair, index: f"{pair.moving.parent.name}_{name_of(pair.moving)}",
+        lambda pair, index: f"{pair.moving.parent.name}_{name_of(pair.moving)}_{index + 1}",
         lambda pair, index: str(index + 1),
     ):
-        counts = Counter(name.casefold() for name in names)
+        counts = Counter(map(file_key, names))
         names = [
-            longer(pairs[index], index) if counts[name.casefold()] > 1 else name for index, name in enumerate(names)
+            _storable(longer(pairs[index], index)) if counts[file_key(name)] > 1 else name
+            for index, name in enumerate(names)
         ]
-    return names
+    return [f"{name}{REGISTERED}.tif" for name in names]
+
+
+def _storable(name: str) -> str:
+    return printable(name).replace("?", "_").encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
 
 
 def _in_turn(jobs: list[Job], progress: Progress) -> Iterator[Outcome]:
@@ -84,7 +101,7 @@ def _in_turn(jobs: list[Job], progress: Progress) -> Iterator[Outcome]:
 
 
 def _named(progress: Progress, name: str, done: float, activity: str) -> None:
-    progress(done, f"{name}: {activity}")
+    progress(done, f"{printable(name)}: {activity}")
 
 
 def _on_cluster(jobs: list[Job], progress: Progress) -> Iterator[Outcome]:
@@ -100,7 +117,7 @@ def _on_cluster(jobs: list[Job], progress: Progress) -> Iterator[Outcome]:
                 yield Outcome(
                     futures[future], failure="It stopped every worker that tried it, perhaps for lack of memory."
                 )
-            progress(index / len(jobs), futures[future].moving.name)
+            progress(index / len(jobs), printable(futures[future].moving.name))
     finally:
         client.cancel(list(futures))
 
@@ -108,7 +125,8 @@ def _on_cluster(jobs: list[Job], progress: Progress) -> Iterator[Outcome]:
 def _run_on_worker(job: Job) -> Outcome:
     # A worker that was restarted inherits the cluster as its scheduler, and would send its own tiles there.
     with dask.config.set(scheduler="threads"):
-        return _CLUSTER_WORKER.run(job, silent)
+        own_device = replace(job.options, device="auto")  # the client's choice says nothing of this computer
+        return _CLUSTER_WORKER.run(replace(job, options=own_device), silent)
 
 
 _CLUSTER_WORKER = Worker()

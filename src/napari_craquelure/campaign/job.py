@@ -1,7 +1,7 @@
 """One pair of a batch."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from pathlib import Path
 
 import imagecodecs
@@ -9,28 +9,36 @@ import numpy as np
 
 from napari_craquelure.errors import Cancelled, CraquelureError, FileError
 from napari_craquelure.geometry.choices import Resolution
+from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.pyramid import with_overviews
-from napari_craquelure.io.files import checksum, writing
+from napari_craquelure.io.files import checksum_as_read, is_unchanged, writing
+from napari_craquelure.io.folders import REGISTERED
 from napari_craquelure.io.images import read_image, write_image
+from napari_craquelure.io.outputs import RECEIPTS, claim
 from napari_craquelure.progress import Progress, part
 from napari_craquelure.registration.automatic import Registrar
 from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.quality import Quality
 from napari_craquelure.registration.record import load_registration, save_registration
 from napari_craquelure.registration.result import Registration
-from napari_craquelure.registration.warping import output_grid, warp
+from napari_craquelure.registration.warping import warp
+from napari_craquelure.render.choices import Interpolation
 from napari_craquelure.render.overlays import checkerboard, red_cyan
 from napari_craquelure.render.resample import with_levels
+
+_OVERLAYS = {"checkerboard": checkerboard, "red-cyan": red_cyan}
 
 
 @dataclass(frozen=True)
 class Job:
     reference: Path
     moving: Path
-    output: Path
+    output: Path  # it gets a number if other work has this name
     options: Options
-    resolution: Resolution
+    resolution: Resolution = "reference"
+    interpolation: Interpolation = "cubic"
+    protected: tuple[Path, ...] = ()  # the batch's inputs that lie in the output folder
 
     @property
     def record(self) -> Path:
@@ -44,6 +52,7 @@ class Outcome:
     failure: str = ""
     resumed: bool = False  # an earlier run had done it
     pictures: tuple[bytes, ...] = ()  # overlays, as JPEG
+    report: Path | None = None  # the batch's page
 
     @property
     def verdict(self) -> str:
@@ -54,9 +63,18 @@ class Outcome:
         return " ".join(self.quality.reasons) if self.quality else self.failure
 
 
+def earlier_outcome(output: Path) -> Outcome:
+    """Of a result that lies in a folder, from the record beside it."""
+    result = load_registration(output.with_suffix(".json"))
+    reference, moving = ((*image.files, Path(image.name))[0] for image in (result.reference, result.moving))
+    job = Job(reference, moving, output, result.options)
+    return Outcome(job, result.quality, resumed=True, pictures=_stored_pictures(output))
+
+
 @dataclass(frozen=True)
 class _Reference:
-    key: tuple[object, ...]
+    path: Path
+    options: Options
     registrar: Registrar
     checksum: str
     overviews: Image
@@ -70,17 +88,7 @@ class Worker:
     def run(self, job: Job, progress: Progress) -> Outcome:
         try:
             progress(0, "Reading the images")
-            reference, moving = self._prepared(job), read_image(job.moving)
-            if job.output.exists() and not job.record.exists():
-                raise FileError(
-                    f"{job.output.name} already exists, and no batch made it. Move it, or choose another folder."
-                )
-            earlier = _earlier_result(job, reference, moving)
-            result = earlier or reference.registrar.register(moving, progress=part(progress, 0, 0.6))
-            if not earlier:
-                _write(job, reference, moving, result, part(progress, 0.6, 1))
-            pictures = _pictures(reference.overviews, warp(moving, result))
-            return Outcome(job, result.quality, resumed=earlier is not None, pictures=pictures)
+            return _run(job, self._prepared(job), progress)
         except Cancelled:
             raise
         except CraquelureError as error:
@@ -89,40 +97,63 @@ class Worker:
             return Outcome(job, failure=f"Unexpected {type(error).__name__}: {error}")
 
     def _prepared(self, job: Job) -> _Reference:
-        key = job.reference, job.reference.exists() and job.reference.stat().st_mtime_ns, job.options
-        reference = self._reference
-        if reference is None or reference.key != key:
-            image = read_image(job.reference)
-            reference = _Reference(key, Registrar(image, job.options), checksum(image.sources), with_overviews(image))
-        self._reference = reference
-        return reference
+        known = self._reference
+        is_same = known and (known.path, known.options) == (job.reference, job.options)
+        if not (known and is_same and is_unchanged(known.overviews.stamps)):
+            image, digest = _read(job.reference)
+            known = _Reference(job.reference, job.options, Registrar(image, job.options), digest, with_overviews(image))
+        self._reference = known
+        return known
 
 
-def _write(job: Job, reference: _Reference, moving: Image, result: Registration, progress: Progress) -> None:
-    """Wherever a run is killed, an image has its own record beside it. An earlier one lasts until this is whole."""
-    with writing(job.output) as draft:
-        write_image(draft.with_suffix(".tif"), warp(moving, result, resolution=job.resolution), progress=progress)
-        draft.with_suffix(".tif").rename(draft)
-        job.output.unlink(missing_ok=True)
-        save_registration(job.record, replace(result, reference=replace(result.reference, checksum=reference.checksum)))
+def _run(job: Job, reference: _Reference, progress: Progress) -> Outcome:
+    moving, digest = _read(job.moving)
+    names = job.output.name, job.record.name
+    outputs = claim(job.output.parent, names, [reference.checksum, digest], job.protected, ending=REGISTERED)
+    job = replace(job, output=outputs.paths[0])
+    settings = replace(job.options, device="auto"), job.resolution, job.interpolation
+    recipe = repr((version("napari-craquelure"), reference.registrar.weights, *settings))
+    if outputs.are_current(recipe):
+        return replace(earlier_outcome(job.output), job=job)
 
-
-def _earlier_result(job: Job, reference: _Reference, moving: Image) -> Registration | None:
-    """What an earlier run made of the same files with the same settings."""
-    with suppress(FileError):
-        result = load_registration(job.record)
-        made_from = result.reference.checksum, result.moving.checksum, result.options, result.weights
-        if made_from == (reference.checksum, checksum(moving.sources), job.options, reference.registrar.weights):
-            return result if read_image(job.output).size == output_grid(result, job.resolution)[0] else None
-    return None
-
-
-def _pictures(reference: Image, warped: Image) -> tuple[bytes, ...]:
-    smallest = replace(
-        warped, levels=(np.asarray(warped.levels[-1][..., :4] if warped.is_cube else warped.levels[-1]),), has_data=None
+    result = reference.registrar.register(moving, progress=part(progress, 0, 0.6))
+    result = replace(
+        result,
+        reference=replace(result.reference, checksum=reference.checksum),
+        moving=replace(result.moving, checksum=digest),
     )
-    beside = with_levels(reference, [reference.size, smallest.size]).levels[-1]
-    pair = replace(reference, levels=(beside,)), smallest
-    return tuple(
-        bytes(imagecodecs.jpeg8_encode(np.asarray(overlay(*pair)), 80)) for overlay in (checkerboard, red_cyan)
-    )
+    with outputs.writing(recipe) as (image, record):
+        warped = warp(moving, result, resolution=job.resolution, interpolation=job.interpolation)
+        write_image(image, warped, progress=part(progress, 0.6, 1))
+        save_registration(record, result)
+        pictures = _pictures(reference.overviews, moving, result)
+    for path, picture in zip(_picture_paths(job.output), pictures, strict=True):
+        with writing(path) as draft:
+            draft.write_bytes(picture)
+    return Outcome(job, result.quality, pictures=pictures)
+
+
+def _read(path: Path) -> tuple[Image, str]:
+    """An image, and the checksum of what was read."""
+    image = read_image(path)
+    digest = checksum_as_read(image.sources, image.stamps)
+    if digest is None:
+        raise FileError(f"{path.name} changed while it was being read. Run the batch again.")
+    return image, digest
+
+
+def _pictures(reference: Image, moving: Image, result: Registration) -> tuple[bytes, ...]:
+    warped = warp(moving, result)
+    smallest = np.asarray(warped.levels[-1][..., :4] if warped.is_cube else warped.levels[-1])
+    beside = with_levels(reference, [reference.size, (smallest.shape[0], smallest.shape[1])]).levels[-1]
+    pair = derive(reference, [beside]), derive(warped, [smallest])
+    return tuple(bytes(imagecodecs.jpeg8_encode(np.asarray(overlay(*pair)), 80)) for overlay in _OVERLAYS.values())
+
+
+def _picture_paths(output: Path) -> list[Path]:
+    """They are kept for later reports, when the originals may be out of reach."""
+    return [output.parent / RECEIPTS / f"{output.stem}.{name}" for name in _OVERLAYS]
+
+
+def _stored_pictures(output: Path) -> tuple[bytes, ...]:
+    return tuple(path.read_bytes() for path in _picture_paths(output) if path.is_file())

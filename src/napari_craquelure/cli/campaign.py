@@ -12,8 +12,10 @@ from napari_craquelure.cli.conventions import (
     Compress,
     OutputFolder,
     OutputImage,
+    OutputInterpolation,
     OutputResolution,
     Scheduler,
+    report_skipped,
     with_options,
     working,
 )
@@ -39,19 +41,30 @@ def batch(
         str, typer.Option(help="Which image is the reference in each painting's folder.")
     ] = "*vis*",
     resolution: OutputResolution = "reference",
+    interpolation: OutputInterpolation = "cubic",
     scheduler: Scheduler = None,
 ) -> None:
     """Register many images, and write a report. Run it again to go on after an interruption."""
     if not images and not first.is_dir() and first.suffix.lower() not in TABLES:
         raise typer.BadParameter("Name the images to register after the reference.")
-    pairs = (
-        pairs_with(first, images) if images else pairs_in_folders(first, reference_name) if first.is_dir() else first
-    )
+    pairs = None
+    if images or first.is_dir():
+        pairs = pairs_with(first, images) if images else pairs_in_folders(first, reference_name)
+        report_skipped(pairs.skipped)
     with working(scheduler) as progress:
-        outcomes = cq.register_batch(pairs, output, options, resolution=resolution, progress=progress)
+        outcomes = cq.register_batch(
+            first if pairs is None else pairs,
+            output,
+            options,
+            resolution=resolution,
+            interpolation=interpolation,
+            progress=progress,
+        )
     for outcome in outcomes:
         print(f"{outcome.job.moving.name}: {outcome.quality or outcome.failure}")
-    print(f"The report is {output / 'report.html'}")
+        if outcome.quality:
+            print(f"Saved as {outcome.job.output.name}.")
+    print(f"The report is {outcomes[0].report}")
     raise typer.Exit(any(outcome.quality is None for outcome in outcomes))
 
 
@@ -67,7 +80,9 @@ def mosaic(
     scheduler: Scheduler = None,
 ) -> None:
     """Place X-ray plates or infrared tiles on a photograph, and join them."""
-    files = [pair.moving for pair in pairs_with(master, plates)]
+    pairs = pairs_with(master, plates, deep=False)
+    report_skipped(pairs.skipped)
+    files = [pair.moving for pair in pairs]
     for path in filter(None, (output, plate_map)):
         check_output(path, (master, *files))
     if plate_map and plate_map.resolve() == output.resolve():

@@ -13,9 +13,11 @@ import typer
 from pydantic import ValidationError
 
 from napari_craquelure.errors import CraquelureError
+from napari_craquelure.features.device_setting import use_device
 from napari_craquelure.geometry.choices import Resolution
 from napari_craquelure.progress import Progress
 from napari_craquelure.registration.options import OPTION_FIELDS, Options
+from napari_craquelure.render.choices import Interpolation
 
 OutputImage = Annotated[Path, typer.Option("--output", "-o", help="The image to write: .tif, .zarr, .png or .jpg.")]
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")]
@@ -23,6 +25,10 @@ OutputTable = Annotated[Path, typer.Option("--output", "-o", help="The CSV to wr
 Column = Annotated[str | None, typer.Option(help="The catalogue's column to use, if it has none of the usual names.")]
 Mask = Annotated[Path | None, typer.Option(help="An image that is black except on what to ignore, such as a frame.")]
 OutputResolution = Annotated[Resolution, typer.Option(help="Whose pixel size the output has.")]
+OutputInterpolation = Annotated[Interpolation, typer.Option(help="How values between pixels are found.")]
+PixelSize = Annotated[
+    float | None, typer.Option(metavar="MM", help="The size of a reference pixel on the object: 25.4 / dpi for a scan.")
+]
 Compress = Annotated[bool, typer.Option("--compress", help="Write a smaller TIFF, without loss, more slowly.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")]
 
@@ -37,6 +43,8 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
         except ValidationError as error:
             problem = error.errors()[0]
             raise typer.BadParameter(problem["msg"], param_hint=f"--{problem['loc'][0]}".replace("_", "-")) from error
+        if options.device != "auto":
+            use_device(options.device)
         command(options=options, **arguments)
 
     own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "options"]

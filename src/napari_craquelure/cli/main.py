@@ -41,3 +41,5 @@ def main() -> None:
         app()
     except CraquelureError as error:
         sys.exit(str(error))
+    except OSError as error:  # a name that the system refuses, wherever it is first used
+        sys.exit(f"Can't use {error.filename or 'a file'}: {error.strerror or error}.")

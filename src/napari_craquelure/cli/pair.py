@@ -10,12 +10,15 @@ from napari_craquelure.cli.conventions import (
     Compress,
     Mask,
     OutputImage,
+    OutputInterpolation,
     OutputResolution,
+    PixelSize,
     Scheduler,
     with_options,
     working,
 )
-from napari_craquelure.io.files import check_destination, make_folder
+from napari_craquelure.io.files import check_destination
+from napari_craquelure.io.outputs import claim
 from napari_craquelure.io.suffixes import check_output
 from napari_craquelure.progress import part
 from napari_craquelure.registration.options import Options
@@ -29,10 +32,12 @@ def register(
     options: Options,
     record: Annotated[Path | None, typer.Option(help="Also save the registration, as JSON, to apply it later.")] = None,
     resolution: OutputResolution = "reference",
+    interpolation: OutputInterpolation = "cubic",
     compress: Compress = False,
     reference_mask: Mask = None,
     moving_mask: Mask = None,
     landmarks: Annotated[Path | None, typer.Option(help="Rough landmarks to start from, as BigWarp's CSV.")] = None,
+    pixel_size: PixelSize = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Register one image to another, write the result, and say how far it can be trusted."""
@@ -42,13 +47,15 @@ def register(
         check_destination(record, inputs, (".json",))
     with working(scheduler) as progress:
         progress(0, "Reading the images")
-        first, second = cq.read_image(reference), cq.read_image(moving)
+        first = cq.read_image(reference)
+        second = cq.read_image(moving)
+        if pixel_size is not None:
+            first = first.with_scale(pixel_size)
         clicks = cq.read_landmarks(landmarks) if landmarks else None
         masks = {"reference_mask": reference_mask, "moving_mask": moving_mask}
         result = cq.register(first, second, options, **masks, landmarks=clicks, progress=part(progress, 0, 0.6))
-        cq.write_image(
-            output, cq.warp(second, result, resolution=resolution), compress=compress, progress=part(progress, 0.6, 1)
-        )
+        warped = cq.warp(second, result, resolution=resolution, interpolation=interpolation)
+        cq.write_image(output, warped, compress=compress, progress=part(progress, 0.6, 1))
         if record:
             cq.save_registration(record, result)
     print(result.quality)
@@ -63,19 +70,24 @@ def apply(
     ] = False,
     labels: Annotated[bool, typer.Option("--labels", help="Never mix values.")] = False,
     resolution: OutputResolution = "reference",
+    interpolation: OutputInterpolation = "cubic",
     compress: Compress = False,
     scheduler: Scheduler = None,
 ) -> None:
     """Apply a saved registration to another image."""
     check_output(output, (record, image))
     with working(scheduler) as progress:
-        warped = cq.warp(image, cq.load_registration(record), resolution=resolution, inverse=inverse, labels=labels)
+        result = cq.load_registration(record)
+        warped = cq.warp(
+            image, result, resolution=resolution, inverse=inverse, labels=labels, interpolation=interpolation
+        )
         cq.write_image(output, warped, compress=compress, progress=progress)
 
 
 def sample(folder: Annotated[Path, typer.Argument(help="Where to put the four images.")]) -> None:
     """Write a generated painting in visible light, infrared, UV and X-rays, to try things on."""
     for name, image in cq.sample_images().items():
-        path = make_folder(folder) / f"generated_{name}.tif"
-        cq.write_image(path, image)
-        print(path)
+        outputs = claim(folder, [f"generated_{name}.tif"], ["sample"])
+        with outputs.writing() as (draft,):
+            cq.write_image(draft, image)
+        print(*outputs.paths)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from napari_craquelure.imaging.image import Image, Pixels, Shape
-from napari_craquelure.imaging.lazy import TILE, lazy_pixels, load
+from napari_craquelure.imaging.lazy import TILE, band_shape, lazy_pixels, load
 from napari_craquelure.imaging.tiles import Box
 
 _LARGEST_WINDOW = 4 * TILE  # px a side that are read at once
@@ -53,7 +53,8 @@ def derive(
         "processing": _each_once([*(parent.processing for parent in parents), [processed] if processed else []]),
     }
     if shape[2:] != image.shape[2:]:
-        facts |= {"band_names": (), "wavelengths": (), "rgb": image.rgb and shape[2:] in ((3,), (4,))}
+        facts |= {"band_names": (), "wavelengths": (), "plane_mm": None}
+        facts["rgb"] = image.rgb and shape[2:] in ((3,), (4,))
     if changes.get("rgb", facts["rgb"]) != image.rgb:
         facts["icc_profile"] = None
     derived = Image(**facts).with_spacing(image.spacing and image.spacing.times(*_evened(step, shape)))
@@ -100,8 +101,7 @@ def nearest_levels(image: Image, sizes: Sequence[Shape], box: Box | None = None)
 
 def _draw_nearest(source: Pixels, size: Shape, box: Box, bands: slice) -> np.ndarray:
     step = np.divide(source.shape[:2], size)
-    depth = tuple(len(range(count)[bands]) for count in source.shape[2:])
-    drawn = np.empty(box.shape + depth, source.dtype)
+    drawn = np.empty(box.shape + band_shape(source.shape, bands), source.dtype)
     for part in box.tiles(max(1, int(_LARGEST_WINDOW / step.max()))):
         rows = ((np.arange(part.top, part.bottom) + 0.5) * step[0]).astype(int)
         columns = ((np.arange(part.left, part.right) + 0.5) * step[1]).astype(int)

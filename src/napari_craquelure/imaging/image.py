@@ -38,6 +38,7 @@ class Image:
     stated_spacing: Spacing | None = None  # what is no scale by itself: a print resolution, or oblong pixels
     offset: tuple[float, float] = (0.0, 0.0)  # of a detail: its corner's row and column in the whole, in its own pixels
     wavelengths: tuple[float, ...] = ()  # of a cube's bands, in nm
+    plane_mm: float | None = None  # how far apart the bands are, if they are the planes of a volume
     processing: tuple[str, ...] = ()  # what was done to its values, such as "weave suppressed"
     stamps: tuple[Stamp, ...] = ()  # of the sources
 

@@ -60,6 +60,28 @@ def lazy_pixels(draw: Draw, shape: tuple[int, ...], dtype: DTypeLike) -> da.Arra
     return pixels
 
 
+def mapped(pixels: Pixels, convert: Callable[[np.ndarray], np.ndarray], by_band: bool = False) -> Pixels:
+    """Convert each pixel: at once if they are in memory, and otherwise as they are read.
+
+    `by_band` says that no band depends on another, so that only those that are wanted need be read.
+    """
+    if isinstance(pixels, np.ndarray):
+        return convert(pixels)
+    example = convert(np.zeros((1, 1, *pixels.shape[2:]), pixels.dtype))
+
+    def draw(box: Box, bands: slice) -> np.ndarray:
+        if by_band:
+            return convert(load(pixels, box, bands))
+        return convert(load(pixels, box))[(ALL, ALL, bands)[: example.ndim]]
+
+    return lazy_pixels(draw, pixels.shape[:2] + example.shape[2:], example.dtype)
+
+
+def band_shape(shape: tuple[int, ...], bands: slice) -> tuple[int, ...]:
+    """What follows the rows and columns in the shape of some bands of an image."""
+    return tuple(len(range(count)[bands]) for count in shape[2:])
+
+
 def load(pixels: Pixels, box: Box, bands: slice = ALL) -> np.ndarray:
     """Read a box in the calling thread, which may itself be running a task."""
     key = (*box.slices, bands)[: pixels.ndim]
@@ -87,7 +109,7 @@ def remembered(pixels: Pixels) -> Pixels:
 
     def draw(box: Box, bands: slice) -> np.ndarray:
         snapped = Box(box.top // TILE, box.left // TILE, -(-box.bottom // TILE), -(-box.right // TILE)).scaled(TILE)
-        block = np.empty(box.shape + tuple(len(range(depth)[bands]) for depth in pixels.shape[2:]), pixels.dtype)
+        block = np.empty(box.shape + band_shape(pixels.shape, bands), pixels.dtype)
         for part in snapped.within(whole).tiles(TILE):
             shared = part.within(box)
             block[shared.relative_to(box).slices] = tile(part, bands.start, bands.stop)[shared.relative_to(part).slices]

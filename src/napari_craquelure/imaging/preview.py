@@ -44,7 +44,7 @@ def read_resized(image: Image, size: Shape, convert: Convert = for_opencv) -> np
 
 def preview(image: Image, size: Shape) -> np.ndarray:
     """In eight bits, (H, W) or (H, W, 3). A cube gives its mean, and what is transparent becomes white."""
-    pixels = read_resized(image, size, _mean_of_bands if image.is_cube else for_opencv)
+    pixels = read_resized(image, size, mean_of_bands if image.is_cube else for_opencv)
     whole = Image((pixels.astype(image.dtype),), rgb=image.rgb)
     pixels = to_eight_bits(np.nan_to_num(pixels), default_limits(whole))
     if pixels.shape[2:] == (4,):
@@ -69,5 +69,11 @@ def in_colour(pixels: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels
 
 
-def _mean_of_bands(block: np.ndarray) -> np.ndarray:
-    return np.asarray(block.mean(axis=2, dtype=np.float32))
+def mean_of_bands(block: np.ndarray) -> np.ndarray:
+    """Of those that have a value, so that a dead band spoils nothing. NaN where none has."""
+    mean = np.asarray(block.mean(axis=2, dtype=np.float32))
+    if np.isfinite(mean).all():
+        return mean
+    finite = np.isfinite(block)
+    counts = finite.sum(axis=2, dtype=np.float32)
+    return np.asarray(block.sum(axis=2, dtype=np.float32, where=finite) / np.where(counts, counts, np.nan))

@@ -4,11 +4,11 @@ A copy binned by `factor` has the means of squares of that side, so its pixel i 
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import cv2
 import numpy as np
 
+from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.image import Image, Pixels, Shape
 from napari_craquelure.imaging.lazy import ALL, load
 from napari_craquelure.imaging.tiles import Box
@@ -79,11 +79,26 @@ def shrink(pixels: np.ndarray, size: Shape) -> np.ndarray:
     return by_bands(lambda bands: cv2.resize(bands, size[::-1], interpolation=cv2.INTER_AREA), pixels)
 
 
-def read_binned(pixels: Pixels, box: Box, factor: int, convert: Convert = for_opencv, bands: slice = ALL) -> np.ndarray:
+def shrink_finite(pixels: np.ndarray, size: Shape) -> np.ndarray:
+    """Each mean is of the finite values alone, and is NaN only where most are not."""
+    if pixels.shape[:2] == size or pixels.dtype.kind != "f" or (finite := np.isfinite(pixels)).all():
+        return shrink(pixels, size)
+    share = shrink(finite.astype(pixels.dtype), size)
+    return np.asarray(shrink(np.where(finite, pixels, 0), size) / np.where(share >= 0.5, share, np.nan))
+
+
+def read_binned(
+    pixels: Pixels,
+    box: Box,
+    factor: int,
+    convert: Convert = for_opencv,
+    bands: slice = ALL,
+    reduce: Callable[[np.ndarray, Shape], np.ndarray] = shrink,
+) -> np.ndarray:
     """One box of the binned copy. However large the factor, only a block of the original is in memory at once."""
 
     def read(block: Box) -> np.ndarray:
-        return shrink(convert(load(pixels, block.scaled(factor), bands)), block.shape)
+        return reduce(convert(load(pixels, block.scaled(factor), bands)), block.shape)
 
     depth = len(range(pixels.shape[2])[bands]) if pixels.ndim == 3 else 1
     side = max(1, 2 ** int(np.log2(_BLOCK_VALUES / max(1, depth / 4)) / 2) // factor)
@@ -109,7 +124,8 @@ def with_overviews(image: Image) -> Image:
     levels, factors = [image.levels[0]], [1]
     for factor in level_factors(image.size)[1:]:
         if factor >= factor_that_fits(image.size):
-            binned = read_binned(levels[-1], Box.of(binned_size(image.size, factor)), factor // factors[-1])
+            whole = Box.of(binned_size(image.size, factor))
+            binned = read_binned(levels[-1], whole, factor // factors[-1], reduce=shrink_finite)
             levels.append(binned > 0.5 if image.dtype == bool else binned.astype(image.dtype, copy=False))
             factors.append(factor)
-    return replace(image, levels=tuple(levels))
+    return derive(image, levels, has_data=image.has_data and with_overviews(image.has_data)) if levels[1:] else image

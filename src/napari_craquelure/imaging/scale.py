@@ -51,8 +51,8 @@ class Measured(Protocol):
 def spacing_of(image: Measured) -> Spacing | None:
     """The image's scale if it has one, or else what its file stated."""
     if image.pixel_size_mm:
-        return Spacing(image.pixel_size_mm, image.pixel_size_mm, image.scale_source or BY_THE_USER)
-    return image.stated_spacing
+        return Spacing(image.pixel_size_mm, image.pixel_size_mm, getattr(image, "scale_source", "") or BY_THE_USER)
+    return getattr(image, "stated_spacing", None)
 
 
 def agreed_spacing(reference: Spacing | None, moving: Spacing | None, zoom: float) -> Spacing | None:

@@ -10,4 +10,3 @@ class Stamp(NamedTuple):
     path: Path
     size: int
     modified_ns: int
-    inode: int

@@ -25,12 +25,12 @@ def write_arrays(
 
 @contextmanager
 def reading_arrays(path: PathLike, kind: str, version: int) -> Iterator[tuple[dict[str, np.ndarray], Any]]:
-    """The arrays and the notes. What goes wrong while they are unpacked is reported as the file's fault."""
+    """The arrays and notes of any version up to this one. A failure to unpack them is reported as the file's."""
     with reading(path, f"a {kind}", _LARGEST_MB) as path, safetensors.safe_open(path, "np") as file:
         metadata = file.metadata() or {}
         if metadata.get("format") != f"napari-craquelure {kind}":
             raise ValueError(f"it is not a {kind} saved by napari-craquelure")
-        if metadata["version"] != str(version):
+        if not 1 <= int(metadata["version"]) <= version:
             raise ValueError("it was saved by a later version of napari-craquelure, which you need to install")
         arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (it is no dict)
         if not all(np.isfinite(array).all() for array in arrays.values()):

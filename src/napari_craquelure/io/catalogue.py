@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from unicodedata import normalize
 
 from napari_craquelure.errors import FileError
 from napari_craquelure.io.files import PathLike, check_destination, reading
-from napari_craquelure.io.tables import Row, column_key, header_and_body, read_rows, write_rows
+from napari_craquelure.io.tables import Row, column_key, copy_with_changes, file_key, header_and_body, read_rows
 
 FILE_COLUMNS = "file", "file name", "image", "image file", "path", "page"
 
@@ -70,12 +69,10 @@ class Catalogue:
         return [spellings.setdefault(cell.casefold(), cell) for cell in cells]
 
     def write_copy(self, path: PathLike, column: int, changes: Mapping[Path, str]) -> None:
-        check_destination(path, [self.path], (".csv",))
-        changed = {tuple(row.cells): value for image, value in changes.items() if (row := self.row_of(image))}
-        rows = [
-            [*cells[:column], changed.get(tuple(cells), cells[column]), *cells[column + 1 :]] for _, cells in self.rows
-        ]
-        write_rows(path, [self.header, *rows])
+        """Only the changed cells differ from the catalogue."""
+        check_destination(path, [self.path], tuple(dict.fromkeys([".csv", self.path.suffix.lower()])))
+        by_line = {row.line: value for image, value in changes.items() for row in self.rows_of(image)}
+        copy_with_changes(self.path, path, column, by_line)
 
     @cached_property
     def _by_name(self) -> dict[str, list[tuple[tuple[str, ...], Row]]]:
@@ -96,5 +93,5 @@ def read_catalogue(path: PathLike) -> Catalogue:
 
 
 def _parts(name: str) -> tuple[str, ...]:
-    plain = " ".join(normalize("NFC", name).split()).casefold().replace("\\", "/")
+    plain = file_key(name).replace("\\", "/")
     return tuple(part for part in PurePosixPath(plain).parts if part != "..")

@@ -46,7 +46,7 @@ def checksum(paths: Iterable[Path]) -> str:
 def stamp(path: Path) -> Stamp:
     """The state of a file or a store now. It differs once that has been replaced or written to."""
     status = path.stat()
-    return Stamp(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ino)
+    return Stamp(path.resolve(), status.st_size, status.st_mtime_ns)
 
 
 def is_unchanged(stamps: Iterable[Stamp]) -> bool:

@@ -1,41 +1,78 @@
-"""The images in folders."""
+"""The images in folders, and the pictures that were passed over."""
 
-import os
-from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from napari_craquelure.errors import FileError
 from napari_craquelure.io.files import PathLike
-from napari_craquelure.io.suffixes import CUBE_DATA, READABLE
+from napari_craquelure.io.suffixes import CUBE_DATA, CUBE_HEADERS, READABLE, UNREAD_PICTURES, VOLUMES, reader_for
 
 REGISTERED = "_registered"  # ends the names of a batch's own outputs
-_IMAGES = set(READABLE) - set(CUBE_DATA)
 
 
-def images_in(paths: Iterable[PathLike]) -> list[Path]:
-    """The paths, with each folder replaced by the images in it that are not a batch's outputs."""
-    images: list[Path] = []
-    for path in map(Path, paths):
-        if path.is_dir() and not _is_image(path):
-            images += sorted(one for one in path.iterdir() if _is_image(one) and not one.stem.endswith(REGISTERED))
-        else:
-            images.append(path)
-    return images
+@dataclass
+class Survey:
+    """Nothing that could be a picture is left out. Hidden files, tables and notes are no pictures."""
+
+    images: list[Path] = field(default_factory=list)
+    skipped: dict[Path, str] = field(default_factory=dict)  # with a sentence that names it and says why
+    folders: list[Path] = field(default_factory=list)  # that have not been looked into
+
+
+def survey(folder: PathLike, deep: bool = True) -> Survey:
+    """What a folder holds, and with `deep` its subfolders too.
+
+    >>> found = survey("pages")
+    >>> print(*found.skipped.values())
+    """
+    if not Path(folder).is_dir():
+        raise FileError(f"There is no folder {folder}.")
+    found = Survey(folders=[Path(folder)])
+    visited = set()
+    while found.folders and (deep or not visited):
+        current = found.folders.pop()
+        if current.resolve() not in visited:  # a link may lead in a circle
+            visited.add(current.resolve())
+            _look_into(current, found)
+    found.images.sort()
+    return found
 
 
 def images_under(folder: PathLike) -> list[Path]:
     """Those of subfolders too. A folder with none is an error: it may be a drive that is not plugged in."""
-    if not Path(folder).is_dir():
-        raise FileError(f"There is no folder {folder}.")
-    images: list[Path] = []
-    for parent, folders, files in os.walk(folder):
-        images += filter(_is_image, (Path(parent, name) for name in folders + files))
-        folders[:] = [name for name in folders if not name.startswith(".") and not _is_image(Path(name))]
-    if not images:
-        raise FileError(f"There are no images in {folder}.")
-    return sorted(images)
+    found = survey(folder)
+    if not found.images:
+        raise FileError(" ".join([f"There are no images in {folder}.", *list(found.skipped.values())[:1]]))
+    return found.images
 
 
-def _is_image(path: Path) -> bool:
-    is_store = path.suffix.lower() == ".zarr"
-    return path.suffix.lower() in _IMAGES and not path.name.startswith(".") and (is_store or not path.is_dir())
+def is_store(path: Path) -> bool:
+    return path.suffix.lower() == ".zarr"
+
+
+def _look_into(folder: Path, found: Survey) -> None:
+    try:
+        members = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        found.skipped[folder] = f"The folder {folder.name} can't be opened: {error.strerror}."
+        return
+    described = {path.stem.lower() for path in members if path.suffix.lower() in CUBE_HEADERS}
+    for path in members:
+        suffix = path.suffix.lower()
+        if path.is_dir():
+            (found.images if is_store(path) else found.folders).append(path)
+        elif suffix in (*CUBE_DATA, "") and {path.stem.lower(), path.name.lower()} & described:
+            continue  # its header stands for it
+        elif suffix in UNREAD_PICTURES or path.name.lower().endswith(VOLUMES):
+            found.skipped[path] = f"{path.name} is in a format that can't be used here. Save it as a TIFF."
+        elif (suffix in READABLE and suffix not in CUBE_DATA) or _holds_an_image(path):
+            found.images.append(path)
+        elif suffix in CUBE_DATA:
+            found.skipped[path] = f"{path.name} has no header beside it."
+
+
+def _holds_an_image(path: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return path.is_file() and reader_for(path) not in (None, "cubes")
+    return False

@@ -9,31 +9,40 @@ from typing import Any, TypeAlias
 
 from napari_craquelure.imaging.image import Image, Shape, from_arrays
 from napari_craquelure.io.files import PathLike, reading, stamp, writing
-from napari_craquelure.io.suffixes import READERS, WRITERS, check_output, name_of
+from napari_craquelure.io.stores import image_group
+from napari_craquelure.io.suffixes import CAMERA_RAW, READABLE, WRITERS, check_output, name_of, reader_for
 from napari_craquelure.progress import Progress, silent
 
 ImageLike: TypeAlias = Image | PathLike | Any
-
-_SIGNATURES = {b"II*\0": "tiff", b"MM\0*": "tiff", b"II+\0": "tiff", b"MM\0+": "tiff"}
 
 
 def read_image(path: PathLike) -> Image:
     """Open an image or a cube, upright, with its bit depth, colour profile, pixel size and band names.
 
-    Large files are read lazily wherever their format allows it.
+    Large files are read lazily wherever their format allows it. What a reader doesn't understand is refused by name.
+
+    >>> xray = cq.read_image("xray.dcm")
+    >>> xray.pixel_size_mm, xray.scale_source
+    (0.05, 'from the DICOM header')
     """
     with reading(path, "an image") as path:
         before = stamp(path)
-        image: Image = _format(_reader_for(path)).read(path)
+        image: Image = _format(reader_for(path) or "pictures").read(path)
         sources = tuple(map(Path.resolve, image.sources or (path,)))
         stamps = tuple(before if source == before.path else stamp(source) for source in sources)
         return replace(image, name=name_of(path), sources=sources, stamps=stamps)
 
 
 def write_image(path: PathLike, image: ImageLike, *, compress: bool = False, progress: Progress = silent) -> None:
-    """Write a tiled pyramidal TIFF, an OME-Zarr, a PNG or a JPEG, by the suffix. `compress` applies to TIFF.
+    """Write an image with all its facts. The file appears only once it is complete, and never in place of an input.
 
-    The file appears only once it is complete, and never in place of one that the image was made from.
+    Args:
+        path: Ends in .tif (a pyramid), .zarr (OME-Zarr), .png or .jpg.
+        image: An `Image`, a path or an array.
+        compress: Deflate a TIFF, without loss.
+        progress: Called with the share done and the activity.
+
+    >>> cq.write_image("xray_registered.tif", cq.warp("xray.tif", result))
     """
     image = as_image(image)
     check_output(path, image.sources)
@@ -52,18 +61,15 @@ def as_image(image: ImageLike, size: Shape | None = None) -> Image:
     return from_arrays([image], bands_first=False if shape[:2] == size else True if shape[1:] == size else None)
 
 
-def _reader_for(path: Path) -> str:
-    """What a file holds counts for more than its suffix, which people change."""
-    if path.is_dir():
-        return "ome_zarr"
-    with path.open("rb") as file:
-        head = file.read(132)
-    if not head:
-        raise ValueError("the file is empty")
-    if head[128:] == b"DICM":
-        return "dicom"
-    named = next((name for name in ("cubes", "dicom") if path.suffix.lower() in READERS[name]), "pictures")
-    return _SIGNATURES.get(head[:4], named)
+def can_read(path: PathLike) -> bool:
+    """A quick guess, by the suffix, the first bytes or a store's attributes."""
+    path = Path(path)
+    try:
+        if path.is_dir():
+            return bool(image_group(path))
+        return path.suffix.lower() in READABLE or (path.suffix.lower() not in CAMERA_RAW and bool(reader_for(path)))
+    except (OSError, ValueError):
+        return False
 
 
 def _format(name: str) -> Any:

@@ -13,4 +13,5 @@ def write_page(path: Path, template: str, **values: object) -> None:
     pages = Environment(loader=PackageLoader("napari_craquelure", "templates"), autoescape=True)
     pages.filters["jpeg"] = lambda data: f"data:image/jpeg;base64,{b64encode(data).decode()}"
     with writing(path) as draft:
-        pages.get_template(template).stream(version=version("napari-craquelure"), **values).dump(str(draft), "utf-8")
+        page = pages.get_template(template).stream(version=version("napari-craquelure"), **values)
+        page.dump(str(draft), "utf-8", "replace")

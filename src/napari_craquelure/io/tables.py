@@ -2,14 +2,21 @@
 
 import csv
 import io
+import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
-from napari_craquelure.io.files import PathLike, writing
+from napari_craquelure.io.files import PathLike, reading, writing
 
 _LARGEST_BYTES = 100_000_000
+_BYTE_ORDER_MARK = "\ufeff"
+_SEPARATORS = "\t;|,"  # a comma may be a decimal mark, so it loses a tie
+_ROWS_EXAMINED = 200
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -20,19 +27,41 @@ class Row(NamedTuple):
 
 
 def read_rows(path: Path) -> list[Row]:
-    """The rows that are not empty, split at commas, semicolons or tabs. Raises ValueError."""
-    if path.stat().st_size > _LARGEST_BYTES:
-        raise ValueError(f"it is larger than {_LARGEST_BYTES // 10**6} MB")
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ValueError("it is not UTF-8 text; save it as 'CSV UTF-8'") from error
-    lines = text.splitlines()[:200]
-    # A comma may be a decimal mark, so it is the separator only if no other is in most lines.
-    separator = next((mark for mark in "\t;|" if 2 * sum(mark in line for line in lines) > sum(map(bool, lines))), ",")
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    return [row for row in rows if any(row.cells)]
+    """The rows that are not empty, split at commas, semicolons, tabs or bars. Raises ValueError."""
+    text = _text(path).removeprefix(_BYTE_ORDER_MARK)
+    return [row for row in _split(text, _separator(text)) if any(row.cells)]
+
+
+def copy_with_changes(source: Path, path: PathLike, column: int, changes: Mapping[int, str]) -> None:
+    """Copy a table byte for byte, but for one cell in some rows. `changes` has the new text for each `Row.line`."""
+    with reading(source, "a table"):
+        stored = _text(source)
+    text = stored.removeprefix(_BYTE_ORDER_MARK)
+    separator = _separator(text)
+    lines = list(io.StringIO(text, newline=""))
+    parts = [stored[: len(stored) - len(text)]]
+    for start, end in pairwise([0, *(row.line for row in _split(text, separator))]):
+        record = "".join(lines[start:end])
+        parts.append(_with_cell(record, separator, column, changes[end]) if end in changes else record)
+    with writing(path) as draft:
+        draft.write_bytes("".join(parts).encode())
+
+
+def file_named(table: Path, cell: str) -> Path:
+    """The file that a cell names, from the table's folder. Accents and letter case need not be as on the disk."""
+    literal = table.parent / cell.replace("\\", "/")
+    found = Path()
+    for name in literal.parts:
+        if not os.path.lexists(found / name):
+            with suppress(OSError, ValueError):
+                (name,) = (other.name for other in found.iterdir() if file_key(other.name) == file_key(name))
+        found /= name
+    return found
+
+
+def file_key(name: str) -> str:
+    """The same for all spellings of a file's name. A Mac stores an accent apart from its letter."""
+    return " ".join(normalize("NFC", name).split()).casefold()
 
 
 def header_and_body(rows: list[Row], is_header: Callable[[list[str]], bool]) -> tuple[list[str], list[Row]] | None:
@@ -76,13 +105,55 @@ def numbers(rows: list[Row]) -> list[list[float]]:
 
 def write_rows(path: PathLike, rows: Iterable[Sequence[object]], quote_all: bool = False) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    with writing(path) as draft, draft.open("w", encoding="utf-8" if quote_all else "utf-8-sig", newline="") as file:
+    encoding = "utf-8" if quote_all else "utf-8-sig"
+    with writing(path) as draft, draft.open("w", encoding=encoding, errors="replace", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL)
-        writer.writerows([f"'{cell}" if _is_formula(cell) else cell for cell in row] for row in rows)
+        writer.writerows(map(_as_text, row) for row in rows)
 
 
-def _is_formula(cell: object) -> bool:
-    return isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) and not _NUMBER.fullmatch(cell)
+def _as_text(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > _LARGEST_BYTES:
+        raise ValueError(f"it is larger than {_LARGEST_BYTES // 10**6} MB")
+    try:
+        return path.read_bytes().decode()
+    except UnicodeDecodeError as error:
+        raise ValueError("it is not UTF-8 text; save it as 'CSV UTF-8'") from error
+
+
+def _split(text: str, separator: str) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    return (Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
+
+
+def _separator(text: str) -> str:
+    """The mark that gives the longest table: a first row, and rows below it that it splits into no more cells."""
+
+    def table_length(mark: str) -> int:
+        widths: list[int] = []
+        with suppress(csv.Error):  # the wrong mark may leave a quote open
+            rows = (row for row in _split(text, mark) if any(row.cells) and not _is_comment(row))
+            widths.extend(len(row.cells) for row in islice(rows, _ROWS_EXAMINED))
+        runs = (takewhile(range(2, first + 1).__contains__, widths[start:]) for start, first in enumerate(widths))
+        return max((len(list(run)) for run in runs), default=0)
+
+    lengths = {mark: table_length(mark) for mark in _SEPARATORS}
+    return max(lengths, key=lengths.__getitem__) if any(lengths.values()) else ","
+
+
+def _with_cell(record: str, separator: str, column: int, text: str) -> str:
+    body = record.rstrip("\r\n")
+    mark = re.escape(separator)
+    cells = re.findall(rf'{mark}( *"(?:[^"]|"")*"[^{mark}]*|[^{mark}]*)', separator + body)
+    cells += [""] * (column + 1 - len(cells))
+    text = str(_as_text(text))
+    is_quoted = cells[column].lstrip().startswith('"') or any(special in text for special in f'{separator}"\r\n')
+    cells[column] = '"' + text.replace('"', '""') + '"' if is_quoted else text
+    return separator.join(cells) + record[len(body) :]
 
 
 def _is_comment(row: Row) -> bool:

@@ -2,6 +2,8 @@
 
 import gzip
 import os
+from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -9,22 +11,26 @@ from typing import Any
 import numpy as np
 
 from napari_craquelure.errors import CraquelureError, FileError
+from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.volume import Volume
 from napari_craquelure.io.files import PathLike, check_destination, reading, writing
-from napari_craquelure.io.images import read_image
-from napari_craquelure.io.suffixes import VOLUMES
+from napari_craquelure.io.images import can_read, read_image
+from napari_craquelure.io.suffixes import VOLUMES, reader_for
 
 _MOST_VOXELS, _LARGEST_MESH_MB = 2e9, 200
+_UNEVEN = 0.1  # of the step between slices: more than rounding in their positions
+_LARGEST_TILT = 0.01  # radians
 MESHES = ".ply", ".obj", ".off"  # not STL, which doesn't number its vertices
 
 
 def read_volume(path: PathLike) -> Volume:
-    """NIfTI, NRRD, MetaImage, a folder with a DICOM series, or a stack in one file, whose voxels count as cubes."""
-    if not Path(path).is_dir() and not Path(path).name.lower().endswith(VOLUMES):
-        stack = read_image(path)
-        if not stack.is_cube:
-            raise FileError(f"{Path(path).name} is a flat image, not a volume.")
-        return Volume(stack.levels[0].transpose(2, 0, 1), name=stack.name, sources=stack.sources)
+    """NIfTI, NRRD, MetaImage, a folder with one DICOM series, or a stack of images in one file or OME-Zarr.
+
+    >>> cq.read_volume("scan.nii.gz").spacing
+    (2.0, 0.5, 0.5)
+    """
+    if not is_volume(path) and (can_read(path) or not Path(path).is_dir()):
+        return _from_stack(read_image(path), Path(path).name)
     with reading(path, "a volume") as path:
         try:
             image = _scan(path.resolve(strict=True))
@@ -38,11 +44,54 @@ def read_volume(path: PathLike) -> Volume:
         return Volume(voxels, image.GetSpacing()[::-1], path.name.partition(".")[0], to_scanner, (path.resolve(),))
 
 
+def is_volume(path: PathLike) -> bool:
+    """Whether it is a file in a format for volumes, or a folder with DICOM files."""
+    path = Path(path)
+    if not path.is_dir():
+        return path.name.lower().endswith(VOLUMES)
+    with suppress(OSError, ValueError):
+        return any(reader_for(file) == "dicom" for file in path.iterdir() if file.is_file() and file.stat().st_size)
+    return False
+
+
+def _from_stack(stack: Image, file_name: str) -> Volume:
+    """Its voxels count as cubes unless the file gives all three of their sides."""
+    if not stack.is_cube:
+        raise FileError(f"{file_name} is a flat image, not a volume.")
+    volume = Volume(stack.levels[0].transpose(2, 0, 1), name=stack.name, sources=stack.sources)
+    if not (stack.plane_mm and stack.spacing and stack.spacing.physical):
+        return volume
+    spacing = stack.plane_mm, stack.spacing.height_mm, stack.spacing.width_mm
+    return replace(volume, spacing=spacing, to_scanner=volume.to_scanner * [*spacing, 1])
+
+
+def _series(folder: Path) -> list[str]:
+    """The files of the one series in a folder, in order. ITK would take any series, and spread its slices evenly."""
+    import pydicom  # slow to import
+
+    reader = _library("SimpleITK").ImageSeriesReader
+    series = reader.GetGDCMSeriesIDs(str(folder))
+    if len(series) != 1:
+        raise ValueError(
+            f"it holds {len(series) or 'no'} DICOM series; put the one that you need in a folder of its own"
+        )
+    files = list(reader.GetGDCMSeriesFileNames(str(folder), series[0]))
+    headers = [pydicom.dcmread(file, stop_before_pixels=True, force=True) for file in files]
+    if len(files) > 2 and all(header.get("ImagePositionPatient") for header in headers):
+        steps = np.diff([header.ImagePositionPatient for header in headers], axis=0)
+        usual = np.median(steps, axis=0)
+        tolerance = _UNEVEN * np.linalg.norm(usual)
+        if (uneven := np.linalg.norm(steps - usual, axis=1) >= tolerance).any():
+            raise ValueError(f"a slice is missing, repeated or out of step after {Path(files[uneven.argmax()]).name}")
+        in_plane = np.reshape(headers[0].get("ImageOrientationPatient") or np.zeros(6), (2, 3)) @ usual
+        if np.linalg.norm(in_plane) > _LARGEST_TILT * np.linalg.norm(usual):
+            raise ValueError("its slices are tilted against their stack; resample it upright first")
+    return files
+
+
 def _scan(path: Path) -> Any:
     itk = _library("SimpleITK")
-    files = itk.ImageSeriesReader.GetGDCMSeriesFileNames(str(path)) if path.is_dir() else [str(path)]
-    if not files:
-        raise ValueError("it holds no DICOM series")
+    files = _series(path) if path.is_dir() else [str(path)]
     header = itk.ImageFileReader()
     header.SetFileName(files[0])
     header.ReadImageInformation()

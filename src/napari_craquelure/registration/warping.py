@@ -10,8 +10,10 @@ from napari_craquelure.geometry.choices import Resolution
 from napari_craquelure.geometry.transform import affine, project, scaling
 from napari_craquelure.imaging.image import Image, Shape
 from napari_craquelure.imaging.pyramid import level_sizes
+from napari_craquelure.imaging.scale import Spacing, agreed_spacing, spacing_of
 from napari_craquelure.io.images import ImageLike, as_image
 from napari_craquelure.registration.result import Registration
+from napari_craquelure.render.choices import Interpolation
 from napari_craquelure.render.resample import resample
 
 
@@ -22,13 +24,23 @@ def warp(
     resolution: Resolution = "reference",
     inverse: bool = False,
     labels: bool = False,
+    interpolation: Interpolation = "cubic",
     sizes: Sequence[Shape] | None = None,
 ) -> Image:
     """The moving image, or any other on its grid, as it lies on the reference. Nothing is drawn until it is used.
 
-    With `resolution="moving"` the result has the reference's frame but pixels as fine as the moving image's, and covers
-    only the overlap's bounding box if that is a small part of it. `inverse` takes an image on the reference's grid
-    to the moving image's instead. `labels` keeps values from being mixed. `sizes` are those of the pyramid's levels.
+    Args:
+        image: An `Image`, a path or an array.
+        result: The registration.
+        resolution: With "moving", the result has the reference's frame but pixels as fine as the moving image's. If the
+            overlap is a small part of the reference it covers only that, and its `offset` says where.
+        inverse: Take an image on the reference's grid to the moving image's instead.
+        labels: The values name regions, and are never mixed.
+        interpolation: "cubic", "linear" or "nearest". None of them leaves the range of the neighbouring values.
+        sizes: Those of the pyramid's levels.
+
+    >>> registered = cq.warp("xray.tif", result)
+    >>> counts = cq.warp("lead.tif", result, interpolation="nearest")
     """
     source, target = (result.reference, result.moving) if inverse else (result.moving, result.reference)
     image = as_image(image, size=source.size)
@@ -39,18 +51,28 @@ def warp(
         )
     to_source = result.moving_to_reference if inverse else result.reference_to_moving
     size, to_target = (target.size, np.eye(3)) if inverse else output_grid(result, resolution)
-
-    pixel_mm = target.pixel_size_mm
-    if not pixel_mm and (own_mm := image.pixel_size_mm or source.pixel_size_mm):
-        pixel_mm = own_mm * result.scale ** (-1 if inverse else 1)
-    described = replace(
-        image,
-        name=f"{image.name or 'image'} registered",
-        labels=labels or image.labels,
-        pixel_size_mm=pixel_mm and pixel_mm * float(to_target[0, 0]),
-        sources=image.sources + result.sources,
+    step = float(to_target[0, 0])
+    warped = resample(
+        replace(image, labels=labels or image.labels),
+        lambda points: to_source(project(to_target, points)),
+        sizes or level_sizes(size),
+        interpolation,
     )
-    return resample(described, lambda points: to_source(project(to_target, points)), sizes or level_sizes(size))
+    spacing = _spacing(image, result, inverse)
+    top, left = (project(to_target, np.full(2, -0.5)) + 0.5) / step
+    return replace(
+        warped.with_spacing(spacing and spacing.times(step)),
+        name=f"{image.name or 'image'} registered",
+        offset=(round(float(top), 6), round(float(left), 6)),
+        sources=tuple(dict.fromkeys(image.sources + result.sources)),
+    )
+
+
+def _spacing(image: Image, result: Registration, inverse: bool) -> Spacing | None:
+    """Of a pixel of the grid that the image goes to. The image may have been given a scale since it was registered."""
+    source, target = (result.reference, result.moving) if inverse else (result.moving, result.reference)
+    own = image.spacing if image.spacing and image.spacing.physical else spacing_of(source)
+    return agreed_spacing(spacing_of(target), own, 1 / result.scale if inverse else result.scale)
 
 
 def output_grid(result: Registration, resolution: Resolution) -> tuple[Shape, np.ndarray]:

@@ -1,47 +1,63 @@
 """Draw an image on another grid, lazily and a tile at a time, in its own pixel type."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import get_args
 
-import cv2
 import numpy as np
 
+from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.derive import cropped as cropped
+from napari_craquelure.imaging.derive import derive, nearest_levels
 from napari_craquelure.imaging.image import Image, Pixels, Shape
-from napari_craquelure.imaging.lazy import lazy_pixels, load
+from napari_craquelure.imaging.lazy import ALL, band_shape, lazy_pixels, load
 from napari_craquelure.imaging.preview import rescaled
 from napari_craquelure.imaging.pyramid import (
     STORED_LEVEL_MARGIN,
     binned_size,
     binning_for,
-    by_bands,
-    low_pass,
     read_binned,
+    shrink_finite,
     stored_level,
 )
 from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.render.choices import Interpolation
+from napari_craquelure.render.interpolation import fill_gaps, interpolate
+from napari_craquelure.render.positions import PointMap as PointMap
+from napari_craquelure.render.positions import TilePositions
 
-PointMap = Callable[[np.ndarray], np.ndarray]
-"""From (..., 2) points of the new grid to where they lie in the image."""
+_FILTER_REACH = 5  # px
+_LARGEST_WINDOW = 4096  # px a side that one tile reads at once
+_LARGEST_BEND = 0.4  # px of the output between knots. Interpolating a bend errs by an eighth of it.
 
-_FILTER_REACH = 5
 
+def resample(
+    image: Image,
+    to_source: PointMap,
+    sizes: Sequence[Shape],
+    interpolation: Interpolation = "cubic",
+    overhang: float = 0,
+) -> Image:
+    """A pyramid with levels of these sizes, each drawn straight from the image. Where it has no data, it is 0.
 
-def resample(image: Image, to_source: PointMap, sizes: Sequence[Shape]) -> Image:
-    """A pyramid with levels of these sizes, each drawn straight from the image. Pixels outside it are 0."""
-    samplers = [_Sampler(image, to_source, sizes[0], size) for size in sizes]
-    levels = tuple(lazy_pixels(sampler.draw, sampler.size + image.shape[2:], image.dtype) for sampler in samplers)
+    No value lies outside the range of its neighbours, and labels are never mixed. The image's edge pixels go on for
+    `overhang` pixels. The result has no scale, as only the caller knows the new grid's.
+    """
+    if interpolation not in get_args(Interpolation):
+        raise CraquelureError(f"The interpolation must be one of {', '.join(get_args(Interpolation))}.")
+    method = "nearest" if image.labels else interpolation
+    samplers = [_Sampler(image, to_source, sizes[0], size, method, overhang) for size in sizes]
+    levels = [lazy_pixels(sampler.draw, sampler.size + image.shape[2:], image.dtype) for sampler in samplers]
     has_data = Image(tuple(lazy_pixels(sampler.draw_has_data, sampler.size, bool) for sampler in samplers))
-    return replace(image, levels=levels, has_data=has_data)
+    return derive(image, levels, has_data=has_data, offset=(0.0, 0.0)).with_spacing(None)
 
 
 def with_levels(image: Image, sizes: Sequence[Shape]) -> Image:
     """The same image as a pyramid with levels of these sizes. Levels that it has already are kept."""
     own = {level.shape[:2]: level for level in image.levels}
     drawn = resample(image, np.asarray, sizes).levels
-    levels = tuple(own.get(size, level) for size, level in zip(sizes, drawn, strict=True))
-    return replace(image, levels=levels, has_data=image.has_data and with_levels(image.has_data, sizes))
+    return derive(image, [own.get(size, level) for size, level in zip(sizes, drawn, strict=True)])
 
 
 @dataclass(frozen=True)
@@ -52,88 +68,108 @@ class _Sampler:
     to_source: PointMap
     full_size: Shape
     size: Shape
+    method: Interpolation
+    overhang: float
 
     def draw(self, box: Box, bands: slice) -> np.ndarray:
+        shape = box.shape + band_shape(self.image.shape, bands)
+        positions = self._positions(box)
+        if positions.misses_source:
+            return np.zeros(shape, self.image.dtype)
         pixels, own, factor = self._source
-        knots = self._knots(box)
-        depth = (len(range(self.image.shape[2])[bands]),) if pixels.ndim == 3 else ()
         level = Box.of(binned_size(self.image.size, factor))
-        binned = ((knots + 0.5) / factor - 0.5).clip(-_FILTER_REACH * 100, np.add(level.shape, _FILTER_REACH * 100))
-        window = Box.around(binned.reshape(-1, 2)).grown(_FILTER_REACH).within(level)
-        if not window.area:
-            return np.zeros(box.shape + depth, self.image.dtype)
-        positions = self._interpolated(binned - window.origin, box)
-        if self.image.labels:
-            nearest = np.floor(positions + 0.5).astype(int).clip(0, np.subtract(window.shape[::-1], 1))
-            tile = load(pixels, window, bands)[nearest[..., 1], nearest[..., 0]]
+        window = Box.around((positions.bounds + 0.5) / factor - 0.5).grown(_FILTER_REACH).within(level)
+        if max(window.shape) > _LARGEST_WINDOW and box.area > 1:
+            return self._draw_in_parts(box, bands)
+        mask = self._mask_with_gaps_in(window)
+        if self.method == "nearest":
+            tile = interpolate(load(pixels, window, bands), positions.dense(window.origin, factor), "nearest", 1)
         else:
-            tile = self._cubic(read_binned(pixels, window, factor // own, bands=bands), positions, self._step / factor)
-        tile = as_type(tile, self.image.dtype).reshape(box.shape + depth)
-        if (inside := self._inside(knots, box)) is not None:
-            tile[~inside] = 0
+            source = pixels if mask is None else _gaps_as_nan(pixels, mask)
+            binned = read_binned(source, window, factor // own, bands=bands, reduce=shrink_finite)
+            tile = self._interpolated(binned, positions.dense(window.origin, factor), self._step / factor)
+        tile = as_type(tile, self.image.dtype).reshape(shape)
+        has_data = positions.inside() if mask is None else self.draw_has_data(box, ALL)
+        if has_data is not None:
+            tile[~has_data] = 0
         return tile
 
     def draw_has_data(self, box: Box, bands: slice) -> np.ndarray:
-        if self.image.has_data is not None:
-            return replace(self, image=replace(self.image.has_data, labels=True)).draw(box, bands)
-        inside = self._inside(self._knots(box), box)
+        if self._mask_sampler is not None:
+            return self._mask_sampler.draw(box, bands).astype(bool, copy=False)
+        inside = self._positions(box).inside()
         return np.ones(box.shape, bool) if inside is None else inside
 
-    @property
-    def _knot_spacing(self) -> int:
-        """The map is so smooth that it is exact enough when interpolated between knots this many pixels apart."""
-        return 16 if max(self.size) > 2048 else 8
+    def _draw_in_parts(self, box: Box, bands: slice) -> np.ndarray:
+        tile = np.empty(box.shape + band_shape(self.image.shape, bands), self.image.dtype)
+        for part in box.tiles(-(-max(box.shape) // 2)):
+            tile[part.relative_to(box).slices] = self.draw(part, bands)
+        return tile
 
-    @cached_property
-    def _step(self) -> float:
-        """Source pixels for each pixel of this level, where the source is."""
-        probes = Box.of(self.size).lattice(max(self.size) / 32).reshape(-1, 2)
-        here, down, across = (self._sources(probes + offset) for offset in ([0, 0], [1, 0], [0, 1]))
-        areas = np.abs(np.linalg.det(np.stack([down - here, across - here], axis=1)))
-        nearest = np.argmin(np.linalg.norm(here - Box.of(self.image.size).centre, axis=1))
-        return float(np.sqrt(areas[nearest]))
+    def _interpolated(self, source: np.ndarray, positions: np.ndarray, step: float) -> np.ndarray:
+        """A value that is not a number stays as large as it was: it goes to the pixels that are nearest to it."""
+        if source.dtype.kind != "f" or np.isfinite(source).all():
+            return interpolate(source, positions, self.method, step)
+        tile = interpolate(fill_gaps(source), positions, self.method, step)
+        if self.image.dtype.kind != "f":
+            return tile
+        nearest = interpolate(source, positions, "nearest", step).reshape(tile.shape)
+        return np.where(np.isfinite(nearest), tile, nearest)
 
-    @cached_property
-    def _source(self) -> tuple[Pixels, int, int]:
-        """The stored level to read, its factor, and the factor to bin it to."""
-        factor = binning_for(self._step)
-        margin = STORED_LEVEL_MARGIN if self.size == self.full_size else 1
-        pixels, own = stored_level(self.image, factor // margin)
-        return pixels, own, own if self.image.labels else factor
+    def _mask_with_gaps_in(self, window: Box) -> Pixels | None:
+        """The no-data mask of the level that is read, if any of this window of the binned copy has no data."""
+        _, own, factor = self._source
+        if self._mask is None or read_binned(self._mask, window, factor // own).min() > 1 - 1e-5:
+            return None
+        return self._mask
+
+    def _positions(self, box: Box) -> TilePositions:
+        spacing = 16 if max(self.size) > 2048 else 8
+        extent = Box.of(self.image.size).corners[[0, 2]] + [[-self.overhang], [self.overhang]]
+        return TilePositions(self._sources, box, spacing, _LARGEST_BEND * self._step, extent)
 
     def _sources(self, points: np.ndarray) -> np.ndarray:
         return self.to_source(rescaled(points, self.size, self.full_size))
 
-    def _knots(self, box: Box) -> np.ndarray:
-        """The knots lie on one lattice for all tiles, so that no tiling leaves a seam."""
-        first, last = box.origin // self._knot_spacing - 1, (box.origin + box.shape - 1) // self._knot_spacing + 1
-        cells = np.moveaxis(np.mgrid[first[0] : last[0] + 1, first[1] : last[1] + 1], 0, -1)
-        return self._sources((cells + 0.5) * self._knot_spacing - 0.5)
+    @cached_property
+    def _step(self) -> float:
+        """Source pixels for each pixel of this level, near the source's middle."""
+        probes = Box.of(self.size).lattice(max(self.size) / 32).reshape(-1, 2)
+        here, down, across = (self._sources(probes + offset) for offset in ([0, 0], [1, 0], [0, 1]))
+        (a, b), (c, d) = (down - here).T, (across - here).T
+        areas = np.abs(a * d - b * c)[np.argsort(np.linalg.norm(here - Box.of(self.image.size).centre, axis=1))]
+        central = areas[areas > 0][:9]  # several, as one may straddle a jump or a gap
+        return float(np.sqrt(np.median(central))) if len(central) else 1.0
 
-    def _inside(self, knots: np.ndarray, box: Box) -> np.ndarray | None:
-        """Which pixels fall on the source; None if all do."""
-        if (
-            knots.min() >= 0
-            and knots[..., 0].max() < self.image.size[0] - 1
-            and knots[..., 1].max() < self.image.size[1] - 1
-        ):
-            return None
-        rows, columns = self.image.size
-        return cv2.inRange(self._interpolated(knots, box), (-0.5, -0.5), (columns - 0.501, rows - 0.501)) > 0
+    @cached_property
+    def _source(self) -> tuple[Pixels, int, int]:
+        """The stored level to read, its factor, and the factor to bin it to."""
+        if self.method == "nearest" and self.image.dtype != bool:  # stored levels may hold means
+            return self.image.levels[0], 1, 1
+        factor = binning_for(self._step)
+        margin = STORED_LEVEL_MARGIN if self.size == self.full_size else 1
+        pixels, own = stored_level(self.image, factor // margin)
+        return pixels, own, own if self.method == "nearest" else factor
 
-    def _interpolated(self, knots: np.ndarray, box: Box) -> np.ndarray:
-        """(H, W, 2) float32 positions for each pixel of the box, as OpenCV's (x, y)."""
-        spacing = self._knot_spacing
-        dense = cv2.resize(knots[..., ::-1].astype(np.float32), None, fx=spacing, fy=spacing)
-        top, left = box.origin % spacing + spacing
-        return dense[top : top + box.shape[0], left : left + box.shape[1]]
+    @cached_property
+    def _mask(self) -> Pixels | None:
+        rows, columns = self._source[0].shape[:2]
+        return None if self.image.has_data is None else nearest_levels(self.image.has_data, [(rows, columns)])[0]
 
-    @staticmethod
-    def _cubic(source: np.ndarray, positions: np.ndarray, step: float) -> np.ndarray:
-        def remap(bands: np.ndarray) -> np.ndarray:
-            return cv2.remap(low_pass(bands, step), positions, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    @cached_property
+    def _mask_sampler(self) -> "_Sampler | None":
+        return self.image.has_data and replace(self, image=self.image.has_data, method="nearest")
 
-        return by_bands(remap, source)
+
+def _gaps_as_nan(pixels: Pixels, has_data: Pixels) -> Pixels:
+    dtype = np.result_type(pixels.dtype, np.float32)
+
+    def draw(box: Box, bands: slice) -> np.ndarray:
+        block = load(pixels, box, bands).astype(dtype)
+        block[load(has_data, box) == 0] = np.nan
+        return block
+
+    return lazy_pixels(draw, pixels.shape, dtype)
 
 
 def as_type(values: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_craquelure.imaging.lazy import lazy_pixels
 from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.io.files import check_unchanged, stamp
 
 
 def raw_pixels(path: Path, offset: int, dtype: np.dtype, shape: tuple[int, ...], order: str) -> da.Array:
@@ -18,14 +19,19 @@ def raw_pixels(path: Path, offset: int, dtype: np.dtype, shape: tuple[int, ...],
         raise ValueError("its header gives an impossible size")
     if (present := path.stat().st_size) < needed:
         raise ValueError(f"it is cut short: its header describes {needed} bytes, and there are {present}")
-    path, native = path.resolve(), dtype.newbyteorder("=")
+    as_opened = stamp(path)
+    native = dtype.newbyteorder("=")
 
     def rows(first: int, count: int, row_shape: tuple[int, ...]) -> np.ndarray:
         # A map of the whole file would count as memory in use, more with each page that is read.
-        return np.memmap(path, dtype, "r", offset + first * math.prod(row_shape) * dtype.itemsize, (count, *row_shape))
+        return np.memmap(
+            as_opened.path, dtype, "r", offset + first * math.prod(row_shape) * dtype.itemsize, (count, *row_shape)
+        )
 
     def draw(box: Box, bands: slice) -> np.ndarray:
-        columns, count = box.slices[1], box.shape[0]
+        check_unchanged(as_opened)
+        columns = box.slices[1]
+        count = box.shape[0]
         block = np.empty((*box.shape, len(range(depth)[bands])), native)
         if order == "BYX":
             for index, band in enumerate(range(depth)[bands]):

@@ -1,11 +1,12 @@
 """Hand a lazy image to a writer tile by tile, computing each pixel once and holding few at a time."""
 
 import os
+import secrets
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from itertools import count, islice
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,8 @@ import dask
 import numpy as np
 
 from napari_craquelure.imaging.image import Image, Pixels
-from napari_craquelure.imaging.lazy import ALL, BANDS_AT_ONCE, TILE, cluster_is_active, load
-from napari_craquelure.imaging.pyramid import binned_size, for_opencv, level_sizes, shrink
+from napari_craquelure.imaging.lazy import ALL, BANDS_AT_ONCE, TILE, cluster_is_active, load, mapped
+from napari_craquelure.imaging.pyramid import binned_size, for_opencv, level_sizes, shrink_finite
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.progress import Progress
 
@@ -43,6 +44,15 @@ def computed(pixels: Pixels, boxes: Iterator[Box], bands: slice = ALL) -> Iterat
             yield box, tile.result()
 
 
+def mask_with_gaps(image: Image) -> Image | None:
+    """The no-data mask, if there is any pixel with no data."""
+    mask = image.has_data
+    tiles = computed(mask.levels[0], Box.of(mask.size).tiles(TILE)) if mask else iter(())
+    if mask is None or all(tile.all() for _, tile in tiles):
+        return None
+    return Image((mapped(mask.levels[0], lambda values: values != 0),), "has_data", labels=True)
+
+
 @dataclass
 class PyramidStream:
     """An image as planes: one of grey or colour, or one for each band of a cube."""
@@ -51,7 +61,6 @@ class PyramidStream:
     scratch: Path  # a folder for what does not fit in memory
     progress: Progress
     _done: float = 0
-    _names: Iterator[int] = field(default_factory=count)
 
     @property
     def planes(self) -> int:
@@ -89,7 +98,7 @@ class PyramidStream:
                 even = tile[: 2 * half.shape[0], : 2 * half.shape[1]]
                 is_exact = self.image.labels or tile.dtype.kind == "b"
                 smaller[(plane, *half.slices)] = (
-                    even[::2, ::2] if is_exact else shrink(for_opencv(even), binned_size(box.shape, 2))
+                    even[::2, ::2] if is_exact else shrink_finite(for_opencv(even), binned_size(box.shape, 2))
                 )
             yield plane, box, tile
 
@@ -109,7 +118,7 @@ class PyramidStream:
         import zarr  # slow to import, and seldom needed
 
         side = TILE if size == self.image.size else TILE // 2
-        path = self.scratch / f"scratch{next(self._names)}"
+        path = self.scratch / f"scratch-{secrets.token_hex(4)}"
         return zarr.create_array(
             path, shape=shape, dtype=self.image.dtype, chunks=(1, side, side, *shape[3:]), compressors=None
         )

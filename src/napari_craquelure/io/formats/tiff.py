@@ -1,23 +1,30 @@
 """Read TIFF, BigTIFF, pyramidal TIFF and OME-TIFF."""
 
-from collections.abc import Callable
+import re
+from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element, fromstring
 
-import dask.array as da
+import imagecodecs
 import numpy as np
 import tifffile
-from tifffile import PHOTOMETRIC, RESUNIT
+from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, RESUNIT, TiffPage
 
+from napari_craquelure.imaging.derive import nearest_levels
 from napari_craquelure.imaging.image import Image, Pixels
-from napari_craquelure.imaging.lazy import lazy_pixels
+from napari_craquelure.imaging.lazy import mapped
+from napari_craquelure.imaging.scale import Spacing
 from napari_craquelure.io.formats import conventions
+from napari_craquelure.io.formats.notes import Notes
 from napari_craquelure.io.formats.raw import raw_pixels
-from napari_craquelure.io.formats.tiff_segments import Segments
+from napari_craquelure.io.formats.tiff_colour import as_shown, check_colour_model
+from napari_craquelure.io.formats.tiff_pages import Level, mask_pages, picture_levels
+from napari_craquelure.io.formats.tiff_segments import segmented_pixels
+from napari_craquelure.io.suffixes import CAMERA_RAW
 
-_COLOURED = {PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.PALETTE, PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB}
-_CONVERTED = {PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB}
 _UNITS_PER_INCH: dict[int, float] = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54, RESUNIT.MILLIMETER: 25.4}
+_DECODED_TO_RGB = COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB
+_BEFORE_NOTES = "napari-craquelure"  # as the software tag: our own file, whose resolution is its scale
 
 
 def read(path: Path) -> Image:
@@ -29,79 +36,91 @@ def read(path: Path) -> Image:
         file.filehandle.seek(file.pages.next_page_offset or 0)
         if any(file.filehandle.read(file.tiff.offsetsize)) and len(file.pages) > 1:  # a stack that lacks its end
             raise ValueError("it is cut short")
-        series = file.series[0]
-        page, orientation = series.keyframe, int(first.tags.valueof("Orientation", 1))
-        at_once = series.nbytes <= conventions.READ_AT_ONCE_BYTES / (4 if series.is_pyramidal else 1)
-        stored = [_pixels(path, level, index, at_once) for index, level in enumerate(series.levels)]
-        levels = [conventions.upright(_as_shown(pixels, page), orientation) for pixels in stored]
+        if first.is_dng or path.suffix.lower() in CAMERA_RAW:
+            raise ValueError("it is a camera's raw file; develop it and save it as a TIFF")
+        levels = picture_levels(file)
+        full = levels[0]
+        page = full.page
+        check_colour_model(page, full.depth)
+        at_once = full.depth * page.nbytes / page.samplesperpixel <= conventions.READ_AT_ONCE_BYTES / (
+            4 if levels[1:] else 1
+        )
+        image = as_shown([_pixels(level, at_once) for level in levels], page)
+        if masks := [segmented_pixels([mask], mask.shape) for mask in mask_pages(file, page)]:
+            stored = Image(tuple(mapped(mask, lambda values: values != 0) for mask in masks))
+            image = replace(image, has_data=Image(nearest_levels(stored, [level.size for level in levels])))
+
         ome = _ome_pixels(file)
-        rgb = page.photometric in _COLOURED and levels[0].shape[2:] in ((3,), (4,))
-        return Image(
-            tuple(levels),
-            rgb=rgb,
-            pixel_size_mm=_pixel_size_mm(file, ome),
-            icc_profile=None if page.photometric in _CONVERTED else page.iccprofile,
-            band_names=() if rgb else _band_names(file, ome, levels[0].shape),
-            simulated=first.description == conventions.SIMULATED,
+        image = replace(
+            image.with_spacing(_spacing(file, page, ome)),
+            band_names=_band_names(file, ome, image.shape) if image.is_cube else (),
+            plane_mm=_plane_mm(file, ome) if "Z" in full.parts[0].axes else None,
+            simulated=conventions.SIMULATED in first.description,
+            sources=tuple(dict.fromkeys([path.resolve(), *(_path_of(one) for one in _pages(full))])),
         )
+        image = conventions.upright_image(image, _orientation(page if "Orientation" in page.tags else first))
+        notes = Notes.from_xmp(first.tags.valueof("XMP"))
+        return _as_noted(image, notes) if notes else image
 
 
-def _pixels(path: Path, level: tifffile.TiffPageSeries, index: int, at_once: bool) -> Pixels:
-    """(H, W) or (H, W, bands)."""
-    page, pages = level.keyframe, list(level.pages)
-    separate, _, height, width, together = page.shaped
-    depth = level.size // (height * width)
-    if together > 1 and depth > together:
-        raise ValueError("it holds several colour images; save each in a file of its own")
-    for stored in pages:
-        if (
-            stored is None
-            or not stored.dataoffsets
-            or np.add(stored.dataoffsets, stored.databytecounts).max() > path.stat().st_size
-        ):
-            raise ValueError("it is cut short")
-    shape = (height, width, depth) if depth > 1 else (height, width)
-    if at_once or (len(page.dataoffsets) == 1 and not page.is_final):  # one compressed strip can only be decoded whole
-        conventions.check_size(shape, level.dtype.itemsize, whole=True)
-        pixels = level.asarray()
-        return pixels.reshape(shape) if depth == together else np.moveaxis(pixels.reshape(depth, height, width), 0, -1)
-    if level.dataoffset is not None and page.is_final:
-        dtype = np.dtype(page.parent.byteorder + level.dtype.char)
-        return raw_pixels(path, level.dataoffset, dtype, shape, "YXB" if depth == together else "BYX")
-    conventions.check_size(page.chunks, level.dtype.itemsize, whole=True)
-    if len(page.dataoffsets) < separate * -(-height // (page.tilelength or page.rowsperstrip)):
-        raise ValueError("it holds fewer pixels than it claims")
-    segments = Segments(path.resolve(), path.stat().st_mtime_ns, index, shape)
-    return lazy_pixels(segments.draw, shape, level.dtype)
+def _as_noted(image: Image, notes: Notes) -> Image:
+    """Types that other programs can't open were stored as ones that they can."""
+    if notes.dtype in ("int64", "uint64", "float16") and notes.shape == image.shape:
+        levels = (mapped(level, lambda values: values.astype(notes.dtype), by_band=True) for level in image.levels)
+        image = replace(image, levels=tuple(levels))
+    return notes.restore(image)
 
 
-def _as_shown(pixels: Pixels, page: tifffile.TiffPage) -> Pixels:
-    """The picture that an image editor shows."""
-    if page.photometric == PHOTOMETRIC.MINISWHITE:
-        kind = pixels.dtype.kind
-        return (
-            -pixels
-            if kind == "f"
-            else pixels.dtype.type(2**page.bitspersample - 1) - pixels
-            if kind == "u"
-            else ~pixels
-        )
-    if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None and pixels.ndim == 2:
-        palette = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
-        return _to_rgb(pixels[..., None], lambda indices: palette[indices[..., 0].astype(int)], palette.dtype)
-    if page.photometric == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4:
-        profile = page.iccprofile
-        return _to_rgb(pixels, lambda inks: conventions.cmyk_to_rgb(inks, profile), pixels.dtype)
-    if page.photometric == PHOTOMETRIC.CIELAB and page.samplesperpixel >= 3:
-        return _to_rgb(pixels, conventions.lab_to_rgb, np.dtype(f"u{pixels.dtype.itemsize}"))
-    is_grey_with_alpha = page.samplesperpixel == 2 and set(page.extrasamples) & {1, 2}
-    return pixels[..., 0] if is_grey_with_alpha else pixels
+def _pages(level: Level) -> list[TiffPage | tifffile.TiffFrame]:
+    pages = [page for part in level.parts for page in part.pages]
+    present = [page for page in pages if page is not None and page.dataoffsets]
+    if len(present) < len(pages):
+        raise ValueError("it is cut short, or a file that holds some of its bands is missing")
+    return present
 
 
-def _to_rgb(pixels: Pixels, convert: Callable[[np.ndarray], np.ndarray], dtype: np.dtype) -> Pixels:
-    if isinstance(pixels, da.Array):
-        return pixels.map_blocks(convert, chunks=(*pixels.chunks[:2], (3,)), meta=np.empty((0, 0, 0), dtype))
-    return convert(pixels)
+def _path_of(page: TiffPage | tifffile.TiffFrame) -> Path:
+    return Path(page.parent.filehandle.path).resolve()
+
+
+def _pixels(level: Level, at_once: bool) -> Pixels:
+    """The stored samples, as (H, W) or (H, W, bands)."""
+    page = level.page
+    shape = level.shape
+    series = level.parts[0]
+    pages = _pages(level)
+    if any(np.add(one.dataoffsets, one.databytecounts).max() > one.parent.filehandle.size for one in pages):
+        raise ValueError("it is cut short")
+    conventions.check_size(shape, 1, whole=False)
+    conventions.check_stored(shape, np.count_nonzero(page.databytecounts) / np.prod(page.chunked))
+    is_jpeg = page.compression in _DECODED_TO_RGB and page.planarconfig == PLANARCONFIG.CONTIG
+    if page.photometric == PHOTOMETRIC.YCBCR and not is_jpeg:
+        return _from_ycbcr(page)
+    is_interleaved = level.depth == page.shaped[-1]
+    is_one_strip = len(page.dataoffsets) == 1 and len(pages) == 1 and not page.is_final  # can only be decoded whole
+    if at_once or is_one_strip or page.imagedepth > 1:
+        conventions.check_size(shape, series.dtype.itemsize, whole=True)
+        if is_interleaved:
+            return series.asarray().reshape(shape)
+        planes = [part.asarray().reshape(-1, *level.size) for part in level.parts]
+        return np.moveaxis(np.concatenate(planes) if planes[1:] else planes[0], 0, -1)
+    if len(level.parts) == 1 and not series.is_multifile and series.dataoffset is not None and page.is_final:
+        dtype = np.dtype(page.parent.byteorder + series.dtype.char)
+        return raw_pixels(_path_of(page), series.dataoffset, dtype, shape, "YXB" if is_interleaved else "BYX")
+    return segmented_pixels(pages, shape)
+
+
+def _from_ycbcr(page: TiffPage) -> np.ndarray:
+    """libtiff knows the subsampling, the coefficients and the reference levels. It also flips, which is undone."""
+    conventions.check_size((*page.shape, 2), 1, whole=True)
+    if page.is_subifd or page.bitspersample != 8:
+        raise ValueError("its kind of YCbCr can't be read; save it as RGB")
+    pixels = imagecodecs.tiff_decode(_path_of(page).read_bytes(), page.index, asrgb=True)[..., :3]
+    return np.ascontiguousarray(conventions.upright(pixels, (_orientation(page) - 1) % 4 + 1))
+
+
+def _orientation(page: TiffPage) -> int:
+    return int(page.tags.valueof("Orientation", 1)) or 1
 
 
 def _ome_pixels(file: tifffile.TiffFile) -> Element:
@@ -110,16 +129,36 @@ def _ome_pixels(file: tifffile.TiffFile) -> Element:
     return Element("Pixels") if found is None else found
 
 
-def _pixel_size_mm(file: tifffile.TiffFile, ome: Element) -> float | None:
-    page = file.pages.first
-    if size := ome.get("PhysicalSizeX"):
-        return float(size) * conventions.MM_PER_UNIT.get(ome.get("PhysicalSizeXUnit", "um"), 0) or None
-    if "XResolution" not in page.tags or not (per_unit := page.resolution[0]):
+def _ome_mm(ome: Element, axis: str) -> float:
+    return conventions.in_mm(float(ome.get(f"PhysicalSize{axis}", 0)), ome.get(f"PhysicalSize{axis}Unit", "um"))
+
+
+def _imagej_mm(file: tifffile.TiffFile, length: float, axis: str = "") -> float:
+    """ImageJ writes the micro sign as an escape."""
+    fields = file.imagej_metadata or {}
+    unit = str(fields.get(f"{axis}unit") or fields.get("unit", ""))
+    return conventions.in_mm(length, re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), unit))
+
+
+def _spacing(file: tifffile.TiffFile, page: TiffPage, ome: Element) -> Spacing | None:
+    if width := _ome_mm(ome, "X"):
+        return conventions.spacing(_ome_mm(ome, "Y") or width, width, "from the OME metadata")
+    across, down = page.resolution if "XResolution" in page.tags else (0, 0)
+    if not (across and down):
         return None
-    if (unit := (file.imagej_metadata or {}).get("unit")) in conventions.MM_PER_UNIT:
-        return float(conventions.MM_PER_UNIT[unit] / per_unit)
-    exif = page.tags.valueof("ExifTag") or {}
-    return conventions.pixel_size_mm(per_unit * _UNITS_PER_INCH.get(page.resolutionunit, 0), "FocalLength" in exif)
+    # ImageJ takes any file's dots per inch for a calibration, and saves them as one.
+    if (width := _imagej_mm(file, 1 / across)) and _imagej_mm(file, 1) != conventions.MM_PER_INCH:
+        return conventions.spacing(_imagej_mm(file, 1 / down, "y"), width, "from ImageJ's calibration")
+    per_inch = 1 if width else _UNITS_PER_INCH.get(page.resolutionunit, 0)
+    from_camera = "FocalLength" in (file.pages.first.tags.valueof("ExifTag") or {})
+    stated = conventions.print_resolution(down * per_inch, across * per_inch, from_camera)
+    if stated and page.software == _BEFORE_NOTES:
+        return replace(stated, source="saved by napari-craquelure", physical=True)
+    return stated
+
+
+def _plane_mm(file: tifffile.TiffFile, ome: Element) -> float | None:
+    return _ome_mm(ome, "Z") or _imagej_mm(file, abs((file.imagej_metadata or {}).get("spacing", 0)), "z") or None
 
 
 def _band_names(file: tifffile.TiffFile, ome: Element, shape: tuple[int, ...]) -> tuple[str, ...]:
