@@ -39,6 +39,17 @@ def vase(kind: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, n
     return cv2.GaussianBlur(np.where(mask[..., None], clay, wall).astype(np.uint8), (3, 3), 0), mask > 0, outline
 
 
+def lattice(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A grey photograph of a web of dark lines, like leading or veins, and the eight junctions at which they meet."""
+    junctions = np.array([[50, 60], [190, 250], [40, 240], [200, 70], [100, 130], [120, 290], [150, 170], [30, 150]])
+    junctions = junctions + rng.normal(0, 4, junctions.shape) + rng.uniform(0, 20, 2)
+    lines = np.zeros((260, 340), np.uint8)
+    for ends in ("03", "04", "07", "72", "25", "51", "13", "46", "47", "63", "61", "62"):
+        start, end = np.rint(16 * junctions[list(map(int, ends)), ::-1]).astype(int).tolist()
+        cv2.line(lines, start, end, (255,), 2, cv2.LINE_AA, 4)
+    return (200 - 0.5 * lines + rng.normal(0, 5, lines.shape)).astype(np.uint8), junctions
+
+
 def solid(rng: np.random.Generator, side: int = 64) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A noisy scan of a lobed body, with the vertices and faces of its surface."""
     amounts, centre = rng.normal(0, 0.09, 5), side / 2 + rng.normal(0, side / 40, 3)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -5,10 +6,11 @@ import pytest
 import SimpleITK
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 from scipy.stats import special_ortho_group
 
 import napari_craquelure as cq
-from benchmarks.subjects import solid, vase
+from benchmarks.subjects import lattice, solid, vase
 from napari_craquelure.shapes import ShapeModel
 from napari_craquelure.shapes.distribution import Distribution, moved_onto
 
@@ -18,6 +20,15 @@ PIXELS, _, TRUTH = vase("bell krater", np.random.default_rng(50))
 @pytest.fixture(scope="module")
 def model(vases):
     return cq.shapes.learn_from_table(vases / "landmarks.csv")
+
+
+@pytest.fixture(scope="module")
+def web_model():
+    return ShapeModel.train(*zip(*(lattice(np.random.default_rng(seed)) for seed in range(9)), strict=True))
+
+
+def noise(size, blur):
+    return ndimage.gaussian_filter(np.random.default_rng(0).normal(size=size), blur).astype(np.float32)
 
 
 def error(landmarks, truth=TRUTH):
@@ -61,6 +72,44 @@ def test_a_contour_is_fitted_in_a_photograph_at_any_size_and_in_an_xray(model):
 
 def test_a_fit_to_nothing_says_so(model):
     assert not model.fit(np.full_like(PIXELS, 128) + np.array([9, 0, 0], np.uint8)).sure
+    assert "chance" in model.fit(noise((400, 400), 4)).doubt
+    assert not model.fit(vase("lekythos", np.random.default_rng(0))[0]).sure
+
+
+def test_junctions_are_points_with_uncertainties_that_hold(model, web_model):
+    assert (len(model.cells), len(web_model.cells)) == (39, 0)
+    misses, radii = [], []
+    for pixels, truth in map(lattice, map(np.random.default_rng, range(20, 25))):
+        fit = web_model.fit(pixels)
+        assert fit.sure
+        misses += list(np.linalg.norm(fit.landmarks - truth, axis=1))
+        radii += list(fit.uncertainty)
+    assert np.mean(misses) < 0.6
+    assert np.mean(np.less(misses, radii)) >= 0.9
+    assert np.median(radii) < 2
+    assert error(web_model.fit(255 - pixels).landmarks, truth) < 1
+
+
+def test_a_hidden_junction_is_poor_and_uncertain(web_model):
+    pixels, truth = lattice(np.random.default_rng(20))
+    row, column = truth[6].astype(int)
+    pixels[row - 30 : row + 30, column - 30 : column + 30] = 200
+    fit = web_model.fit(pixels)
+    assert (fit.sure, fit.poor.tolist()) == (False, [6])
+    assert fit.uncertainty[6] > max(np.linalg.norm(fit.landmarks[6] - truth[6]), 3 * np.median(fit.uncertainty))
+    assert "chance" in web_model.fit(noise(pixels.shape, 2)).doubt
+
+
+def test_a_landmark_on_a_straight_edge_is_less_certain_than_a_corner(model):
+    radii = model.fit(PIXELS).uncertainty
+    assert radii[[0, 19, 20, 39]].mean() < radii[[6, 7, 32, 33]].mean()
+
+
+def test_a_shape_that_no_example_comes_near_is_doubted(web_model):
+    pixels, truth = lattice(np.random.default_rng(20))
+    strict = replace(web_model, calibration=replace(web_model.calibration, most_strain=1))
+    assert "far from any" in strict.fit(pixels).doubt
+    assert strict.fit(pixels, clicks={0: truth[0]}).sure
 
 
 def test_clicks_place_the_shape_and_narrow_the_candidates(model):
@@ -114,12 +163,21 @@ def test_meshes_are_learnt_from_files_and_fitted_in_thick_slices(tmp_path):
     assert error(model.fit(volume).landmarks, vertices) < 0.7 < error(model.instance(volume), vertices)
 
 
-def test_saved_models_and_those_of_version_1_fit(model, tmp_path):
-    model.save(tmp_path / "model.safetensors")
-    assert np.array_equal(
-        ShapeModel.load(tmp_path / "model.safetensors").fit(PIXELS).landmarks, model.fit(PIXELS).landmarks
-    )
+def test_saved_models_fit_as_before(model, web_model, tmp_path):
+    for learnt, pixels in ((model, PIXELS), (web_model, lattice(np.random.default_rng(20))[0])):
+        learnt.save(tmp_path / "model.safetensors")
+        fits = [one.fit(pixels) for one in (learnt, ShapeModel.load(tmp_path / "model.safetensors"))]
+        assert np.allclose(fits[0].landmarks, fits[1].landmarks)
+        assert np.allclose(fits[0].uncertainty, fits[1].uncertainty)
+
+
+def test_a_model_of_version_1_fits_is_judged_and_can_be_saved_again(tmp_path):
     old = ShapeModel.load(Path(__file__).with_name("model_version_1.safetensors"))
-    assert error(old.fit(PIXELS[..., 2]).landmarks, TRUTH[1::4]) < 5
+    fit = old.fit(PIXELS[..., 2])
+    assert fit.sure
+    assert error(fit.landmarks, TRUTH[1::4]) < min(5, np.median(fit.uncertainty))
+    assert not old.fit(noise((400, 400), 4)).sure
+    old.save(tmp_path / "model.safetensors")
+    assert np.allclose(ShapeModel.load(tmp_path / "model.safetensors").fit(PIXELS[..., 2]).landmarks, fit.landmarks)
     with pytest.raises(cq.FileError, match="not a shape classifier"):
         cq.shapes.ShapeClassifier.load(tmp_path / "model.safetensors")

@@ -9,11 +9,13 @@ import napari_craquelure as cq
 from napari_craquelure.cli.conventions import Column, OutputTable, report_skipped, working
 from napari_craquelure.io.files import check_destination
 from napari_craquelure.progress import Progress, part
+from napari_craquelure.shapes.choices import YAxis
 
 app = typer.Typer(help="Classify objects by silhouette, and fit shape models.", no_args_is_help=True)
 Folder = Annotated[Path, typer.Argument(help="The folder of photographs.")]
 Catalogue = Annotated[Path, typer.Argument(help="A CSV with the columns file and shape.")]
 Learnt = Annotated[Path, typer.Option("--output", "-o", help="The .safetensors file to write.")]
+_EXAMPLES = "A TPS file, or a CSV with the columns file and mask; file, point, x and y; id, X1, Y1…; or file and mesh."
 
 
 @app.command()
@@ -61,13 +63,14 @@ def audit(
 
 @app.command()
 def model(
-    examples: Annotated[Path, typer.Argument(help="A CSV with the columns file, point, x and y; or file and mesh.")],
+    examples: Annotated[Path, typer.Argument(help=_EXAMPLES)],
     output: Learnt,
+    y_axis: Annotated[YAxis | None, typer.Option(help="Which way y counts, if the file leaves that open.")] = None,
 ) -> None:
     """Learn a model of a shape, and of the intensities around it."""
     check_destination(output, [examples], (".safetensors",))
     with working() as progress:
-        learnt = cq.shapes.learn_from_table(examples, progress=progress)
+        learnt = cq.shapes.learn_from_table(examples, y_axis=y_axis, progress=progress)
     learnt.save(output)
     print(learnt)
 
@@ -83,7 +86,7 @@ def fit(
     ] = None,
     mesh: Annotated[Path | None, typer.Option(help="For a 3D model, also write the mesh: .ply, .obj or .off.")] = None,
 ) -> None:
-    """Fit a shape model, and write its landmarks with how well each fits."""
+    """Fit a shape model, and write its landmarks with the uncertainty of each."""
     check_destination(output, (model, image), (".csv",))
     learnt = cq.shapes.ShapeModel.load(model)
     if mesh and learnt.dimensions == 2:
@@ -97,7 +100,7 @@ def fit(
     subject = cq.read_volume(image) if learnt.dimensions == 3 else cq.read_image(image)
     with working() as progress:
         found = learnt.fit(subject, clicks=clicks, progress=progress)
-    cq.shapes.write_fit(output, found, image.name)
+    cq.shapes.write_fit(output, found, image.name, (model, image))
     if mesh and isinstance(subject, cq.Volume):
         cq.write_mesh(mesh, found.landmarks, learnt.cells, subject)
     print(found)

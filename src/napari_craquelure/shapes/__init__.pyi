@@ -5,6 +5,6 @@ from .classifier import Classification as Classification
 from .classifier import ShapeClassifier as ShapeClassifier
 from .examples import learn_from_table as learn_from_table
 from .examples import write_fit as write_fit
-from .model import ShapeFit as ShapeFit
+from .fitting import ShapeFit as ShapeFit
 from .model import ShapeModel as ShapeModel
 from .silhouette import find_silhouette as find_silhouette

@@ -1,7 +1,8 @@
-"""A statistical model of a shape and of the intensities around it, for contours in images and meshes in volumes."""
+"""A statistical model of a shape and of the image around it: points or a contour in images, or a mesh in volumes."""
 
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,136 +11,190 @@ from numpy.typing import ArrayLike
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.volume import Volume
-from napari_craquelure.io.arrays import reading_arrays, write_arrays
 from napari_craquelure.io.files import PathLike
 from napari_craquelure.io.images import ImageLike, as_image
+from napari_craquelure.io.suffixes import VOLUMES
 from napari_craquelure.io.volumes import as_volume
-from napari_craquelure.progress import Progress, silent
-from napari_craquelure.shapes.distribution import Distribution, normals, radius
-from napari_craquelure.shapes.profiles import Profiles, observe
-from napari_craquelure.shapes.scene import STEPS, Scene, spacing_of
-from napari_craquelure.shapes.search import distances_at, search, steps_of
+from napari_craquelure.progress import Progress, part, silent
+from napari_craquelure.shapes.appearance import Appearance, Sighting
+from napari_craquelure.shapes.boundary import Region
+from napari_craquelure.shapes.calibration import Calibration
+from napari_craquelure.shapes.correspondence import corresponding
+from napari_craquelure.shapes.distribution import Distribution, radius
+from napari_craquelure.shapes.fitting import Fitter, ShapeFit
+from napari_craquelure.shapes.landmarks import check_count, checked_cells, checked_landmarks, likely_cells
+from napari_craquelure.shapes.model_file import read_model, write_model
+from napari_craquelure.shapes.scene import Scene, spacing_of
+from napari_craquelure.shapes.search import CLICK_ERROR
 
+Subject = ImageLike | Volume
 Clicks = Mapping[int, ArrayLike]
 """Points, by the number of their landmark, from 0."""
 
-_FEWEST_EXAMPLES, _MOST_LANDMARKS = 3, 20_000
-_POOR = 1.6  # times the distance of a typical example
-_FORMAT = "shape model", 1
-
-
-@dataclass(frozen=True, eq=False)
-class ShapeFit:
-    landmarks: np.ndarray  # (K, D)
-    distances: np.ndarray  # (K,) Mahalanobis distances of the profiles, scaled so that the examples' are about 1
-
-    @property
-    def poor(self) -> np.ndarray:
-        """The numbers of the landmarks at which the image is unlike the examples."""
-        return np.flatnonzero(self.distances > _POOR)
-
-    @property
-    def sure(self) -> bool:
-        return len(self.poor) <= 0.08 * len(self.landmarks)
-
-    def __str__(self) -> str:
-        tally = f"{len(self.landmarks) - len(self.poor)} of {len(self.landmarks)} landmarks fit the image well."
-        return tally if self.sure else f"Check: only {tally} Start nearer, or click some landmarks."
+_MOST_OUTSIDE = 0.2  # of an example's landmarks
+_FAR_APART = 0.3  # radii: clicks that are spread so far give the pose
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ShapeModel:
-    shapes: Distribution
-    profiles: Profiles
-    cells: np.ndarray  # segments (S, 2) or triangles (F, 3)
+    """How a shape varies, and what the image looks like around it.
+
+    Points are (row, column), or in a volume (plane, row, column). Images are `Image` values, paths or arrays.
+
+    >>> model = ShapeModel.from_masks(scans, masks)
+    >>> fit = model.fit("new scan.nii.gz")
+    >>> fit.sure, fit.landmarks.shape
+    (True, (988, 3))
+    """
+
+    fitter: Fitter
     usual_place: np.ndarray  # (K, D): the examples' mean, as shares of their images' sides
+    calibration: Calibration
     sources: tuple[Path, ...] = ()
 
     @classmethod
     def train(
         cls,
-        images: Sequence[ImageLike],
+        images: Sequence[Subject],
         landmarks: Sequence[ArrayLike],
         faces: ArrayLike | None = None,
         *,
         progress: Progress = silent,
     ) -> "ShapeModel":
-        """Each image has (K, 2) landmarks along a contour, in one order. Or each volume has (K, 3) vertices."""
-        examples = _checked(landmarks, len(images))
-        cells = _cells(faces, *examples[0].shape)
-        shapes, seen, places, sources = [], [], [], list[Path]()
-        for done, (source, points) in enumerate(zip(images, examples, strict=True)):
-            progress(done / len(images), f"Learning from example {done + 1} of {len(images)}")
-            subject = _subject(source, points.shape[1])
-            if ((points < -1) | (points > subject.size)).any(axis=1).mean() > 0.2:
+        """Learn from three or more images or volumes, each with the same `landmarks` (K, D) in the same order.
+
+        `faces` join the landmarks: triangles (F, 3) in a volume, where they are needed. In an image they are segments
+        (S, 2), or [] for separate points such as junctions. Without them, landmarks that turn gently from one to the
+        next are taken for a contour, and others for separate points.
+
+        >>> model = ShapeModel.train(["a.jpg", "b.jpg", "c.jpg"], [points_a, points_b, points_c])
+        """
+        check_count(len(images), len(landmarks), "sets of landmarks")
+        examples = checked_landmarks(landmarks)
+        count, dimensions = examples.shape[1:]
+        cells = checked_cells(likely_cells(examples) if faces is None else faces, count, dimensions)
+
+        def subject(number: int) -> Image | Volume:
+            return _subject(images[number], dimensions)  # one at a time, since scans are large
+
+        shapes, places, sightings, sources = [], [], [], list[Path]()
+        for number, points in enumerate(examples):
+            progress(number / len(images) / 3, f"Learning from example {number + 1} of {len(images)}")
+            image = subject(number)
+            if ((points < -1) | (points > image.size)).any(axis=1).mean() > _MOST_OUTSIDE:
                 raise CraquelureError(
-                    f"The landmarks of example {done + 1} lie outside its image. Are the axes swapped?"
+                    f"The landmarks of example {number + 1} lie outside its image. Are the axes swapped?"
                 )
-            shapes.append(points * spacing_of(subject))
-            seen.append(observe(Scene.around(subject, shapes[-1]), shapes[-1], normals(shapes[-1], cells)))
-            places.append(points / subject.size)
-            sources += subject.sources
-        return cls(
-            Distribution.learn(np.array(shapes)), Profiles.learn(seen), cells, np.mean(places, axis=0), tuple(sources)
-        )
+            shapes.append(points * spacing_of(image))
+            places.append(points / image.size)
+            sources += image.sources
+        prior = Distribution.learn(np.array(shapes))
+        for number, shape in enumerate(shapes):
+            progress((1 + number / len(images)) / 3, f"Learning from example {number + 1} of {len(images)}")
+            sightings.append(Sighting.of(subject(number), shape, prior, cells, number))
+        calibration = Calibration.measured(subject, np.array(shapes), cells, sightings, part(progress, 2 / 3, 1))
+        fitter = Fitter(prior, cells, Appearance.learn(sightings))
+        return cls(fitter, np.mean(places, axis=0), calibration, tuple(sources))
+
+    @classmethod
+    def from_masks(
+        cls, images: Sequence[Subject], masks: Sequence[Subject], *, progress: Progress = silent
+    ) -> "ShapeModel":
+        """Learn from three or more images or volumes, each with a mask that is nonzero on the object.
+
+        Corresponding landmarks are laid on the masks' outlines: about 100 in an image, and 1000 in a volume. A mask
+        covers its whole image, at any resolution. Holes and specks in it are ignored.
+
+        >>> model = ShapeModel.from_masks(["1.nii", "2.nii", "3.nii"], ["1 mask.nii", "2 mask.nii", "3 mask.nii"])
+        """
+        check_count(len(images), len(masks), "masks")
+        dimensions = 3 if _is_volume(masks[0]) else 2
+        regions, spacings, sources = [], [], list[Path]()
+        for number, pair in enumerate(zip(images, masks, strict=True)):
+            progress(0.1 * number / len(masks), f"Reading mask {number + 1} of {len(masks)}")
+            image, mask = (_subject(one, dimensions) for one in pair)
+            regions.append(Region.of(mask, image, f"Mask {number + 1}" + f" ({mask.name})" * bool(mask.name)))
+            spacings.append([spacing_of(image)])
+            sources += mask.sources
+        shapes, cells = corresponding(regions, part(progress, 0.1, 0.4))
+        model = cls.train(images, list(shapes / spacings), cells, progress=part(progress, 0.4, 1))
+        return replace(model, sources=(*model.sources, *sources))
 
     @property
     def dimensions(self) -> int:
         return int(self.usual_place.shape[1])
 
-    def instance(self, image: ImageLike, amounts: ArrayLike = (), start: ArrayLike | None = None) -> np.ndarray:
+    @property
+    def shapes(self) -> Distribution:
+        return self.fitter.prior
+
+    @property
+    def cells(self) -> np.ndarray:
+        """Segments (S, 2) or triangles (F, 3). Separate points have none."""
+        return self.fitter.cells
+
+    def instance(self, image: Subject, amounts: ArrayLike = (), start: ArrayLike | None = None) -> np.ndarray:
         """The mean shape, with so many standard deviations of each mode, at `start` or where the examples were."""
-        subject, given = _subject(image, self.dimensions), np.asarray(amounts, float)[: len(self.shapes.modes)]
+        subject = _subject(image, self.dimensions)
+        given = np.asarray(amounts, float)[: len(self.shapes.modes)]
         return np.asarray(self.shapes.placed(self._start(subject, start)).instance(given) / spacing_of(subject))
 
-    def posterior(self, image: ImageLike, clicks: Clicks, start: ArrayLike | None = None) -> np.ndarray:
+    def posterior(self, image: Subject, clicks: Clicks, start: ArrayLike | None = None) -> np.ndarray:
         """The most likely shape through the clicked landmarks, without looking at the image."""
         subject = _subject(image, self.dimensions)
         return np.asarray(self._given(subject, clicks, start).mean / spacing_of(subject))
 
     def candidates(
-        self, image: ImageLike, number: int, clicks: Clicks | None = None, start: ArrayLike | None = None
+        self, image: Subject, number: int, clicks: Clicks | None = None, start: ArrayLike | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Draws (N, D) of where one landmark may lie, given the clicks, and how unlike the examples each looks (N,)."""
-        subject, numbers = _subject(image, self.dimensions), np.array([self._checked_number(number)])
+        subject = _subject(image, self.dimensions)
         likely = self._given(subject, clicks or {}, start)
-        points, matcher = likely.candidates(number), self.profiles.seen_in(Scene.around(subject, likely.mean))
-        distances = matcher.distances(1, points[:, None], steps_of(likely.mean, self.cells, 1)[numbers], 0, numbers)
-        return points / spacing_of(subject), distances.ravel() / matcher.typical
+        points = likely.candidates(self._checked_number(number))
+        distances = self.fitter.distances(Scene.around(subject, likely.mean), likely.mean, number, points)
+        return points / spacing_of(subject), distances
 
     def fit(
         self,
-        image: ImageLike,
+        image: Subject,
         start: ArrayLike | None = None,
         clicks: Clicks | None = None,
         *,
         progress: Progress = silent,
     ) -> ShapeFit:
-        """Search near `start`, which is (K, D). Clicked landmarks stay where they are, and can take its place."""
+        """Find the shape near `start` (K, D), or else near where the examples were.
+
+        `clicks` are points by their landmark's number. Those landmarks stay put, and can take the place of `start`.
+
+        >>> fit = model.fit("wing.jpg", clicks={0: (372, 290), 5: (179, 572)})
+        >>> fit.landmarks[fit.uncertainty < 5]
+        """
         subject = _subject(image, self.dimensions)
+        pins = self._pins(subject, clicks or {})
         first = self._given(subject, clicks, start).mean if clicks else self._start(subject, start)
-        matcher = self.profiles.seen_in(Scene.around(subject, first))
-        found = search(self.shapes, self.cells, matcher, first, self._pins(subject, clicks or {}), progress)
-        distances = distances_at(matcher, len(STEPS) - 2, found, self.cells) / matcher.typical
-        return ShapeFit(found / spacing_of(subject), distances)
+        scene = Scene.around(subject, first)
+        found = self.fitter.find(subject, scene, first, pins, part(progress, 0, 0.5))
+        progress(0.5, "Comparing the fit with chance")
+        unit = min(subject.spacing) if isinstance(subject, Volume) else 1
+        return ShapeFit(
+            found.shape / spacing_of(subject),
+            found.distances,
+            unit * self.calibration.factors * found.spreads,
+            self.fitter.doubt(found, scene, first, pins, self.calibration.most_strain),
+        )
 
     def save(self, path: PathLike) -> None:
-        arrays = vars(self.shapes) | vars(self.profiles) | {"cells": self.cells, "usual_place": self.usual_place}
-        write_arrays(path, *_FORMAT, arrays, None, self.sources)
+        """As a .safetensors file."""
+        write_model(path, self.fitter, self.usual_place, self.calibration, self.sources)
 
     @classmethod
     def load(cls, path: PathLike) -> "ShapeModel":
-        with reading_arrays(path, *_FORMAT) as (arrays, _):
-            mean, means, covariances = arrays["mean"], arrays["means"], arrays["covariances"]
-            sizes = arrays["modes"].shape[1:], arrays["usual_place"].shape, means.shape[:2], covariances.shape
-            if sizes != (mean.shape, mean.shape, (len(STEPS), len(mean)), (*means.shape, means.shape[2])):
-                raise ValueError("its parts don't fit together")
-            np.linalg.cholesky(covariances)
-            cells = _cells(arrays["cells"], *mean.shape)
-            return cls(Distribution(mean, arrays["modes"]), Profiles(means, covariances), cells, arrays["usual_place"])
+        """What `save` wrote, in this version or an earlier one."""
+        return cls(*read_model(path))
 
     def __str__(self) -> str:
-        return f"A {self.dimensions}D model of {len(self.usual_place)} landmarks, with {len(self.shapes.modes)} modes."
+        kind = "landmarks" if len(self.cells) else "separate landmarks"
+        return f"A {self.dimensions}D model of {len(self.usual_place)} {kind}, with {len(self.shapes.modes)} modes."
 
     def _start(self, subject: Image | Volume, start: ArrayLike | None) -> np.ndarray:
         points = self.usual_place * subject.size if start is None else np.asarray(start, float)
@@ -162,48 +217,29 @@ class ShapeModel:
         return number
 
     def _given(self, subject: Image | Volume, clicks: Clicks, start: ArrayLike | None) -> Distribution:
-        pins, shape = self._pins(subject, clicks), self._start(subject, start)
-        numbers, points, prior = np.array(list(pins)), np.array(list(pins.values())), self.shapes.with_bends()
+        pins = self._pins(subject, clicks)
+        numbers, points = np.array(list(pins)), np.array(list(pins.values()))
+        shape = self._start(subject, start)
+        prior = self.shapes.with_bends()
         if not pins:  # with the pose free, every point could be anywhere
             placed = prior.placed(shape)
             return Distribution(placed.mean, placed.modes[: len(prior.modes)])
-        if len(pins) >= self.dimensions and radius(points) > 1 and radius(prior.mean[numbers]) > 0.3:
-            shape = prior.placed(points, numbers).mean  # the clicks lie far enough apart to give the pose
-        return prior.placed(shape).given(numbers, points, 0.01 * float(radius(shape)))
+        if len(pins) >= self.dimensions and radius(points) > 1 and radius(prior.mean[numbers]) > _FAR_APART:
+            shape = prior.placed(points, numbers).mean
+        return prior.placed(shape).given(numbers, points, CLICK_ERROR * float(radius(shape)))
 
 
-def _subject(source: ImageLike, dimensions: int) -> Image | Volume:
-    if dimensions == 2 and isinstance(source, Volume):
-        raise CraquelureError("This model is of a contour in an image, and can't be fitted to a volume.")
-    return as_volume(source) if dimensions == 3 else as_image(source)
+def _subject(source: Subject, dimensions: int) -> Image | Volume:
+    if dimensions == 3:
+        return as_volume(source)
+    if isinstance(source, Volume):
+        raise CraquelureError("This model is of a shape in a flat image, and can't be used with a volume.")
+    return as_image(source)
 
 
-def _checked(landmarks: Sequence[ArrayLike], images: int) -> list[np.ndarray]:
-    examples = [np.asarray(points, float) for points in landmarks]
-    if len(examples) != images:
-        raise CraquelureError(f"There are {images} images, but {len(examples)} sets of landmarks.")
-    if images < _FEWEST_EXAMPLES:
-        raise CraquelureError(f"A model needs at least {_FEWEST_EXAMPLES} examples, and there are {images}.")
-    for number, points in enumerate(examples, start=1):
-        if points.shape[1:] not in ((2,), (3,)) or not 3 <= len(points) <= _MOST_LANDMARKS:
-            raise CraquelureError(
-                f"Example {number} needs from 3 to {_MOST_LANDMARKS} landmarks, each of 2 or 3 numbers."
-            )
-        if points.shape != examples[0].shape:
-            raise CraquelureError(
-                f"Example {number} has {len(points)} landmarks, but the first has {len(examples[0])}."
-            )
-        if not np.isfinite(points).all() or radius(points) < 1:
-            raise CraquelureError(f"The landmarks of example {number} lie on one spot, or one of them is missing.")
-    return examples
-
-
-def _cells(faces: ArrayLike | None, landmarks: int, dimensions: int) -> np.ndarray:
-    if faces is None and dimensions == 2:
-        return np.column_stack([np.arange(landmarks - 1), np.arange(1, landmarks)])
-    cells = np.asarray([] if faces is None else faces, np.int64)
-    if cells.shape[1:] != (dimensions,) or not cells.size or cells.min() < 0 or cells.max() >= landmarks:
-        raise CraquelureError(
-            f"The faces must be rows of {dimensions} numbers of landmarks, from 0 to {landmarks - 1}."
-        )
-    return cells
+def _is_volume(mask: Subject) -> bool:
+    if isinstance(mask, str | os.PathLike):
+        is_series = Path(mask).is_dir() and Path(mask).suffix.lower() != ".zarr"
+        if is_series or str(mask).lower().endswith(VOLUMES):
+            return True
+    return isinstance(mask, Volume) or as_image(mask).is_cube

@@ -1,10 +1,11 @@
 """The part of an image or a volume around a shape, smoothed for each level of the search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import cv2
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.image import Image
@@ -29,7 +30,7 @@ class Scene:
     pixel: np.ndarray  # its size
 
     @classmethod
-    def around(cls, subject: Image | Volume, shape: np.ndarray) -> "Scene":
+    def around(cls, subject: Image | Volume, shape: np.ndarray, steps: tuple[float, ...] = STEPS) -> "Scene":
         size, spacing = float(radius(shape)), spacing_of(subject)
         first = np.floor((shape.min(axis=0) - _MARGIN * size) / spacing).clip(0).astype(int)
         last = np.minimum(np.ceil((shape.max(axis=0) + _MARGIN * size) / spacing), subject.size).astype(int)
@@ -41,14 +42,16 @@ class Scene:
             origin, pixel = first * spacing, strides * spacing
         else:
             box = Box(*first.tolist(), *last.tolist())
-            rows, columns = np.ceil(np.divide(box.shape, max(1, size * STEPS[-1]))).astype(int).tolist()
+            rows, columns = np.ceil(np.divide(box.shape, max(1, size * steps[-1]))).astype(int).tolist()
             channels = _channels(read_resized(cropped(subject, box), (rows, columns)), subject.rgb)
             pixel = np.divide(box.shape, (rows, columns))
             origin = first + (pixel - 1) / 2
         channels = np.nan_to_num(channels, posinf=0, neginf=0)
-        channels /= np.ptp(np.percentile(channels[0], [1, 99])) or np.ptp(channels[0]) or 1
+        darkest, median, lightest = np.percentile(channels[0], [1, 50, 99])
+        channels[0] -= median
+        channels /= lightest - darkest or np.ptp(channels[0]) or 1
         return cls(
-            [ndimage.gaussian_filter(channels, (0, *0.45 * size * step / pixel)) for step in STEPS], origin, pixel
+            [ndimage.gaussian_filter(channels, (0, *0.45 * size * step / pixel)) for step in steps], origin, pixel
         )
 
     @property
@@ -61,6 +64,30 @@ class Scene:
         return np.stack(
             [ndimage.map_coordinates(one, where, order=1, mode="nearest") for one in self.levels[level]], axis=-1
         )
+
+    def patches(self, level: int, points: np.ndarray, steps: np.ndarray, side: int) -> np.ndarray:
+        """The lightness (..., side, side) around points (..., 2) of a flat image, in the steps' `frames`."""
+        grid = np.indices((side, side)).reshape(2, -1).T - (side - 1) / 2
+        places = points[..., None, :] + grid @ frames(steps)
+        where = ((places - self.origin) / self.pixel).astype(np.float32).reshape(-1, side * side, 2)
+        values = cv2.remap(
+            self.levels[level][0], where[..., 1], where[..., 0], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
+        return values.reshape(*places.shape[:-2], side, side)
+
+    def scrambled(self, rng: np.random.Generator) -> "Scene":
+        """A surrogate with the same spectrum and random phases (Theiler et al., 1992): the texture alone."""
+        size = self.levels[0].shape[1:]
+        axes = tuple(range(1, len(size) + 1))
+        noise = fft.rfftn(rng.standard_normal(size, np.float32))
+        phases = noise / np.abs(noise).clip(1e-12)
+        phases.flat[0] = 1  # the mean stays
+        return replace(self, levels=[fft.irfftn(fft.rfftn(one, axes=axes) * phases, size, axes) for one in self.levels])
+
+
+def frames(steps: np.ndarray) -> np.ndarray:
+    """(..., 2, 2): each step, and the one at right angles to it."""
+    return np.stack([steps, steps[..., ::-1] * [-1, 1]], axis=-2)
 
 
 def spacing_of(subject: Image | Volume) -> np.ndarray:

@@ -1,84 +1,108 @@
 """Fit a distribution of shapes to an image, from coarse to fine."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
 import numpy as np
 
-from napari_craquelure.progress import Progress
-from napari_craquelure.shapes.distribution import Distribution, normals, radius
-from napari_craquelure.shapes.profiles import Matcher
+from napari_craquelure.progress import Progress, silent
+from napari_craquelure.shapes.distribution import Distribution, normals, radius, similarity
+from napari_craquelure.shapes.experts import Expert
 from napari_craquelure.shapes.scene import STEPS
 
+Pins = Mapping[int, np.ndarray]  # landmarks that are held where they were clicked
+
 # For each level. Fingers and handles lie side by side, and a single start may settle on the wrong one.
-_STARTS, _ROUNDS = (24, 8, 3, 1), (7, 6, 5, 6)
+_STARTS = 48, 8, 3, 1
+_ROUNDS = 6, 5, 4, 3
+_SCALES = (0,), (1,), (2,), (1, 2, 3)  # whose evidence counts: the finest alone would follow every speck
 _LANDMARKS_IN_ALL_STARTS = 4000
-_REACH = 3  # steps to each side
-_TEMPERATURE = 4.0  # the samples of a profile, and its neighbours', are far from independent
-_CLICK_ERROR = 0.01  # radii
+_START_SHIFT, _START_TURN = 0.08, 0.4  # of the pose's own standard deviations
+_MISFIT_WEIGHT = 4.0  # beside the shape's own log probability
+_INERTIA = 12  # steps: how loosely a landmark is held where it was, so that one with no evidence doesn't drift
+CLICK_ERROR = 0.01  # radii
 
 
-def search(
-    prior: Distribution,
-    cells: np.ndarray,
-    matcher: Matcher,
-    start: np.ndarray,
-    pinned: dict[int, np.ndarray],
-    progress: Progress,
-) -> np.ndarray:
-    """The best shape near `start`, with the `pinned` landmarks held where they were clicked."""
-    shapes = _starts(prior, start, max(1, min(_STARTS[0], _LANDMARKS_IN_ALL_STARTS // len(start))))
-    bendable = prior.with_bends()
-    for level, (kept, rounds) in enumerate(zip(_STARTS, _ROUNDS, strict=True)):
-        progress(level / len(STEPS), "Fitting the shape")
-        shapes = shapes[:kept]
-        for _ in range(rounds):
-            shapes, strain = _improved(bendable if level else prior, cells, matcher, level, shapes, pinned)
-        misfit = np.log1p(
-            distances_at(matcher, min(level + 1, len(STEPS) - 1), shapes, cells) ** 2 / matcher.typical**2
-        )
-        shapes = shapes[np.argsort(_TEMPERATURE * misfit.sum(axis=-1) + strain / 2)]
-    return np.asarray(shapes[0])
+@dataclass(frozen=True, eq=False)
+class Search:
+    prior: Distribution
+    cells: np.ndarray
+    experts: Sequence[Expert]  # the quickest first
+    pinned: Pins
+
+    def run(self, start: np.ndarray, levels: int = len(STEPS), progress: Progress = silent) -> np.ndarray:
+        """The best shape near `start`, after so many levels."""
+        shapes = self._starts(start)
+        for level in range(levels):
+            progress(level / levels, "Fitting the shape")
+            shapes = shapes[: _STARTS[level]]
+            for _ in range(_ROUNDS[level]):
+                placed, amounts, _ = self.regress(level, shapes)
+                shapes = placed.instance(amounts)
+            misfit = np.log1p(self.distances(min(level + 1, len(STEPS) - 1), shapes) ** 2).mean(axis=0).sum(axis=-1)
+            shapes = shapes[np.argsort(_MISFIT_WEIGHT * misfit + np.square(amounts).sum(axis=-1) / 2)]
+        return np.asarray(shapes[0])
+
+    def posterior(self, shape: np.ndarray) -> tuple[np.ndarray, float]:
+        """Each landmark's root mean square spread (K,), and the shape's squared Mahalanobis distance from the mean."""
+        placed, amounts, precision = self.regress(len(STEPS) - 1, shape)
+        modes = np.tensordot(np.linalg.inv(np.linalg.cholesky(precision)), placed.modes, 1)
+        return np.sqrt(np.square(modes).sum(axis=(0, 2))), float(np.square(amounts).sum())
+
+    def distances(self, level: int, shapes: np.ndarray) -> np.ndarray:
+        """(experts, ..., K)"""
+        steps = steps_of(shapes, self.prior, self.cells, level)
+        return np.array([expert.distances(level, shapes, steps) for expert in self.experts])
+
+    def regress(self, level: int, shapes: np.ndarray) -> tuple[Distribution, np.ndarray, np.ndarray]:
+        """One round, in which the model follows the experts as far as it can.
+
+        Gives the prior at the pose of the shapes, the amounts of its modes, and their precision.
+        """
+        size = radius(shapes)[..., None, None, None]
+        unit = np.broadcast_to(np.eye(shapes.shape[-1]), (*shapes.shape, shapes.shape[-1]))
+        information = unit / (_INERTIA * STEPS[level] * size) ** 2
+        pull = information @ shapes[..., None]
+        for expert, scale in product(self._asked(level), _SCALES[level]):
+            points, whitening = expert.observe(scale, shapes, steps_of(shapes, self.prior, self.cells, scale))
+            own = whitening.mT @ whitening
+            information = information + own
+            pull = pull + own @ points[..., None]
+        targets = np.linalg.solve(information, pull)[..., 0]
+        whitening = np.linalg.cholesky(information).mT
+        for number, point in self.pinned.items():
+            targets[..., number, :] = point
+            whitening[..., number, :, :] = (unit / (CLICK_ERROR * size))[..., number, :, :]
+        placed = (self._bendable if level else self.prior).placed(shapes)
+        return placed, *placed.regress(np.arange(shapes.shape[-2]), targets, whitening)
+
+    def _asked(self, level: int) -> Sequence[Expert]:
+        """The coarsest level has many shapes to move, so only the quickest expert does that."""
+        return self.experts if level else self.experts[:1]
+
+    @cached_property
+    def _bendable(self) -> Distribution:
+        return self.prior.with_bends()
+
+    def _starts(self, start: np.ndarray) -> np.ndarray:
+        count = np.clip(_LANDMARKS_IN_ALL_STARTS // len(start), 1, _STARTS[0])
+        placed, dimensions = self.prior.placed(start), start.shape[1]
+        amounts = np.random.default_rng(0).standard_normal((count, len(placed.modes)))
+        amounts[:, len(self.prior.modes) : -dimensions] *= _START_TURN
+        amounts[:, -dimensions:] *= _START_SHIFT
+        amounts[0] = 0
+        return np.asarray(placed.instance(amounts) - placed.mean + start)
 
 
-def distances_at(matcher: Matcher, level: int, shapes: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    return matcher.distances(level, shapes, steps_of(shapes, cells, level), 0)[..., 0]
+def steps_of(shapes: np.ndarray, prior: Distribution, cells: np.ndarray, level: int) -> np.ndarray:
+    """One step from each landmark: across the outline, or where there is none, along an axis of the whole shape."""
+    if len(cells):
+        return np.asarray(normals(shapes, cells) * STEPS[level] * radius(shapes)[..., None, None])
+    return np.broadcast_to(axis_of(shapes, prior)[..., None, :] * STEPS[level], shapes.shape)
 
 
-def steps_of(shapes: np.ndarray, cells: np.ndarray, level: int) -> np.ndarray:
-    return np.asarray(normals(shapes, cells) * STEPS[level] * radius(shapes)[..., None, None])
-
-
-def _starts(prior: Distribution, start: np.ndarray, count: int) -> np.ndarray:
-    placed = prior.placed(start)
-    amounts = np.random.default_rng(0).standard_normal((count, len(placed.modes)))
-    amounts[:, len(prior.modes) :] *= np.where(
-        np.arange(len(placed.modes) - len(prior.modes))[::-1] < start.shape[1], 0.08, 0.4
-    )
-    amounts[0] = 0
-    return np.asarray(placed.instance(amounts) - placed.mean + start)
-
-
-def _improved(
-    prior: Distribution,
-    cells: np.ndarray,
-    matcher: Matcher,
-    level: int,
-    shapes: np.ndarray,
-    pinned: dict[int, np.ndarray],
-) -> tuple[np.ndarray, np.ndarray]:
-    """One round: each landmark weighs the candidates along its normal, and the model follows as far as it can."""
-    steps, offsets = steps_of(shapes, cells, level), np.arange(-_REACH, _REACH + 1)
-    costs = matcher.distances(level, shapes, steps, _REACH) ** 2
-    best = costs.min(axis=-1, keepdims=True)
-    odds = np.exp((best - costs) / (2 * _TEMPERATURE) - offsets**2 / (2 * _REACH**2))
-    odds /= odds.sum(axis=-1, keepdims=True)
-    shift = odds @ offsets
-    doubt = np.sqrt(odds @ offsets**2 - shift**2 + 0.15 * (1 + best[..., 0] / matcher.typical**2))
-    targets, length = shapes + shift[..., None] * steps, np.linalg.norm(steps, axis=-1)[..., None, None] + 1e-9
-    # A profile says where the outline is, but hardly where along it the landmark is.
-    across = steps[..., :, None] * steps[..., None, :] / length**2
-    whitening = (across / doubt[..., None, None] + np.eye(shapes.shape[-1]) / 12) / length
-    for number, point in pinned.items():
-        targets[:, number] = point
-        whitening[:, number] = np.eye(len(point)) / (_CLICK_ERROR * radius(shapes)[:, None, None])
-    placed = prior.placed(shapes)
-    amounts, _ = placed.regress(np.arange(shapes.shape[1]), targets, whitening)
-    return placed.instance(amounts), np.square(amounts).sum(axis=-1)
+def axis_of(shapes: np.ndarray, prior: Distribution) -> np.ndarray:
+    """A vector one radius long, which turns with the shape."""
+    return similarity(prior.mean, shapes)[0][..., 0, :]

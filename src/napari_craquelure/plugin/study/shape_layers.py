@@ -10,6 +10,7 @@ from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.volume import Volume
 from napari_craquelure.plugin.layers import VOLUME, LayerData, image_of, levels_of, placed_like
+from napari_craquelure.plugin.masks import mask_of
 
 NUMBER = "landmark"  # the feature of a click that says which landmark it is
 _FIT = Colormap(["lime", "yellow", "red"], name="well to badly fitting")
@@ -34,8 +35,22 @@ def points_on(points: np.ndarray, drawn: Layer, image: Layer, dimensions: int) -
     return np.reshape(moved, (-1, dimensions))
 
 
+def mask_on(painted: Layer, image: Layer) -> np.ndarray:
+    """What a Labels layer covers of an image or a volume."""
+    if painted.ndim == 2:
+        return mask_of(painted, image)
+    corners = np.array([[0, 0, 0], painted.data.shape])
+    if painted.data.shape != image.data.shape or not np.allclose(points_on(corners, painted, image, 3), corners):
+        raise CraquelureError(f"{painted.name} must lie voxel for voxel on {image.name}.")
+    return np.asarray(painted.data) != 0
+
+
 def outline(image: Layer, landmarks: np.ndarray, cells: np.ndarray, values: np.ndarray | None = None) -> LayerData:
     settings = {"name": f"{image.name} shape"} | _place(image, landmarks)
+    if not len(cells):
+        numbers = {"string": f"{{{NUMBER}}}", "color": "cyan", "anchor": "lower_right"}
+        look = {"face_color": "cyan", "border_width": 0, "size": _size(landmarks), "text": numbers}
+        return landmarks, settings | look | {"features": {NUMBER: np.arange(len(landmarks))}}, "points"
     if landmarks.shape[1] == 2:
         lines = np.stack([landmarks[cells[:, 0]], np.diff(landmarks[cells], axis=1)[:, 0]], axis=1)
         return (
@@ -43,8 +58,8 @@ def outline(image: Layer, landmarks: np.ndarray, cells: np.ndarray, values: np.n
             settings | {"edge_color": "cyan", "edge_width": _size(landmarks) / 4, "vector_style": "line"},
             "vectors",
         )
-    look = {"colormap": _FIT, "contrast_limits": (0.5, 2), "opacity": 0.6}
-    return (landmarks, cells, np.zeros(len(landmarks)) if values is None else values), settings | look, "surface"
+    colours = {"colormap": _FIT, "contrast_limits": (0.5, 2), "opacity": 0.6}
+    return (landmarks, cells, np.zeros(len(landmarks)) if values is None else values), settings | colours, "surface"
 
 
 def scored(image: Layer, name: str, points: np.ndarray, distances: np.ndarray, shape: np.ndarray) -> LayerData:
@@ -55,6 +70,20 @@ def scored(image: Layer, name: str, points: np.ndarray, distances: np.ndarray, s
         "face_color": _FIT.map((distances - 0.5) / 1.5),
         "border_width": 0,
         "size": _size(shape),
+    }
+    return points, settings | _place(image, points), "points"
+
+
+def rings(image: Layer, points: np.ndarray, radii: np.ndarray) -> LayerData:
+    """Each holds its landmark's true place 95 % of the time. In a volume, they would hide the mesh."""
+    settings = {
+        "name": f"{image.name} uncertainty",
+        "features": {"uncertainty": radii},
+        "face_color": "transparent",
+        "border_color": "orange",
+        "border_width": 0.08,
+        "size": 2 * radii,
+        "visible": points.shape[1] == 2,
     }
     return points, settings | _place(image, points), "points"
 

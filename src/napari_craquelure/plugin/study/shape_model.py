@@ -5,14 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 import napari.viewer
 import numpy as np
-from magicgui.widgets import FileEdit, FloatSlider, SpinBox
-from napari.layers import Layer, Points, Surface
+from magicgui.widgets import ComboBox, FileEdit, FloatSlider, SpinBox
+from napari.layers import Labels, Layer, Points, Surface
 from qtpy.QtCore import QTimer
 
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.plugin.result_layers import ROLE, derived_layers, replace_layers
-from napari_craquelure.plugin.study.shape_layers import NUMBER, clicks_layer, outline, points_on, scored, subject_of
+from napari_craquelure.plugin.study.shape_layers import (
+    NUMBER,
+    clicks_layer,
+    mask_on,
+    outline,
+    points_on,
+    rings,
+    scored,
+    subject_of,
+)
 from napari_craquelure.plugin.widgets.choosers import chosen_path, layer_chooser
 from napari_craquelure.plugin.widgets.panel import (
     LEARNT_FILES,
@@ -38,12 +47,20 @@ class ShapeModelWidget(Panel):
         self.viewer = viewer = napari_viewer
         self.model: ShapeModel | None = None
         self.last: tuple[Any, ShapeFit] | None = None  # the image or volume, and its fit
-        self.examples: list[tuple[Any, np.ndarray, np.ndarray | None]] = []
+        self.examples: list[tuple[Any, np.ndarray, np.ndarray | None]] = []  # with landmarks and faces
+        self.masked: list[tuple[Any, np.ndarray]] = []
         self.image = layer_chooser(
             viewer, "Image", "The image or volume to find the shape in, or to take an example from."
         )
-        self.file = FileEdit(label="Model or table", tooltip="A saved model, or a table of examples to learn one from.")
-        self.marked = layer_chooser(viewer, "Its landmarks", "Points, always in one order; or a Surface.", _is_example)
+        self.file = FileEdit(label="Model or table", tooltip="A saved model, or a table or TPS file to learn one from.")
+        self.y_axis = ComboBox(
+            label="Its y counts",
+            tooltip="Only for a table that leaves this open.",
+            choices=[("as usual for its kind", ""), ("down from the top", "down"), ("up from the bottom", "up")],
+        )
+        self.marked = layer_chooser(
+            viewer, "Its shape", "Labels that cover the object; Points, always in one order; or a Surface.", _is_example
+        )
         self.modes = [FloatSlider(label=f"Mode {mode + 1}", min=-3, max=3, step=0.1) for mode in range(_SLIDERS)]
         self.number = SpinBox(
             label="Landmark", tooltip="The one that your next click places, and whose candidates are shown."
@@ -59,11 +76,11 @@ class ShapeModelWidget(Panel):
             ),
         )
         self.arrange(
-            form(self.image, self.file),
+            form(self.image, self.file, self.y_axis),
             row(
                 button("Load", "Open the model, or learn it from the table.", self.load),
                 button("Fit", "Search near the shape that is shown.", self.fit),
-                button("Save fit…", "Save the landmarks, and how well each fits.", self._ask_save_fit),
+                button("Save fit…", "Save the landmarks, and the uncertainty of each.", self._ask_save_fit),
             ),
             self.status,
             self.using,
@@ -71,8 +88,9 @@ class ShapeModelWidget(Panel):
                 "Learn from layers",
                 form(self.marked),
                 row(
-                    button("Add example", "Take this image and these landmarks as one more example.", self.add_example),
+                    button("Add example", "Take this image and its shape as one more example.", self.add_example),
                     button("Learn", "Learn a model from the examples that you added.", self.learn),
+                    button("Forget", "Drop the examples that you added.", self.forget),
                 ),
             ),
             button("Save model…", "Keep the model for another day.", self._ask_save),
@@ -85,29 +103,51 @@ class ShapeModelWidget(Panel):
 
     def load(self) -> None:
         path = chosen_path(self.file)
+        y_axis = self.y_axis.value or None
 
         def work(progress: Progress) -> "ShapeModel":
             if path is None:
                 raise CraquelureError("Choose a saved model or a table of examples.")
-            is_saved = path.suffix.lower() == ".safetensors"
-            return cq.shapes.ShapeModel.load(path) if is_saved else cq.shapes.learn_from_table(path, progress=progress)
+            if path.suffix.lower() == ".safetensors":
+                return cq.shapes.ShapeModel.load(path)
+            return cq.shapes.learn_from_table(path, y_axis=y_axis, progress=progress)
 
         self.status.run(work, self._use)
 
     def add_example(self) -> None:
         with self.status.reporting():
             if (marked := self.marked.value) is None:
-                raise CraquelureError("Mark the landmarks in a Points layer first, or open a mesh.")
-            subject, is_mesh = subject_of(self.image.value, marked.ndim), isinstance(marked, Surface)
-            points = points_on(marked.vertices if is_mesh else marked.data, marked, self.image.value, marked.ndim)
-            self.examples.append((subject, points, marked.faces if is_mesh else None))
-            self.status.say(f"Examples: {len(self.examples)}. The last has {len(points)} landmarks.")
+                raise CraquelureError("Paint the object in a Labels layer, mark it in a Points layer, or open a mesh.")
+            image = self.image.value
+            subject = subject_of(image, marked.ndim)
+            if self.examples if isinstance(marked, Labels) else self.masked:
+                raise CraquelureError("The examples must be all masks or all landmarks. Press Forget to start again.")
+            if isinstance(marked, Labels):
+                self.masked.append((subject, mask_on(marked, image)))
+                self.status.say(f"Examples: {len(self.masked)}.")
+                return
+            vertices, faces = (marked.vertices, marked.faces) if isinstance(marked, Surface) else (marked.data, None)
+            self.examples.append((subject, points_on(vertices, marked, image, marked.ndim), faces))
+            self.status.say(f"Examples: {len(self.examples)}. The last has {len(vertices)} landmarks.")
+
+    def forget(self) -> None:
+        self.examples.clear()
+        self.masked.clear()
+        self.status.say("Examples: 0.")
 
     def learn(self) -> None:
-        images, landmarks, faces = zip(*self.examples, strict=True) if self.examples else ((), (), (None,))
-        self.status.run(
-            lambda progress: cq.shapes.ShapeModel.train(images, landmarks, faces[0], progress=progress), self._use
-        )
+        examples, masked = list(self.examples), list(self.masked)
+
+        def work(progress: Progress) -> "ShapeModel":
+            if masked:
+                images, masks = zip(*masked, strict=True)
+                return cq.shapes.ShapeModel.from_masks(images, masks, progress=progress)
+            if not examples:
+                raise CraquelureError("Add three examples or more first.")
+            images, landmarks, faces = zip(*examples, strict=True)
+            return cq.shapes.ShapeModel.train(images, landmarks, faces[0], progress=progress)
+
+        self.status.run(work, self._use)
 
     def show_shape(self) -> None:
         """As the sliders and the clicks have it."""
@@ -139,8 +179,13 @@ class ShapeModelWidget(Panel):
 
             def finish(fit: "ShapeFit") -> None:
                 self.last = subject, fit
-                shape = outline(layer, fit.landmarks, model.cells, fit.distances)
-                self._show(layer, {"shape": shape, "fit": scored(layer, "fit", fit.landmarks, fit.distances, start)})
+                voxel = np.mean(subject.spacing) if model.dimensions == 3 else 1
+                layers = {
+                    "shape": outline(layer, fit.landmarks, model.cells, fit.distances),
+                    "uncertainty": rings(layer, fit.landmarks, fit.uncertainty / voxel),
+                    "fit": scored(layer, "fit", fit.landmarks, fit.distances, start),
+                }
+                self._show(layer, layers)
                 self.status.say(str(fit), "good" if fit.sure else "check")
 
             self.status.run(lambda progress: model.fit(subject, start, clicks, progress=progress), finish)
@@ -208,4 +253,4 @@ class ShapeModelWidget(Panel):
 
 
 def _is_example(layer: Layer) -> bool:
-    return isinstance(layer, Points | Surface) and layer.metadata.get(ROLE) in (None, "fit")
+    return isinstance(layer, Labels | Points | Surface) and layer.metadata.get(ROLE) in (None, "fit")

@@ -1,0 +1,71 @@
+"""What to expect of a model's fits, by cross-validation on its own examples."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_craquelure.imaging.image import Image
+from napari_craquelure.imaging.volume import Volume
+from napari_craquelure.progress import Progress, silent
+from napari_craquelure.shapes.appearance import Appearance, Sighting
+from napari_craquelure.shapes.distribution import Distribution, moved_onto
+from napari_craquelure.shapes.fitting import Fitter
+from napari_craquelure.shapes.scene import Scene
+
+_FOLDS = 3
+_MOST_TRIALS = 15
+_BORROWED = 4  # trials' worth of the error that all landmarks share
+_HOLDS = 0.98  # of the trials, for 0.95 of new images, which are less like the examples than those are like each other
+_LEAST_FACTOR = 1.73  # the radius that holds 0.95 of a round Gaussian, in root mean square spreads
+_USUAL_FACTOR = 5.0  # about what the calibration gives for outlines
+_LOST = 3.0  # times the median trial's error: such a fit went to the wrong place, which is the verdict's to find
+_STRAINED = 3.0  # times the median trial's strain
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    factors: np.ndarray  # (K,): from a fit's spreads to its uncertainty
+    most_strain: float
+
+    @classmethod
+    def assumed(cls, prior: Distribution) -> "Calibration":
+        """For a model whose examples are no longer at hand."""
+        return cls(np.full(len(prior.mean), _USUAL_FACTOR), _STRAINED * len(prior.with_bends().modes))
+
+    @classmethod
+    def measured(
+        cls,
+        subject: Callable[[int], Image | Volume],
+        shapes: np.ndarray,
+        cells: np.ndarray,
+        sightings: Sequence[Sighting],
+        progress: Progress,
+    ) -> "Calibration":
+        """The factors include how consistently the examples were marked, which no image can show."""
+        numbers = np.arange(len(shapes))
+        tried = numbers[:: -(-len(shapes) // _MOST_TRIALS)]
+        ratios, strains = list[np.ndarray](), list[float]()
+        for left_out in (tried[fold::_FOLDS] for fold in range(_FOLDS)):
+            known = np.setdiff1d(numbers, left_out)
+            prior = Distribution.learn(shapes[known])
+            fitter = Fitter(prior, cells, Appearance.learn([sightings[number] for number in known]))
+            for number in left_out:
+                progress(len(ratios) / len(tried), "Trying the model on examples that it has not seen")
+                image = subject(number)
+                start = moved_onto(prior.mean, shapes[number])
+                found = fitter.find(image, Scene.around(image, start), start, {}, silent)
+                ratios.append(np.linalg.norm(found.shape - shapes[number], axis=1) / found.spreads)
+                strains.append(found.strain)
+        by_the_prior = len(prior.with_bends().modes)  # what a draw from it has, on average
+        return cls(_factors(np.array(ratios)), max(by_the_prior, _STRAINED * float(np.median(strains))))
+
+
+def _factors(ratios: np.ndarray) -> np.ndarray:
+    """From errors (trials, K) in units of the spreads."""
+    errors = ratios.mean(axis=1)
+    ratios = ratios[errors <= _LOST * np.median(errors)]
+    usual = (ratios.sum(axis=0) + _BORROWED * ratios.mean()) / (len(ratios) + _BORROWED) + 1e-9
+    # Each trial is measured against the others' errors, as a new image will be.
+    without = usual + (usual - ratios) / (len(ratios) + _BORROWED - 1)
+    return np.asarray(np.maximum(usual * np.quantile(ratios / without, _HOLDS), _LEAST_FACTOR))
