@@ -1,0 +1,3 @@
+from .suppression import Suppressed as Suppressed
+from .weave import suppress_weave as suppress_weave
+from .cradle import suppress_cradle as suppress_cradle

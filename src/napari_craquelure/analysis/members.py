@@ -1,0 +1,201 @@
+"""Find the members of a cradle or a stretcher: light bands whose straight edges run right across the picture."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations, starmap
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from napari_craquelure.analysis.filters import TINY, blur, minmod, or_zero, resampled, robust_spread
+
+_EDGE_SIGMA = 0.003  # of the longer side
+_GREATEST_TILT = np.tan(np.radians(10))
+_GREATEST_SKEW = np.tan(np.radians(1.8))  # of one edge, from the whole cradle's tilt
+_TILT_STEP = 2 * _EDGE_SIGMA
+_ROWS = 96  # to which the evidence is shrunk along the edges
+# A line's agreement runs from 0 for chance to 1 for a clear step all along it.
+_LEAST_AGREEMENT = 0.35  # of one edge
+_FAIR = 0.5  # of a band's two edges, for it to join others
+_CLEAR = 0.7  # for it to stand by itself
+_UNMISTAKABLE = 0.85  # for it to be broader than the others
+_AGREEMENT_SPREAD = 0.3
+_FEWEST_BARS = 3  # clear ones: a band or two is more likely to be painted
+_WIDTH_SPREAD = 1.25
+_LEAST_GAP = 0.2  # of a member's width
+_LEAST_LENGTH = 0.2  # of the picture, in which a line must be seen
+_WIDTHS = 0.02, 0.2  # of the picture's longer side
+_SMALLEST_PICTURE = 64  # px
+
+
+@dataclass(frozen=True)
+class _Line:
+    """A nearly upright edge."""
+
+    column: float  # at the middle row
+    slope: float  # columns per row
+    agreement: float  # positive if it is lighter on the right
+
+
+@dataclass(frozen=True)
+class _Band:
+    left: _Line
+    right: _Line
+
+    @property
+    def width(self) -> float:
+        return self.right.column - self.left.column
+
+    @property
+    def agreement(self) -> float:
+        return (self.left.agreement - self.right.agreement) / 2
+
+    def corners(self, height: int) -> np.ndarray:
+        sides = [(self.left, -0.5), (self.left, height - 0.5), (self.right, height - 0.5), (self.right, -0.5)]
+        return np.array([(row, line.column + line.slope * (row - (height - 1) / 2)) for line, row in sides])
+
+
+@dataclass(frozen=True)
+class _Family:
+    """The members that run in one direction."""
+
+    whole: list[_Band]
+    at_sides: list[_Band]  # which show only their inner edges
+
+    @property
+    def bands(self) -> list[_Band]:
+        return sorted(self.whole + self.at_sides, key=lambda band: band.left.column)
+
+
+def find_members(overview: np.ndarray) -> list[np.ndarray]:
+    """The corners (4, 2) of each member, in the pixels of a grey overview that is NaN off the painting."""
+    if min(overview.shape) < _SMALLEST_PICTURE:
+        return []
+    height, width = overview.shape
+    upright, level = _evidence(overview), _evidence(overview.T)
+    slopes = np.arange(-_GREATEST_TILT, _GREATEST_TILT, _TILT_STEP)
+    clarity = (_radon(upright, slopes) ** 4).sum(axis=1) + (_radon(level, -slopes) ** 4).sum(axis=1)
+    slopes = slopes[np.argmax(clarity)] + np.arange(-_GREATEST_SKEW, _GREATEST_SKEW, _TILT_STEP / 2)
+    posts, rails = _family(upright, slopes), _family(level, -slopes)
+    # Where one member passes through a slot in another, it has no edge. So the fainter set is sought between the others.
+    if _merit(posts.whole) >= _merit(rails.whole):
+        rails = _family(_between(level, posts), -slopes)
+    else:
+        posts = _family(_between(upright, rails), slopes)
+    is_cradle = any(sum(band.agreement >= _CLEAR for band in family.whole) >= _FEWEST_BARS for family in (posts, rails))
+    is_stretcher = len(posts.at_sides + rails.at_sides) >= _FEWEST_BARS
+    if not is_cradle and not is_stretcher:
+        return []
+    return [band.corners(height) for band in posts.bands] + [band.corners(width)[:, ::-1] for band in rails.bands]
+
+
+def _evidence(grey: np.ndarray) -> np.ndarray:
+    """From -1 to 1: whether there is a step to lighter at the right. A thin line or a slow gradient is none."""
+    sigma = max(1.0, _EDGE_SIGMA * max(grey.shape))
+    smooth = blur(np.ascontiguousarray(grey), sigma)
+    near, far = (_difference(smooth, round(distance * sigma)) for distance in (1.5, 4))
+    slow = blur(or_zero(near), 6 * sigma, axis=1)
+    usual = robust_spread(near) / 2 + TINY
+    agreement = np.tanh(minmod(near - slow, far) / usual)
+    # Where the film is saturated, an edge could not be seen.
+    visibility = np.tanh(cv2.dilate(or_zero(np.abs(near)), np.ones((1, 2 * round(2 * sigma) + 1))) / usual)
+    return or_zero(np.dstack([agreement, visibility + 0 * agreement]))
+
+
+def _difference(values: np.ndarray, distance: int) -> np.ndarray:
+    padded = np.pad(values, ((0, 0), (distance, distance)), constant_values=np.nan)
+    return padded[:, 2 * distance :] - padded[:, : -2 * distance]
+
+
+def _between(evidence: np.ndarray, crossing: _Family) -> np.ndarray:
+    rest = evidence.copy()
+    for band in crossing.whole:
+        cv2.fillConvexPoly(rest, np.rint(band.corners(evidence.shape[1])).astype(np.int32), 0)
+    return rest
+
+
+def _family(evidence: np.ndarray, slopes: np.ndarray) -> _Family:
+    """The best set of bands that are parallel, of about one width, and apart."""
+    lines = _lines(evidence, slopes)
+    narrowest, widest = np.multiply(_WIDTHS, max(evidence.shape))
+    candidates = [
+        band
+        for band in starmap(_Band, combinations(lines, 2))
+        if band.left.agreement > 0 > band.right.agreement
+        and narrowest <= band.width <= widest
+        and band.agreement > _FAIR
+    ]
+    candidates.sort(key=lambda band: -band.agreement)
+    whole = max((_bands_like(model, candidates) for model in candidates), key=_merit, default=[])
+    if len(whole) == 1 and whole[0].agreement < _CLEAR:
+        whole = []
+    return _Family(whole, _bands_at_sides(evidence, lines, whole, widest))
+
+
+def _bands_like(model: _Band, candidates: list[_Band]) -> list[_Band]:
+    least_agreement = candidates[0].agreement - _AGREEMENT_SPREAD
+    chosen: list[_Band] = []
+    for band in candidates:
+        ratio = band.width / model.width
+        is_alike = 1 / _WIDTH_SPREAD <= ratio <= _WIDTH_SPREAD and band.agreement >= least_agreement
+        is_broad = 1 < ratio <= 2 and band.agreement >= _UNMISTAKABLE  # as over a join
+        if (is_alike or is_broad) and all(max(_gap(band, other), _gap(other, band)) >= _LEAST_GAP * model.width for other in chosen):
+            chosen.append(band)
+    return chosen
+
+
+def _bands_at_sides(evidence: np.ndarray, lines: list[_Line], whole: list[_Band], widest: float) -> list[_Band]:
+    height = len(evidence)
+    columns = np.flatnonzero(evidence[..., 1].any(axis=0))
+    clear = [line for line in lines if abs(line.agreement) >= _CLEAR]
+    if not clear:
+        return []
+    left_limit = min([columns[0] + widest, *(band.left.column for band in whole)])
+    right_limit = max([columns[-1] - widest, *(band.right.column for band in whole)])
+    falling = [line for line in clear if line.agreement < 0 and line.column < left_limit]
+    rising = [line for line in clear if line.agreement > 0 and line.column > right_limit]
+    return [
+        *(_Band(replace(line, column=columns[0] - _beyond(line, height)), line) for line in falling[-1:]),
+        *(_Band(line, replace(line, column=columns[-1] + _beyond(line, height))) for line in rising[:1]),
+    ]
+
+
+def _beyond(line: _Line, height: int) -> float:
+    """How far past the last evidence a line must lie, to be off the picture all along."""
+    return (abs(line.slope) / 2 + 10 * _EDGE_SIGMA) * height
+
+
+def _merit(bands: list[_Band]) -> float:
+    return sum(band.agreement - _FAIR for band in bands)
+
+
+def _gap(left: _Band, right: _Band) -> float:
+    return right.left.column - left.right.column
+
+
+def _radon(evidence: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """The agreement (slopes, columns) along each line through the middle row."""
+    height, width = evidence.shape[:2]
+    shrunk = np.pad(cv2.resize(evidence, (width, _ROWS), interpolation=cv2.INTER_AREA), ((0, 0), (1, 1), (0, 0)))
+    means = []
+    for shear in slopes * height / _ROWS:
+        start = np.array([0, 1 - shear * (_ROWS - 1) / 2])
+        sheared = resampled(shrunk, np.array([[1, 0], [shear, 1]]), start, (_ROWS, width), cv2.INTER_LINEAR)
+        means.append(sheared.mean(axis=0))
+    total, seen = np.moveaxis(np.array(means), -1, 0)
+    # A line that is seen for less than most are has less to show for itself.
+    return total / np.maximum(seen, max(_LEAST_LENGTH, 0.8 * np.percentile(seen, 90)))
+
+
+def _lines(evidence: np.ndarray, slopes: np.ndarray) -> list[_Line]:
+    """From left to right."""
+    agreement = _radon(evidence, slopes)
+    spacing = round(8 * max(1.0, _EDGE_SIGMA * max(evidence.shape)))
+    lines = []
+    for sign in (1, -1):
+        best = (sign * agreement).max(axis=0)
+        is_peak = (best == ndimage.maximum_filter1d(best, spacing)) & (best >= _LEAST_AGREEMENT)
+        for column in np.flatnonzero(is_peak):
+            slope = slopes[np.argmax(sign * agreement[:, column])]
+            lines.append(_Line(float(column), float(slope), float(sign * best[column])))
+    return sorted(lines, key=lambda line: line.column)

@@ -1,0 +1,133 @@
+"""What every analysis reads: any box of any level of an image, as numbers on one scale."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import DTypeLike
+
+from napari_craquelure.analysis.filters import or_zero
+from napari_craquelure.errors import CraquelureError
+from napari_craquelure.imaging.derive import derive
+from napari_craquelure.imaging.image import Image, Pixels, Shape
+from napari_craquelure.imaging.lazy import lazy_pixels, load
+from napari_craquelure.imaging.pyramid import binned_size, level_sizes, read_binned, shrink, with_overviews
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.io.images import ImageLike, as_image
+from napari_craquelure.render.resample import as_type, with_levels
+
+_OUTLYING_PERCENT = 0.05  # at each end of the tonal range, such as dead pixels
+_BLOCK = 2048  # px a side that are read at once
+
+DrawLevel = Callable[[int, Box], np.ndarray]
+"""Gives a box of one level of a pyramid."""
+
+
+class Planes:
+    """Float32 values, about 0 in an image's shadows and 1 in its highlights, and NaN where it has no data.
+
+    Boxes may reach outside the image.
+    """
+
+    def __init__(self, image: ImageLike):
+        self.original = as_image(image)
+        self.title = self.original.name or "This image"
+        if self.original.is_cube:
+            raise CraquelureError(f"{self.title} has {self.original.shape[2]} bands. Choose one of them.")
+        if self.original.labels or self.original.dtype == bool:
+            raise CraquelureError(f"{self.title} is a mask or a set of labels, which has no tones to analyse.")
+        self.sizes = level_sizes(self.original.size)
+        self.image = with_levels(with_overviews(self.original), self.sizes)
+        self.coarsest = len(self.sizes) - 1
+        self.black, self.span = 0.0, 1.0
+        overview = self.grey(self.coarsest, self.box(self.coarsest))
+        known = overview[np.isfinite(overview)]
+        if not known.size:
+            raise CraquelureError(f"{self.title} has no data.")
+        self.black, white = np.percentile(known[:: known.size // 2**17 + 1], [_OUTLYING_PERCENT, 100 - _OUTLYING_PERCENT]).tolist()
+        self.span = white - self.black or float(np.ptp(known)) or 1.0
+
+    def box(self, level: int, factor: int = 1) -> Box:
+        return Box.of(binned_size(self.sizes[level], factor))
+
+    def grey(self, level: int, box: Box, factor: int = 1) -> np.ndarray:
+        """(H, W), from a level that is further binned by `factor`."""
+        return self._read(level, box, factor, self._to_grey, ())
+
+    def colours(self, level: int, box: Box) -> np.ndarray:
+        """(H, W, 3), or (H, W, 1) for a grey image."""
+        if self.image.rgb:
+            return self._read(level, box, 1, self._to_colours, (3,))
+        return self.grey(level, box)[..., None]
+
+    def _read(
+        self, level: int, box: Box, factor: int, convert: Callable[[np.ndarray], np.ndarray], depth: tuple[int, ...]
+    ) -> np.ndarray:
+        values = np.full(box.shape + depth, np.nan, np.float32)
+        for part in box.within(self.box(level, factor)).tiles(max(1, _BLOCK // factor)):
+            block = read_binned(self.image.levels[level], part, factor, convert)
+            if self.image.has_data is not None:
+                present = load(self.image.has_data.levels[level], part.scaled(factor))
+                if not present.all():
+                    block[shrink(np.float32(~present), part.shape) > 0] = np.nan
+            values[part.relative_to(box).slices] = block
+        values -= self.black
+        values /= self.span
+        return values
+
+    def _to_colours(self, block: np.ndarray) -> np.ndarray:
+        values = block.astype(np.float32)
+        if block.dtype.kind == "f":
+            values[np.isinf(values)] = np.nan
+        if block.shape[2:] == (4,):
+            values[block[..., 3] == 0] = np.nan
+            return values[..., :3]
+        return values
+
+    def _to_grey(self, block: np.ndarray) -> np.ndarray:
+        return to_grey(self._to_colours(block))
+
+
+def to_grey(values: np.ndarray) -> np.ndarray:
+    if values.shape[2:] == (3,):
+        return cv2.cvtColor(values, cv2.COLOR_RGB2GRAY)
+    return values.reshape(values.shape[:2])
+
+
+def aligned_planes(first: ImageLike, second: ImageLike) -> tuple[Planes, Planes]:
+    one, other = as_image(first), as_image(second)
+    if one.size != other.size:
+        raise CraquelureError(
+            f"{one.name or 'One image'} and {other.name or 'the other'} differ in size. Register them first."
+        )
+    return Planes(one), Planes(other)
+
+
+def lazy_levels(draw: DrawLevel, sizes: list[Shape], dtype: DTypeLike, depth: tuple[int, ...] = ()) -> list[Pixels]:
+    def draw_bands(level: int, box: Box, bands: slice) -> np.ndarray:
+        tile = draw(level, box)
+        return tile[..., bands] if depth else tile
+
+    return [lazy_pixels(partial(draw_bands, level), size + depth, dtype) for level, size in enumerate(sizes)]
+
+
+def processed(image: Image, levels: list[Pixels], what: str, **changes: Any) -> Image:
+    """An image that says what was done to it, in its name too."""
+    return derive(image, levels, processed=what, name=f"{image.name} ({what})".strip(), **changes)
+
+
+def about_mid_grey(values: np.ndarray) -> np.ndarray:
+    """In eight bits, with -1 as black, 1 as white, and NaN as mid-grey."""
+    return as_type(128 + 127 * or_zero(values), np.dtype(np.uint8))
+
+
+def sample_boxes(whole: Box, side: int, count: int) -> list[Box]:
+    """Up to `count` by `count` boxes spread over the whole, each `side` px a side where that fits."""
+    height, width = np.minimum(whole.shape, side).tolist()
+    tops, lefts = (
+        np.linspace(0, length - extent, min(count, 2 * length // extent) + 2)[1:-1].astype(int).tolist()
+        for length, extent in zip(whole.shape, (height, width), strict=True)
+    )
+    return [Box(top, left, top + height, left + width) for top in tops for left in lefts]
