@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from napari_craquelure.imaging.preview import rescaled
 from napari_craquelure.imaging.tiles import Box
 
 MAD_TO_SIGMA = 1.4826
@@ -43,6 +44,15 @@ def blur_known(values: np.ndarray, sigma: float) -> np.ndarray:
     return smooth
 
 
+def shrink_known(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The mean of what is known in each new pixel; NaN if that is less than half of it."""
+    total, share = (
+        cv2.resize(part, size[::-1], interpolation=cv2.INTER_AREA).reshape(size + values.shape[2:])
+        for part in (or_zero(values), np.float32(np.isfinite(values)))
+    )
+    return total / np.where(share >= 0.5, share, np.float32(np.nan))
+
+
 def resampled(
     values: np.ndarray, axes: np.ndarray, start: np.ndarray, shape: tuple[int, int], order: int = cv2.INTER_CUBIC
 ) -> np.ndarray:
@@ -50,6 +60,12 @@ def resampled(
     matrix = np.column_stack([axes[::-1, ::-1], start[::-1]])
     flags = order | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(values, matrix, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def stretched(values: np.ndarray, box: Box, size: tuple[int, int]) -> np.ndarray:
+    """A box of a small map, as if that had been enlarged to this size."""
+    start = rescaled(box.origin, size, values.shape[:2])
+    return resampled(values, np.diag(np.divide(values.shape[:2], size)), start, box.shape, cv2.INTER_LINEAR)
 
 
 def minmod(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -66,6 +82,11 @@ def robust_spread(values: np.ndarray) -> float:
     """The standard deviation about zero that the bulk of the values has; 0 if none is known."""
     known = np.abs(values[np.isfinite(values)])
     return MAD_TO_SIGMA * float(np.median(known)) if known.size else 0.0
+
+
+def snapped(box: Box, side: int) -> Box:
+    """The least box around it that is made of whole squares."""
+    return Box(box.top // side, box.left // side, -(-box.bottom // side), -(-box.right // side)).scaled(side)
 
 
 def trimmed(values: np.ndarray, margin: int) -> np.ndarray:
@@ -92,10 +113,7 @@ class TileCache:
         return TileCache, (self._compute, self._side, self._capacity)
 
     def read(self, box: Box) -> np.ndarray:
-        side = self._side
-        squares = Box(box.top - box.top % side, box.left - box.left % side, box.bottom, box.right).tiles(side)
-        squares = (Box(top, left, top + side, left + side) for top, left, _, _ in squares)
-        parts = {square: self._values(square) for square in squares}
+        parts = {square: self._values(square) for square in snapped(box, self._side).tiles(self._side)}
         first = next(iter(parts.values()))
         whole = np.empty(box.shape + first.shape[2:], first.dtype)
         for square, values in parts.items():

@@ -19,6 +19,7 @@ from napari_craquelure.io.images import ImageLike, as_image
 from napari_craquelure.render.resample import as_type, with_levels
 
 _OUTLYING_PERCENT = 0.05  # at each end of the tonal range, such as dead pixels
+_FEWEST_SHARED = 32 * 32  # px of the overview
 _BLOCK = 2048  # px a side that are read at once
 
 DrawLevel = Callable[[int, Box], np.ndarray]
@@ -48,6 +49,14 @@ class Planes:
             raise CraquelureError(f"{self.title} has no data.")
         self.black, white = np.percentile(known[:: known.size // 2**17 + 1], [_OUTLYING_PERCENT, 100 - _OUTLYING_PERCENT]).tolist()
         self.span = white - self.black or float(np.ptp(known)) or 1.0
+
+    @property
+    def white(self) -> float:
+        """The value at which the image is burnt out, in its own units."""
+        lightest = self.black + self.span
+        if self.image.dtype.kind == "f":
+            return 1.0 if lightest <= 1 else np.inf
+        return float(max(255, 2 ** np.ceil(np.log2(max(1, lightest))) - 1))
 
     def box(self, level: int, factor: int = 1) -> Box:
         return Box.of(binned_size(self.sizes[level], factor))
@@ -102,7 +111,23 @@ def aligned_planes(first: ImageLike, second: ImageLike) -> tuple[Planes, Planes]
         raise CraquelureError(
             f"{one.name or 'One image'} and {other.name or 'the other'} differ in size. Register them first."
         )
-    return Planes(one), Planes(other)
+    pair = Planes(one), Planes(other)
+    top = pair[0].coarsest
+    if np.isfinite(sum(planes.grey(top, planes.box(top)) for planes in pair)).sum() < _FEWEST_SHARED:
+        raise CraquelureError(f"{one.name or 'One image'} and {other.name or 'the other'} hardly overlap.")
+    return pair
+
+
+def common_data(first: Planes, second: Planes) -> Image | None:
+    """Where both have data."""
+    one, other = first.image.has_data, second.image.has_data
+    if one is None or other is None:
+        return one or other
+
+    def draw(level: int, box: Box) -> np.ndarray:
+        return load(one.levels[level], box) & load(other.levels[level], box)
+
+    return Image(tuple(lazy_levels(draw, first.sizes, bool)))
 
 
 def lazy_levels(draw: DrawLevel, sizes: list[Shape], dtype: DTypeLike, depth: tuple[int, ...] = ()) -> list[Pixels]:

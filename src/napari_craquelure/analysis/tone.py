@@ -10,16 +10,22 @@ from typing import Self
 import cv2
 import numpy as np
 
+_TABLE_LENGTH = 2**14
 _TONES = np.linspace(-1, 2, 3073)  # well past black and white, which are 0 and 1
 
 
 @dataclass(frozen=True)
-class _Table:
+class Table:
     """A function that is sampled evenly from `start` to `stop`, and has a slope of 1 beyond."""
 
     start: float
     stop: float
     offsets: np.ndarray  # the function less its argument
+
+    @classmethod
+    def through(cls, arguments: np.ndarray, values: np.ndarray) -> Self:
+        even = np.linspace(arguments[0], arguments[-1], _TABLE_LENGTH)
+        return cls(float(even[0]), float(even[-1]), np.float32(np.interp(even, arguments, values) - even))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         last = len(self.offsets) - 1
@@ -34,8 +40,8 @@ class _Table:
 class ToneCurve:
     """Both directions take and give float32 arrays."""
 
-    to_absorbance: _Table
-    to_tone: _Table
+    to_absorbance: Table
+    to_tone: Table
 
     @classmethod
     def with_contrast(cls, contrast: np.ndarray) -> Self:
@@ -43,11 +49,7 @@ class ToneCurve:
         slopes = np.interp(_TONES, np.linspace(0, 1, len(contrast)), contrast)
         absorbances = np.cumsum(1 / slopes) * (_TONES[1] - _TONES[0])
         absorbances -= np.interp(0, _TONES, absorbances)
-        even = np.linspace(absorbances[0], absorbances[-1], 8 * len(_TONES))
-        return cls(
-            _Table(float(_TONES[0]), float(_TONES[-1]), np.float32(absorbances - _TONES)),
-            _Table(float(even[0]), float(even[-1]), np.float32(np.interp(even, absorbances, _TONES) - even)),
-        )
+        return cls(Table.through(_TONES, absorbances), Table.through(absorbances, _TONES))
 
     def contrast(self, tones: np.ndarray) -> np.ndarray:
         step = np.float32(0.01)

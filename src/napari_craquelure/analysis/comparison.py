@@ -1,0 +1,143 @@
+"""How two matched photographs differ, beyond what misalignment and noise could do."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from napari_craquelure.analysis.filters import TINY, blur, blur_known, or_zero, reach, robust_spread, snapped, stretched
+from napari_craquelure.analysis.matching import Lighting, matching_blurs, opponents
+from napari_craquelure.analysis.planes import Planes, sample_boxes, to_grey
+from napari_craquelure.imaging.preview import rescaled
+from napari_craquelure.imaging.tiles import Box
+
+LARGEST_BOUND = 16  # px: where the alignment is less sure than this, nothing is compared
+_SIGMA = 1.4  # px: the smoothing of both, against noise
+_LEAST_BOUND = 0.5  # px of any level
+_LEAST_NOISE = 0.002  # of the tonal range
+_NOISE_CELL = 8  # px
+_NOISE_CELLS = 5  # a side of the square whose median is the local noise
+_SURROUNDINGS = 24  # px to each side: no less than the other reaches
+_TONE_ERROR = 0.06  # of a contrast that both photographs have: no two cameras render it quite alike
+_CLIPPED = 0.98  # of white, in every colour
+_PATCH = 96  # px
+
+
+class Difference(NamedTuple):
+    """Arrays for one box. All but `grey` are zero where nothing could be compared."""
+
+    change: np.ndarray  # the distance between the colours, in tonal ranges; negative if it is darker after
+    significance: np.ndarray  # of what misalignment can't explain, in standard deviations of the noise
+    slope: np.ndarray  # how fast the change itself varies, over the width of the smoothing
+    glare: np.ndarray  # of bool: the lighter photograph is burnt out
+    grey: np.ndarray  # the later photograph, NaN where nothing could be compared
+
+    def part(self, box: Box) -> "Difference":
+        return Difference(*(values[box.slices] for values in self))
+
+
+class Comparison:
+    def __init__(self, before: Planes, after: Planes, bounds: np.ndarray):
+        """`bounds` is a map of the error bound in pixels, of any size, that spans the images."""
+        self.before = before
+        self.after = after
+        self._bounds = np.float32(np.nan_to_num(bounds, nan=np.inf).clip(max=2.0 * max(before.sizes[0])))
+        self._lighting = Lighting.fit(*self._read(before.coarsest, before.box(before.coarsest)))
+        self._blurs = matching_blurs(before, after)
+        self._noises = [self._usual_noise(level) for level in range(len(before.sizes))]
+
+    def sigma(self, level: int) -> float:
+        """How blurred the compared images are, in pixels of a level."""
+        return float(np.hypot(_SIGMA, max(self._blurs) / 2**level))
+
+    def at(self, level: int, box: Box) -> Difference:
+        margin = reach(self.sigma(level)) + _SURROUNDINGS + 1
+        window = snapped(box.grown(margin), _NOISE_CELL)
+        old, new, glare = self._matched(level, window)
+        bounds = self._bounds_in(level, window)
+        missing = np.isnan(old[..., 0] + new[..., 0])
+        radius = int(np.ceil(min(bounds.max(), LARGEST_BOUND)))
+        unknown = _grown(missing, LARGEST_BOUND // 4) | (bounds * 2**level > LARGEST_BOUND)
+        grey = np.where(unknown, np.float32(np.nan), new[..., 0])
+        difference = or_zero(new - old)
+        old, new = or_zero(old), or_zero(new)
+        noise = np.maximum(_local_noise(difference), self._noises[level])
+        noise = np.maximum(noise, _TONE_ERROR * np.minimum(_contrast(old), _contrast(new))[..., None])
+        compared = np.float32(~unknown)
+        significance = _length(_beyond_misalignment(old, new, bounds, radius) / noise) * compared
+        change = np.copysign(_length(difference), difference[..., 0]) * compared
+        slopes = [cv2.Sobel(difference, -1, *order, scale=self.sigma(level) / 8) for order in ((1, 0), (0, 1))]
+        slope = np.hypot(*(_length(one.reshape(difference.shape)) for one in slopes))
+        return Difference(change, significance, slope, glare, grey).part(box.relative_to(window))
+
+    def _read(self, level: int, box: Box) -> tuple[np.ndarray, np.ndarray]:
+        """In colour only if both are."""
+        if self.before.image.rgb and self.after.image.rgb:
+            return self.before.colours(level, box), self.after.colours(level, box)
+        return self.before.grey(level, box)[..., None], self.after.grey(level, box)[..., None]
+
+    def _matched(self, level: int, box: Box) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Both photographs in opponent colours, and where the lighter one is burnt out."""
+        before, after = self._read(level, box)
+        relit = self._lighting.relit(before, box, self.before.sizes[level])
+        old, new = (
+            blur_known(colours, float(np.hypot(_SIGMA, sigma / 2**level)))
+            for colours, sigma in zip((relit, opponents(after)), self._blurs, strict=True)
+        )
+        return old, new, _is_clipped(before, self.before) | _is_clipped(after, self.after)
+
+    def _bounds_in(self, level: int, box: Box) -> np.ndarray:
+        return np.maximum(stretched(self._bounds, box, self.before.sizes[level]) / 2**level, _LEAST_BOUND)
+
+    def _usual_noise(self, level: int) -> np.ndarray:
+        pairs = [self._matched(level, box)[:2] for box in sample_boxes(self.before.box(level), _PATCH, 4)]
+        differences = np.concatenate([(new - old)[::3, ::3].reshape(-1, new.shape[2]) for old, new in pairs])
+        return np.float32([max(_LEAST_NOISE, robust_spread(channel)) for channel in differences.T])
+
+
+def _beyond_misalignment(old: np.ndarray, new: np.ndarray, bounds: np.ndarray, radius: int) -> np.ndarray:
+    """How far each image lies outside the range that the other has within the bound (after Birchfield and Tomasi)."""
+    beyond = np.zeros_like(old)
+    for one, other in ((old, new), (new, old)):
+        cv2.max(beyond, other - _highest_within(one, bounds, radius), beyond)
+        cv2.max(beyond, -other - _highest_within(-one, bounds, radius), beyond)
+    return beyond
+
+
+def _highest_within(values: np.ndarray, bounds: np.ndarray, radius: int) -> np.ndarray:
+    """Interpolated between radii of 0, 1, 2, 4 and so on."""
+    highest, previous, reached = values.copy(), values, 0
+    while reached < radius:
+        step = max(1, reached)
+        dilated = cv2.dilate(previous, np.ones((2 * step + 1,) * 2, np.uint8)).reshape(values.shape)
+        share = ((bounds - reached) / step).clip(0, 1)
+        highest += (dilated - previous) * share[..., None]
+        previous, reached = dilated, reached + step
+    return highest
+
+
+def _contrast(colours: np.ndarray) -> np.ndarray:
+    """How far each pixel is from the colour of its surroundings."""
+    return _length(colours - cv2.blur(colours, (2 * _SURROUNDINGS + 1,) * 2).reshape(colours.shape))
+
+
+def _local_noise(difference: np.ndarray) -> np.ndarray:
+    """Of the fine detail: impasto, gilding and JPEG differ more from one photograph to the next than flat paint."""
+    height, width = difference.shape[:2]
+    cells = width // _NOISE_CELL, height // _NOISE_CELL
+    mean, square = (cv2.resize(values, cells, interpolation=cv2.INTER_AREA) for values in (difference, difference**2))
+    spread = np.sqrt(np.maximum(square - mean**2, 0))
+    return cv2.resize(cv2.medianBlur(spread, _NOISE_CELLS), (width, height)).reshape(difference.shape)
+
+
+def _length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(cv2.transform(vectors**2, np.ones((1, vectors.shape[2]), np.float32)))
+
+
+def _is_clipped(colours: np.ndarray, planes: Planes) -> np.ndarray:
+    threshold = (_CLIPPED * planes.white - planes.black) / planes.span
+    return cv2.inRange(colours, (threshold,) * colours.shape[2], (np.inf,) * colours.shape[2]) > 0
+
+
+def _grown(mask: np.ndarray, radius: int) -> np.ndarray:
+    return cv2.dilate(mask.view(np.uint8), np.ones((2 * radius + 1,) * 2, np.uint8)) > 0

@@ -1,0 +1,135 @@
+"""Make one photograph look as if it had been taken like another: in tone, in light and in sharpness."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from napari_craquelure.analysis.filters import TINY, blur, blur_known, or_zero, shrink_known, stretched
+from napari_craquelure.analysis.planes import Planes, sample_boxes, to_grey
+from napari_craquelure.analysis.regression import inlier_weights
+from napari_craquelure.analysis.tone import Table
+from napari_craquelure.imaging.preview import fitted
+from napari_craquelure.imaging.pyramid import shrink
+from napari_craquelure.imaging.image import Shape
+from napari_craquelure.imaging.tiles import Box
+
+_THUMBNAIL = 320  # px on the longer side
+_CELL = 4  # px of the thumbnail
+_WINDOWS = 8, 8, 5, 3, 3, 2, 1.5  # cells, in turn. Light varies smoothly, so it is followed inwards; a loss is not
+_GLOBAL_TURNS = 4  # in which the tone curves are fitted anew
+_QUANTILES = np.array([0.005, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.995])
+_BEND = 2.5  # how many times steeper or flatter than its middle a tone curve may be
+_STRETCH = 2.0  # the same for a local gain
+_FLAT = 0.02  # of the tonal range: with less contrast than this, an area is brightened rather than stretched
+_UNSUPPORTED = 0.02  # where less than this share of a window agrees, the broader window's light is kept
+# Lightness, red to green and yellow to blue: cleaning changes each in its own way, and noise is mostly in the first.
+_OPPONENTS = np.float32([[0.299, 0.587, 0.114], [0.5, -0.5, 0], [0.25, 0.25, -0.5]])
+_BLURS = 0.5, 0.8, 1.2, 1.8, 2.7, 4.0, 6.0  # px
+_BAND = 1.0, 4.0  # px: the detail by which sharpness is judged
+_PATCH = 128  # px
+
+
+@dataclass(frozen=True)
+class Lighting:
+    """From the colours of `before` to the opponent colours of `after`.
+
+    Each colour has a rising curve, and then each opponent colour has a gain and an offset that vary slowly. A freer
+    model, or one fitted by least squares, learns that white means paint, and so explains every filled loss away.
+    """
+
+    curves: list[Table]
+    gains: np.ndarray  # small maps, with a band for each opponent colour
+    offsets: np.ndarray
+
+    @classmethod
+    def fit(cls, before: np.ndarray, after: np.ndarray) -> Self:
+        """From two overviews with the same bands. What disagrees in one turn hardly counts in the next."""
+        cells = fitted(before.shape, min(_THUMBNAIL, max(before.shape)) / _CELL)
+        size = cells[0] * _CELL, cells[1] * _CELL
+        old, new = shrink_known(before, size), shrink_known(after, size)
+        weights = np.float32(np.isfinite(old + new).all(axis=2))
+        target = opponents(new)
+        gains = np.ones((*cells, new.shape[2]), np.float32)
+        offsets = np.zeros_like(gains)
+        curves = _matching_curves(old, new, weights, _QUANTILES[3:6])
+        for turn, sigma in enumerate(_WINDOWS):
+            relit = cls(curves, gains, offsets).relit(old, Box.of(size), size)
+            weights = inlier_weights(target - relit)
+            if turn < _GLOBAL_TURNS:
+                unlit = (target - _enlarged(offsets, Box.of(size), size)) / _enlarged(gains, Box.of(size), size)
+                curves = _matching_curves(old, opponents(unlit, inverse=True), weights, _QUANTILES)
+                relit = cls(curves, gains, offsets).relit(old, Box.of(size), size)
+            gain, mean_relit, mean_shift = _local_moments(or_zero(relit), or_zero(target), weights[..., None], sigma)
+            gain = (gains * gain).clip(1 / _STRETCH, _STRETCH) / gains
+            gains = gains * gain
+            offsets = (offsets - mean_relit) * gain + mean_relit + mean_shift
+        return cls(curves, gains, offsets)
+
+    def relit(self, colours: np.ndarray, box: Box, size: Shape) -> np.ndarray:
+        """`colours` is a box of a level of that size."""
+        toned = cv2.merge([curve(band) for curve, band in zip(self.curves, cv2.split(colours), strict=True)])
+        return opponents(np.atleast_3d(toned)) * _enlarged(self.gains, box, size) + _enlarged(self.offsets, box, size)
+
+
+def opponents(colours: np.ndarray, inverse: bool = False) -> np.ndarray:
+    if colours.shape[2] == 1:
+        return colours
+    return cv2.transform(colours, np.linalg.inv(_OPPONENTS) if inverse else _OPPONENTS)
+
+
+def _enlarged(field: np.ndarray, box: Box, size: Shape) -> np.ndarray:
+    return stretched(field, box, size).reshape(*box.shape, -1)
+
+
+def _matching_curves(old: np.ndarray, new: np.ndarray, weights: np.ndarray, quantiles: np.ndarray) -> list[Table]:
+    """Weighted histogram matching."""
+    sampled = (weights > 0) & (np.indices(weights.shape) % 2 == 0).all(axis=0)
+    old_knots, new_knots = (
+        np.quantile(one[sampled], quantiles, axis=0, weights=weights[sampled], method="inverted_cdf") for one in (old, new)
+    )
+    middle = len(quantiles) // 2
+    curves = []
+    for tones, targets in zip(old_knots.T, new_knots.T, strict=True):
+        usual = (targets[middle + 1] - targets[middle - 1] + _FLAT) / (tones[middle + 1] - tones[middle - 1] + _FLAT)
+        slopes = ((np.diff(targets) + _FLAT / 8 * usual) / (np.diff(tones) + _FLAT / 8)).clip(usual / _BEND, usual * _BEND)
+        tones = np.concatenate([[tones[0] - 2], tones, [tones[-1] + 2]])
+        rises = np.cumsum([0, *(np.diff(tones) * [usual, *slopes, usual])])
+        curves.append(Table.through(tones, rises - rises[middle + 1] + targets[middle]))
+    return curves
+
+
+def _local_moments(
+    relit: np.ndarray, target: np.ndarray, weights: np.ndarray, sigma: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In a sliding window: the ratio of the two spreads, the mean of `relit`, and how far that of `target` is from it."""
+    cells = weights.shape[0] // _CELL, weights.shape[1] // _CELL
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.atleast_3d(blur(shrink(values, cells), sigma))
+
+    support = total(weights) + TINY
+    means = [total(weights * one) / support for one in (relit, target)]
+    variances = [
+        np.maximum(total(weights * one**2) / support - mean**2, 0) + _FLAT**2
+        for one, mean in zip((relit, target), means, strict=True)
+    ]
+    trust = support / (support + _UNSUPPORTED)
+    return (variances[1] / variances[0]) ** (trust / 2), means[0], (means[1] - means[0]) * trust
+
+
+def matching_blurs(before: Planes, after: Planes) -> tuple[float, float]:
+    """The blur in pixels that each needs, for their detail to agree best. The less sharp one needs none."""
+    boxes = sample_boxes(before.box(0), _PATCH, 4)
+    old, new = (np.hstack([_band(planes.grey(0, box)) for box in boxes]) for planes in (before, after))
+
+    def agreement(sigmas: tuple[float, float]) -> float:
+        one, other = blur(old, sigmas[0]), blur(new, sigmas[1])
+        return float(np.vdot(one, other) / np.sqrt(np.vdot(one, one) * np.vdot(other, other) + TINY))
+
+    return max([(0.0, 0.0), *((sigma, 0.0) for sigma in _BLURS), *((0.0, sigma) for sigma in _BLURS)], key=agreement)
+
+
+def _band(grey: np.ndarray) -> np.ndarray:
+    return or_zero(blur_known(grey, _BAND[0]) - blur_known(grey, _BAND[1]))

@@ -1,0 +1,94 @@
+"""Predict one image from another: by one curve for the whole picture, or by weights that change from place to place."""
+
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import Self
+
+import cv2
+import numpy as np
+
+from napari_craquelure.analysis.filters import TINY, blur, or_zero, reach, robust_spread
+
+CELL = 4  # px: local weights are solved once for each square of this side
+_WINDOW = 1.0  # cells
+LOCAL_REACH = CELL * (reach(_WINDOW) + 1)
+_RIDGE = 0.01  # of the predictors' mean power
+_FAINTEST = 0.003  # of the target's power: a fainter predictor would only fit by chance
+_POLYNOMIAL_RIDGE = 1e-6
+_INLIER_WIDTH = 2.5  # robust standard deviations
+_ROUNDING = 0.002  # of the tonal range
+
+
+def local_prediction(target: np.ndarray, predictors: list[np.ndarray]) -> np.ndarray:
+    """Ridge regression in a sliding window. The arrays have no NaN, a mean of zero, and sides of whole cells."""
+    height, width = target.shape
+
+    def moment(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return blur(cv2.resize(one * other, (width // CELL, height // CELL), interpolation=cv2.INTER_AREA), _WINDOW)
+
+    count = len(predictors)
+    columns = [*predictors, target]
+    system = np.zeros((count, count + 1, height // CELL, width // CELL), np.float32)
+    for row in range(count):
+        for column in range(row, count + 1):
+            system[row, column] = moment(columns[row], columns[column])
+    diagonal = np.arange(count)
+    system[diagonal, diagonal] += _RIDGE * system[diagonal, diagonal].mean(axis=0) + _FAINTEST * moment(target, target) + TINY
+    weights = _solve_symmetric(system)
+    return np.sum([cv2.resize(weight, (width, height)) * one for weight, one in zip(weights, predictors, strict=True)], axis=0)
+
+
+def _solve_symmetric(system: np.ndarray) -> np.ndarray:
+    """Gaussian elimination for all cells at once, which is ten times as fast as LAPACK on each.
+
+    `system` is (n, n + 1, rows, columns), of which only the upper triangle is read. It is overwritten.
+    """
+    count = len(system)
+    for pivot in range(count):
+        for row in range(pivot + 1, count):
+            system[row, row:] -= system[pivot, row] / system[pivot, pivot] * system[pivot, row:]
+    solution = system[:, count]
+    for row in reversed(range(count)):
+        solution[row] -= (system[row, row + 1 : count] * solution[row + 1 :]).sum(axis=0)
+        solution[row] /= system[row, row]
+    return solution
+
+
+def inlier_weights(residuals: np.ndarray) -> np.ndarray:
+    """Geman and McClure's IRLS weights for residuals (..., channels): an outlier counts for next to nothing."""
+    distances = np.sqrt(np.mean(residuals**2, axis=-1))
+    width = _INLIER_WIDTH * robust_spread(distances) + _ROUNDING
+    return or_zero(1 / (1 + (distances / np.float32(width)) ** 2) ** 2)
+
+
+@dataclass(frozen=True)
+class ColourMap:
+    """A polynomial from one image's colours to another's. Beyond the colours that it was fitted on, it is linear."""
+
+    degree: int
+    coefficients: np.ndarray
+
+    @classmethod
+    def fit(cls, colours: np.ndarray, targets: np.ndarray, weights: np.ndarray, degree: int) -> Self:
+        """Weighted least squares, on samples (N, channels)."""
+        terms = _monomials(colours, degree).astype(float)
+        weighted = terms * (weights / weights.sum())
+        normal = weighted @ terms.T + _POLYNOMIAL_RIDGE * np.eye(len(terms))
+        return cls(degree, np.float32(np.linalg.solve(normal, weighted @ targets)))
+
+    def __call__(self, colours: np.ndarray) -> np.ndarray:
+        flat = _monomials(colours.reshape(-1, colours.shape[-1]), self.degree).T @ self.coefficients
+        return flat.reshape(*colours.shape[:-1], -1)
+
+
+def _monomials(colours: np.ndarray, degree: int) -> np.ndarray:
+    """(terms, N)"""
+    centred = np.ascontiguousarray(colours.T) - np.float32(0.5)
+    bounded = centred.clip(-0.5, 0.5)
+    channels = range(len(centred))
+    keys = [key for power in range(degree + 1) for key in combinations_with_replacement(channels, power)]
+    terms = np.ones((len(keys), len(colours)), np.float32)
+    for index, key in enumerate(keys[1:], 1):
+        np.multiply(terms[keys.index(key[:-1])], bounded[key[-1]], out=terms[index])
+    terms[1 : 1 + len(centred)] = centred
+    return terms
