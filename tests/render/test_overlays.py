@@ -4,6 +4,7 @@ import pytest
 import napari_craquelure as cq
 from napari_craquelure.geometry.transform import affine
 from napari_craquelure.imaging.image import Image
+from napari_craquelure.render.legend import draw_legend, legend_of
 from tests.scenes import known
 
 COLOUR = np.full((80, 160, 3), (200, 100, 40), np.uint8)
@@ -19,11 +20,34 @@ GREY = np.full((80, 160), 60, np.uint8)
         (cq.infrared_false_colour, (60, 200, 100)),
         (cq.ultraviolet_false_colour, (100, 40, 60)),
         (lambda *pair: cq.infrared_false_colour(*pair, (10, 10, 30, 30)), (120, 120, 120)),
-        (lambda *pair: cq.band_overlay(*pair, 1.0), (167, 91, 45)),
+        (lambda *pair: cq.band_overlay(pair[0], cq.Shown(Image((pair[1],)), (0, 255)), 1.0), (167, 91, 45)),
     ],
 )
 def test_each_overlay_mixes_as_documented(overlay, pixel):
     assert (np.asarray(overlay(COLOUR, GREY)) == pixel).all()
+
+
+@pytest.mark.parametrize(
+    ("overlay", "keeps_profile"),
+    [(cq.blend, True), (cq.checkerboard, True), (cq.band_overlay, True), (cq.red_cyan, False), (cq.difference, False)],
+)
+def test_overlays_keep_the_marks_the_scale_and_a_profile_that_still_holds(overlay, keeps_profile):
+    first = Image((COLOUR,), "photograph", True, icc_profile=b"profile")
+    second = Image((GREY,), "copy", simulated=True, processing=("weave suppressed",)).with_scale(0.5)
+    picture = overlay(first, second)
+    assert (picture.simulated, picture.processing, picture.pixel_size_mm) == (True, ("weave suppressed",), 0.5)
+    assert (picture.icc_profile == b"profile") == keeps_profile
+
+
+def test_a_faint_band_with_a_hot_pixel_is_visible_and_has_a_colour_bar():
+    counts = np.zeros(GREY.shape, np.uint16)
+    counts[20:40] = 12
+    counts[0, 0] = 60_000
+    picture = cq.band_overlay(GREY, Image((counts,), "Hg"))
+    assert np.asarray(picture)[[30, 60], 80, 0].tolist() == [216, 60]
+    (key,) = legend_of(picture)
+    assert (key.label, key.limits) == ("Hg", (0, 12))
+    assert draw_legend([key], 2).shape[2] == 4
 
 
 def test_checkerboard_squares_alternate():

@@ -1,5 +1,10 @@
-from .suppression import Suppressed as Suppressed
-from .weave import suppress_weave as suppress_weave
+from .bands import band as band
+from .bands import composite as composite
+from .changed import Changes as Changes
+from .changed import changes as changes
+from .contrast import local_contrast as local_contrast
 from .cradle import suppress_cradle as suppress_cradle
 from .hidden import unexplained as unexplained
-from .changed import changes as changes
+from .regions import Region as Region
+from .suppression import Suppressed as Suppressed
+from .weave import suppress_weave as suppress_weave

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from napari_craquelure.analysis.filters import TINY, blur, blur_known, or_zero, reach, robust_spread, snapped, stretched
+from napari_craquelure.analysis.filters import blur_known, or_zero, reach, robust_spread, snapped, stretched
 from napari_craquelure.analysis.matching import Lighting, matching_blurs, opponents
-from napari_craquelure.analysis.planes import Planes, sample_boxes, to_grey
-from napari_craquelure.imaging.preview import rescaled
+from napari_craquelure.analysis.planes import Planes, sample_boxes
 from napari_craquelure.imaging.tiles import Box
 
 LARGEST_BOUND = 16  # px: where the alignment is less sure than this, nothing is compared
@@ -18,7 +17,8 @@ _LEAST_NOISE = 0.002  # of the tonal range
 _NOISE_CELL = 8  # px
 _NOISE_CELLS = 5  # a side of the square whose median is the local noise
 _SURROUNDINGS = 24  # px to each side: no less than the other reaches
-_TONE_ERROR = 0.06  # of a contrast that both photographs have: no two cameras render it quite alike
+_STRONG = 0.8  # the quantile above which a contrast is strong
+_LEAST_TONE_ERROR = 0.05  # of a contrast that both photographs have: no two cameras render it quite alike
 _CLIPPED = 0.98  # of white, in every colour
 _PATCH = 96  # px
 
@@ -41,7 +41,7 @@ class Comparison:
         """`bounds` is a map of the error bound in pixels, of any size, that spans the images."""
         self.before = before
         self.after = after
-        self._bounds = np.float32(np.nan_to_num(bounds, nan=np.inf).clip(max=2.0 * max(before.sizes[0])))
+        self._bounds = np.float32(np.nan_to_num(bounds, nan=np.inf).clip(max=2 * LARGEST_BOUND))
         self._lighting = Lighting.fit(*self._read(before.coarsest, before.box(before.coarsest)))
         self._blurs = matching_blurs(before, after)
         self._noises = [self._usual_noise(level) for level in range(len(before.sizes))]
@@ -49,6 +49,10 @@ class Comparison:
     def sigma(self, level: int) -> float:
         """How blurred the compared images are, in pixels of a level."""
         return float(np.hypot(_SIGMA, max(self._blurs) / 2**level))
+
+    def share_compared(self) -> float:
+        top = self.before.coarsest
+        return float(np.isfinite(self.at(top, self.before.box(top)).grey).mean())
 
     def at(self, level: int, box: Box) -> Difference:
         margin = reach(self.sigma(level)) + _SURROUNDINGS + 1
@@ -61,8 +65,10 @@ class Comparison:
         grey = np.where(unknown, np.float32(np.nan), new[..., 0])
         difference = or_zero(new - old)
         old, new = or_zero(old), or_zero(new)
-        noise = np.maximum(_local_noise(difference), self._noises[level])
-        noise = np.maximum(noise, _TONE_ERROR * np.minimum(_contrast(old), _contrast(new))[..., None])
+        floor, tone_error = self._noises[level]
+        noise = np.maximum(
+            np.maximum(_local_noise(difference), floor), tone_error * _shared_contrast(old, new)[..., None]
+        )
         compared = np.float32(~unknown)
         significance = _length(_beyond_misalignment(old, new, bounds, radius) / noise) * compared
         change = np.copysign(_length(difference), difference[..., 0]) * compared
@@ -89,10 +95,17 @@ class Comparison:
     def _bounds_in(self, level: int, box: Box) -> np.ndarray:
         return np.maximum(stretched(self._bounds, box, self.before.sizes[level]) / 2**level, _LEAST_BOUND)
 
-    def _usual_noise(self, level: int) -> np.ndarray:
-        pairs = [self._matched(level, box)[:2] for box in sample_boxes(self.before.box(level), _PATCH, 4)]
+    def _usual_noise(self, level: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each opponent colour: how far the photographs usually differ, and by what share of a strong contrast."""
+        pairs = [self._matched(level, box)[:2] for box in sample_boxes(self.before.box(level), _PATCH, 5)]
         differences = np.concatenate([(new - old)[::3, ::3].reshape(-1, new.shape[2]) for old, new in pairs])
-        return np.float32([max(_LEAST_NOISE, robust_spread(channel)) for channel in differences.T])
+        contrasts = np.concatenate([_shared_contrast(*map(or_zero, pair))[::3, ::3].ravel() for pair in pairs])
+        strong = contrasts > max(np.quantile(contrasts, _STRONG), _LEAST_NOISE / _LEAST_TONE_ERROR)
+        shares = differences[strong] / contrasts[strong, None]
+        return (
+            np.float32([max(_LEAST_NOISE, robust_spread(channel)) for channel in differences.T]),
+            np.float32([max(_LEAST_TONE_ERROR, robust_spread(channel)) for channel in shares.T]),
+        )
 
 
 def _beyond_misalignment(old: np.ndarray, new: np.ndarray, bounds: np.ndarray, radius: int) -> np.ndarray:
@@ -116,9 +129,10 @@ def _highest_within(values: np.ndarray, bounds: np.ndarray, radius: int) -> np.n
     return highest
 
 
-def _contrast(colours: np.ndarray) -> np.ndarray:
-    """How far each pixel is from the colour of its surroundings."""
-    return _length(colours - cv2.blur(colours, (2 * _SURROUNDINGS + 1,) * 2).reshape(colours.shape))
+def _shared_contrast(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """How far a pixel is from the colour of its surroundings, in both photographs."""
+    square = (2 * _SURROUNDINGS + 1,) * 2
+    return np.minimum(*(_length(colours - cv2.blur(colours, square).reshape(colours.shape)) for colours in (old, new)))
 
 
 def _local_noise(difference: np.ndarray) -> np.ndarray:

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize
 
+from napari_craquelure.analysis.drawing import darkened
 from napari_craquelure.analysis.edges import Edge, profiles, stretches, tone_pairs
 from napari_craquelure.analysis.filters import TINY, resampled, robust_spread
 from napari_craquelure.analysis.members import find_members
 from napari_craquelure.analysis.planes import Planes
-from napari_craquelure.analysis.suppression import Suppressed, picture_of, without
+from napari_craquelure.analysis.suppression import Suppressed, picture_of
 from napari_craquelure.analysis.tone import LINEAR, ToneCurve
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.preview import fitted, rescaled
@@ -45,7 +46,7 @@ def suppress_cradle(
         progress: Told of the search and the measuring. The pixels are only drawn when they are used.
 
     Returns:
-        A lazy Image in the same units, with `.summary`, `.removed` and `.members`. One with no bars comes back as it is.
+        A lazy Image in the same units, with `.summary`, `.removed` and `.members`. One with none comes back as it is.
 
     >>> clear = cq.analysis.suppress_cradle("xray.tif")
     >>> clear = cq.analysis.suppress_cradle("xray.tif", clear.members[1:])  # the first was a painted column
@@ -91,7 +92,7 @@ def suppress_cradle(
     summary = f"Suppressed {len(bars)} member{'s' * (len(bars) > 1)} of a cradle or stretcher."
     strongest = float(np.nanpercentile(np.abs(grey - curve.to_tone(absorbance))[::8, ::8], 99.9)) + TINY
     removed = picture_of(planes, "cradle", excess, strongest)
-    return Suppressed.of(without(planes, "cradle", excess), summary, removed, tuple(outlines))
+    return Suppressed.of(darkened(planes, excess, "cradle suppressed"), summary, removed, tuple(outlines))
 
 
 def _checked(members: Sequence[ArrayLike]) -> list[np.ndarray]:
@@ -126,7 +127,8 @@ def _long_edges(corners: np.ndarray, grey: np.ndarray) -> tuple[Edge, Edge]:
         corners = np.roll(corners, -1, axis=0)
     width = min(lengths[1::2].mean(), lengths[::2].mean())
     first, second = (
-        Edge.between(start, end, corners.mean(axis=0), width).snapped(grey) for start, end in (corners[:2], corners[:1:-1])
+        Edge.between(start, end, corners.mean(axis=0), width).snapped(grey)
+        for start, end in (corners[:2], corners[:1:-1])
     )
     return first, second
 
@@ -223,10 +225,10 @@ class _Bar:
         rises, heights, depths = [], [], []
         for edge, table in zip(self.edges, self.tables, strict=True):
             axes = edge.axes.T * step
-            start = edge.axes.T @ (origin - edge.start) + [0, edge.half_width]
-            bounded = np.pad(table, ((1, 1), (0, 0)))
-            rises.append(resampled(bounded, axes, start + [1, 0], box.shape))
-            heights.append(resampled(bounded[:, -1:], axes, start + [1, 0], box.shape, cv2.INTER_LINEAR))
+            bounded = np.pad(table, ((1, 1), (0, 0)))  # nothing beyond its ends
+            start = edge.axes.T @ (origin - edge.start) + np.array([1, edge.half_width])
+            rises.append(resampled(bounded, axes, start, box.shape))
+            heights.append(resampled(bounded[:, -1:], axes, start, box.shape, cv2.INTER_LINEAR))
             down, across, offset = np.float32([*axes[1], start[1] - 2 * edge.half_width])
             depths.append(np.maximum(down * rows + across * columns + offset, 0))
         share = depths[0] / (depths[0] + depths[1] + TINY)

@@ -12,7 +12,9 @@ from napari_craquelure.analysis.filters import TINY, resampled
 _SEARCH = 0.28  # of a member's width, to either side of where its edge was said to be
 _PIECES = 16  # in which an edge is located
 _LEAST_SEEN = 0.3  # of a stretch, for it to be measured
-_SHOULDER = 0.04  # of a member's width, beyond an edge's blur, to take in the dark line of a gap or the light one of glue
+_SHOULDER = (
+    0.04  # of a member's width, beyond an edge's blur, to take in the dark line of a gap or the light one of glue
+)
 _STEP_SPREAD = 0.08  # of a member's step: how much it may be expected to vary along the member
 _EDGE_SPREAD = 0.25  # the same for the steepness of its edge
 _PLATEAU = 2  # px at each end of a profile, that stand for the tones on either side
@@ -135,7 +137,9 @@ def profiles(strip: np.ndarray, parts: list[Stretch], window: float, usual: dict
         for start in np.linspace(span.start, span.stop - length, count).astype(int):
             piece = strip[start : start + length]
             if (profile := _profile(piece)) is not None:
-                knots.append((start + length / 2, _shrunk(profile, typical[is_crossed], _step_variance(piece), tolerance)))
+                knots.append(
+                    (start + length / 2, _shrunk(profile, typical[is_crossed], _step_variance(piece), tolerance))
+                )
         if knots:
             rows += [span.start, *(row for row, _ in knots), span.stop - 1]
             found += [knots[0][1], *(profile for _, profile in knots), knots[-1][1]]

@@ -5,6 +5,7 @@ from functools import partial
 import cv2
 import numpy as np
 
+from napari_craquelure.analysis.drawing import about_mid_grey, common_data, lazy_levels, processed
 from napari_craquelure.analysis.filters import (
     TINY,
     TileCache,
@@ -17,16 +18,7 @@ from napari_craquelure.analysis.filters import (
     shrink_known,
     snapped,
 )
-from napari_craquelure.analysis.planes import (
-    Planes,
-    about_mid_grey,
-    aligned_planes,
-    common_data,
-    lazy_levels,
-    processed,
-    sample_boxes,
-    to_grey,
-)
+from napari_craquelure.analysis.planes import Planes, aligned_planes, sample_boxes, to_grey
 from napari_craquelure.analysis.regression import CELL, LOCAL_REACH, ColourMap, inlier_weights, local_prediction
 from napari_craquelure.imaging.image import Image, Shape
 from napari_craquelure.imaging.preview import rescaled

@@ -7,18 +7,19 @@ import cv2
 import numpy as np
 
 from napari_craquelure.analysis.filters import TINY, blur, blur_known, or_zero, shrink_known, stretched
-from napari_craquelure.analysis.planes import Planes, sample_boxes, to_grey
+from napari_craquelure.analysis.planes import Planes, sample_boxes
 from napari_craquelure.analysis.regression import inlier_weights
 from napari_craquelure.analysis.tone import Table
+from napari_craquelure.imaging.image import Shape
 from napari_craquelure.imaging.preview import fitted
 from napari_craquelure.imaging.pyramid import shrink
-from napari_craquelure.imaging.image import Shape
 from napari_craquelure.imaging.tiles import Box
 
 _THUMBNAIL = 320  # px on the longer side
 _CELL = 4  # px of the thumbnail
 _WINDOWS = 8, 8, 5, 3, 3, 2, 1.5  # cells, in turn. Light varies smoothly, so it is followed inwards; a loss is not
 _GLOBAL_TURNS = 4  # in which the tone curves are fitted anew
+_CURVE_DOUBT = 0.1  # of a tone's distance from the median: how far out the curves may be until then
 _QUANTILES = np.array([0.005, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.995])
 _BEND = 2.5  # how many times steeper or flatter than its middle a tone curve may be
 _STRETCH = 2.0  # the same for a local gain
@@ -51,13 +52,19 @@ class Lighting:
         old, new = shrink_known(before, size), shrink_known(after, size)
         weights = np.float32(np.isfinite(old + new).all(axis=2))
         target = opponents(new)
+        middle = np.nanmedian(target[..., 0])
         gains = np.ones((*cells, new.shape[2]), np.float32)
         offsets = np.zeros_like(gains)
         curves = _matching_curves(old, new, weights, _QUANTILES[3:6])
         for turn, sigma in enumerate(_WINDOWS):
             relit = cls(curves, gains, offsets).relit(old, Box.of(size), size)
-            weights = inlier_weights(target - relit)
-            if turn < _GLOBAL_TURNS:
+            weights = inlier_weights(
+                target - relit, _CURVE_DOUBT * np.abs(relit[..., 0] - middle) * (turn < _GLOBAL_TURNS)
+            )
+            if turn >= _GLOBAL_TURNS:
+                # Beside a change there is more of it, if fainter. Fitting that would leave a halo of the other sign.
+                weights = cv2.erode(weights, np.ones((3, 3), np.uint8))
+            else:
                 unlit = (target - _enlarged(offsets, Box.of(size), size)) / _enlarged(gains, Box.of(size), size)
                 curves = _matching_curves(old, opponents(unlit, inverse=True), weights, _QUANTILES)
                 relit = cls(curves, gains, offsets).relit(old, Box.of(size), size)
@@ -87,13 +94,16 @@ def _matching_curves(old: np.ndarray, new: np.ndarray, weights: np.ndarray, quan
     """Weighted histogram matching."""
     sampled = (weights > 0) & (np.indices(weights.shape) % 2 == 0).all(axis=0)
     old_knots, new_knots = (
-        np.quantile(one[sampled], quantiles, axis=0, weights=weights[sampled], method="inverted_cdf") for one in (old, new)
+        np.quantile(one[sampled], quantiles, axis=0, weights=weights[sampled], method="inverted_cdf")
+        for one in (old, new)
     )
     middle = len(quantiles) // 2
     curves = []
     for tones, targets in zip(old_knots.T, new_knots.T, strict=True):
         usual = (targets[middle + 1] - targets[middle - 1] + _FLAT) / (tones[middle + 1] - tones[middle - 1] + _FLAT)
-        slopes = ((np.diff(targets) + _FLAT / 8 * usual) / (np.diff(tones) + _FLAT / 8)).clip(usual / _BEND, usual * _BEND)
+        slopes = ((np.diff(targets) + _FLAT / 8 * usual) / (np.diff(tones) + _FLAT / 8)).clip(
+            usual / _BEND, usual * _BEND
+        )
         tones = np.concatenate([[tones[0] - 2], tones, [tones[-1] + 2]])
         rises = np.cumsum([0, *(np.diff(tones) * [usual, *slopes, usual])])
         curves.append(Table.through(tones, rises - rises[middle + 1] + targets[middle]))
@@ -103,7 +113,7 @@ def _matching_curves(old: np.ndarray, new: np.ndarray, weights: np.ndarray, quan
 def _local_moments(
     relit: np.ndarray, target: np.ndarray, weights: np.ndarray, sigma: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """In a sliding window: the ratio of the two spreads, the mean of `relit`, and how far that of `target` is from it."""
+    """In a sliding window: the ratio of the spreads, the mean of `relit`, and the difference of the means."""
     cells = weights.shape[0] // _CELL, weights.shape[1] // _CELL
 
     def total(values: np.ndarray) -> np.ndarray:

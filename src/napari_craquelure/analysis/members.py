@@ -77,7 +77,7 @@ def find_members(overview: np.ndarray) -> list[np.ndarray]:
     clarity = (_radon(upright, slopes) ** 4).sum(axis=1) + (_radon(level, -slopes) ** 4).sum(axis=1)
     slopes = slopes[np.argmax(clarity)] + np.arange(-_GREATEST_SKEW, _GREATEST_SKEW, _TILT_STEP / 2)
     posts, rails = _family(upright, slopes), _family(level, -slopes)
-    # Where one member passes through a slot in another, it has no edge. So the fainter set is sought between the others.
+    # Where one member passes through a slot in another, it has no edge. So seek the fainter set between the others.
     if _merit(posts.whole) >= _merit(rails.whole):
         rails = _family(_between(level, posts), -slopes)
     else:
@@ -139,7 +139,9 @@ def _bands_like(model: _Band, candidates: list[_Band]) -> list[_Band]:
         ratio = band.width / model.width
         is_alike = 1 / _WIDTH_SPREAD <= ratio <= _WIDTH_SPREAD and band.agreement >= least_agreement
         is_broad = 1 < ratio <= 2 and band.agreement >= _UNMISTAKABLE  # as over a join
-        if (is_alike or is_broad) and all(max(_gap(band, other), _gap(other, band)) >= _LEAST_GAP * model.width for other in chosen):
+        if (is_alike or is_broad) and all(
+            max(_gap(band, other), _gap(other, band)) >= _LEAST_GAP * model.width for other in chosen
+        ):
             chosen.append(band)
     return chosen
 

@@ -1,29 +1,20 @@
 """What every analysis reads: any box of any level of an image, as numbers on one scale."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import DTypeLike
 
-from napari_craquelure.analysis.filters import or_zero
 from napari_craquelure.errors import CraquelureError
-from napari_craquelure.imaging.derive import derive
-from napari_craquelure.imaging.image import Image, Pixels, Shape
-from napari_craquelure.imaging.lazy import lazy_pixels, load
+from napari_craquelure.imaging.lazy import load
 from napari_craquelure.imaging.pyramid import binned_size, level_sizes, read_binned, shrink, with_overviews
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.images import ImageLike, as_image
-from napari_craquelure.render.resample import as_type, with_levels
+from napari_craquelure.render.resample import with_levels
 
 _OUTLYING_PERCENT = 0.05  # at each end of the tonal range, such as dead pixels
 _FEWEST_SHARED = 32 * 32  # px of the overview
 _BLOCK = 2048  # px a side that are read at once
-
-DrawLevel = Callable[[int, Box], np.ndarray]
-"""Gives a box of one level of a pyramid."""
 
 
 class Planes:
@@ -47,7 +38,9 @@ class Planes:
         known = overview[np.isfinite(overview)]
         if not known.size:
             raise CraquelureError(f"{self.title} has no data.")
-        self.black, white = np.percentile(known[:: known.size // 2**17 + 1], [_OUTLYING_PERCENT, 100 - _OUTLYING_PERCENT]).tolist()
+        self.black, white = np.percentile(
+            known[:: known.size // 2**17 + 1], [_OUTLYING_PERCENT, 100 - _OUTLYING_PERCENT]
+        ).tolist()
         self.span = white - self.black or float(np.ptp(known)) or 1.0
 
     @property
@@ -116,36 +109,6 @@ def aligned_planes(first: ImageLike, second: ImageLike) -> tuple[Planes, Planes]
     if np.isfinite(sum(planes.grey(top, planes.box(top)) for planes in pair)).sum() < _FEWEST_SHARED:
         raise CraquelureError(f"{one.name or 'One image'} and {other.name or 'the other'} hardly overlap.")
     return pair
-
-
-def common_data(first: Planes, second: Planes) -> Image | None:
-    """Where both have data."""
-    one, other = first.image.has_data, second.image.has_data
-    if one is None or other is None:
-        return one or other
-
-    def draw(level: int, box: Box) -> np.ndarray:
-        return load(one.levels[level], box) & load(other.levels[level], box)
-
-    return Image(tuple(lazy_levels(draw, first.sizes, bool)))
-
-
-def lazy_levels(draw: DrawLevel, sizes: list[Shape], dtype: DTypeLike, depth: tuple[int, ...] = ()) -> list[Pixels]:
-    def draw_bands(level: int, box: Box, bands: slice) -> np.ndarray:
-        tile = draw(level, box)
-        return tile[..., bands] if depth else tile
-
-    return [lazy_pixels(partial(draw_bands, level), size + depth, dtype) for level, size in enumerate(sizes)]
-
-
-def processed(image: Image, levels: list[Pixels], what: str, **changes: Any) -> Image:
-    """An image that says what was done to it, in its name too."""
-    return derive(image, levels, processed=what, name=f"{image.name} ({what})".strip(), **changes)
-
-
-def about_mid_grey(values: np.ndarray) -> np.ndarray:
-    """In eight bits, with -1 as black, 1 as white, and NaN as mid-grey."""
-    return as_type(128 + 127 * or_zero(values), np.dtype(np.uint8))
 
 
 def sample_boxes(whole: Box, side: int, count: int) -> list[Box]:

@@ -21,6 +21,7 @@ MOST_REGIONS = 1000
 OUTLINED = 3.0  # standard deviations: a region reaches as far as its change is this significant
 CERTAIN = 6.0  # and it must be this significant somewhere
 _SHARP = 0.16  # the slope at its outline, over its mean change. A step has 0.4; a sheen or a shadow fades out
+_GAP = 1  # px: parts with up to twice this between them are one region
 _LARGE_HOLE = 0.01  # of a region's area
 _OUTLINE_SIDE = 1024  # px: a larger region is outlined in a smaller copy
 
@@ -77,7 +78,9 @@ def find_regions(comparison: Comparison, pixel_mm: float | None, progress: Progr
     sides: dict[tuple[str, int, int], list[_Piece | None]] = {}
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
-        for done, (tile, (inner, edges)) in enumerate(zip(tiles, pool.map(partial(_scan, comparison), tiles), strict=True)):
+        for done, (tile, (inner, edges)) in enumerate(
+            zip(tiles, pool.map(partial(_scan, comparison), tiles), strict=True)
+        ):
             progress(done / len(tiles), "Looking for changes")
             best = _clearest([*best, *inner])
             top, bottom, left, right = edges
@@ -102,18 +105,20 @@ def _clearest(pieces: Iterable[_Piece]) -> list[_Piece]:
 def _scan(comparison: Comparison, tile: Box) -> tuple[list[_Piece], list[list[_Piece | None]]]:
     """The changes that lie wholly in a tile, and the piece at each pixel of its top, bottom, left and right sides."""
     radius = reach(comparison.sigma(0))
-    window = tile.grown(radius + 1)
+    window = tile.grown(radius + 2 * _GAP + 1)
     found = comparison.at(0, window)
     magnitude = np.abs(found.change)
     square = np.ones((2 * radius + 1,) * 2, np.uint8)
     # An outline runs where the change is at half its height, however strong that is.
-    changed = np.uint8((cv2.dilate(found.significance, np.ones((3, 3))) >= OUTLINED) & (2 * magnitude > cv2.dilate(magnitude, square)))
+    is_high = 2 * magnitude > cv2.dilate(magnitude, square)
+    changed = cv2.dilate(np.uint8(found.significance >= OUTLINED), np.ones((3, 3), np.uint8)) & is_high
+    changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((2 * _GAP + 1,) * 2, np.uint8))
     rim = changed - cv2.erode(changed, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     glare = cv2.dilate(np.uint8(found.glare), square)
     inside = tile.relative_to(window)
     found = found.part(inside)
     rim, glare = rim[inside.slices], glare[inside.slices]
-    count, labels, stats, centres = cv2.connectedComponentsWithStats(changed[inside.slices], connectivity=4)
+    _, labels, stats, centres = cv2.connectedComponentsWithStats(changed[inside.slices], connectivity=4)
     borders = labels[0], labels[-1], labels[:, 0], labels[:, -1]
     at_sides = set(np.concatenate(borders).tolist()) - {0}
     certain = set(np.unique(labels[found.significance >= CERTAIN]).tolist()) - {0}

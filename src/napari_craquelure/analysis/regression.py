@@ -33,9 +33,13 @@ def local_prediction(target: np.ndarray, predictors: list[np.ndarray]) -> np.nda
         for column in range(row, count + 1):
             system[row, column] = moment(columns[row], columns[column])
     diagonal = np.arange(count)
-    system[diagonal, diagonal] += _RIDGE * system[diagonal, diagonal].mean(axis=0) + _FAINTEST * moment(target, target) + TINY
+    system[diagonal, diagonal] += (
+        _RIDGE * system[diagonal, diagonal].mean(axis=0) + _FAINTEST * moment(target, target) + TINY
+    )
     weights = _solve_symmetric(system)
-    return np.sum([cv2.resize(weight, (width, height)) * one for weight, one in zip(weights, predictors, strict=True)], axis=0)
+    return np.sum(
+        [cv2.resize(weight, (width, height)) * one for weight, one in zip(weights, predictors, strict=True)], axis=0
+    )
 
 
 def _solve_symmetric(system: np.ndarray) -> np.ndarray:
@@ -54,10 +58,10 @@ def _solve_symmetric(system: np.ndarray) -> np.ndarray:
     return solution
 
 
-def inlier_weights(residuals: np.ndarray) -> np.ndarray:
+def inlier_weights(residuals: np.ndarray, leeway: np.ndarray | float = 0.0) -> np.ndarray:
     """Geman and McClure's IRLS weights for residuals (..., channels): an outlier counts for next to nothing."""
     distances = np.sqrt(np.mean(residuals**2, axis=-1))
-    width = _INLIER_WIDTH * robust_spread(distances) + _ROUNDING
+    width = _INLIER_WIDTH * robust_spread(distances) + _ROUNDING + leeway
     return or_zero(1 / (1 + (distances / np.float32(width)) ** 2) ** 2)
 
 

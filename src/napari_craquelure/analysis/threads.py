@@ -82,4 +82,6 @@ def _best_pair(spectrum: np.ndarray, finest_period: float) -> tuple[float, np.nd
 
 def _centroid(spectrum: np.ndarray, peak: np.ndarray) -> np.ndarray:
     near = np.linalg.norm(_FREQUENCIES - peak, axis=-1) <= 2.5 / _WINDOW
-    return np.asarray(np.average(_FREQUENCIES[near], axis=0, weights=np.exp(2 * (spectrum[near] - spectrum[near].max()))))
+    return np.asarray(
+        np.average(_FREQUENCIES[near], axis=0, weights=np.exp(2 * (spectrum[near] - spectrum[near].max())))
+    )

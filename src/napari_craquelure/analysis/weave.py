@@ -9,9 +9,10 @@ from scipy import ndimage
 
 from napari_craquelure.analysis import demodulation
 from napari_craquelure.analysis.demodulation import HARMONICS, SAMPLES
+from napari_craquelure.analysis.drawing import darkened
 from napari_craquelure.analysis.filters import TINY, TileCache, blur, blur_known, reach, resampled, trimmed
 from napari_craquelure.analysis.planes import Planes, sample_boxes
-from napari_craquelure.analysis.suppression import Suppressed, picture_of, without
+from napari_craquelure.analysis.suppression import Suppressed, picture_of
 from napari_craquelure.analysis.threads import FINEST_PERIOD, find_threads
 from napari_craquelure.analysis.tone import LINEAR, ToneCurve
 from napari_craquelure.imaging.tiles import Box
@@ -63,7 +64,7 @@ def suppress_weave(image: ImageLike, *, progress: Progress = silent) -> Suppress
 
     progress(1, "Measuring the weave")
     removed = picture_of(planes, "weave", excess, 4 * response.strength)
-    return Suppressed.of(without(planes, "weave", excess_or_moire), _summary(threads, planes), removed)
+    return Suppressed.of(darkened(planes, excess_or_moire, "weave suppressed"), _summary(threads, planes), removed)
 
 
 @dataclass(frozen=True)

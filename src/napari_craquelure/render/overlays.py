@@ -1,4 +1,4 @@
-"""Pictures made of two registered images. All are lazy 8-bit pyramids, which can be shown or written in full."""
+"""Pictures made of registered images. All are lazy 8-bit pyramids, which can be shown or written in full."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,13 +8,21 @@ import cv2
 import numpy as np
 
 from napari_craquelure.errors import CraquelureError
+from napari_craquelure.imaging.derive import derive, one_band
 from napari_craquelure.imaging.display import Limits, default_limits, to_eight_bits
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.lazy import lazy_pixels, load
+from napari_craquelure.imaging.preview import fitted, read_resized
 from napari_craquelure.imaging.pyramid import level_sizes, read_binned
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.images import ImageLike, as_image
+from napari_craquelure.render.legend import Key, with_legend
+from napari_craquelure.render.legend import legend_of as legend_of
 from napari_craquelure.render.resample import with_levels
+
+_CLIPPED_PERCENT = 0.5  # at each end of a band's values
+_SURVEY_SIDE = 1000  # px
+RAMP = np.arange(256, dtype=np.uint8)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +53,11 @@ class Shown:
         tripled = cv2.cvtColor(values, cv2.COLOR_GRAY2RGB)
         return tripled if self.colours is None else cv2.LUT(tripled, self.colours[None])
 
+    def key(self, colours: np.ndarray) -> Key:
+        """Its row in a legend, if its grey values are shown in these (256, 3) colours."""
+        label = one_band(self.image, self.band).caption if self.image.is_cube else self.image.caption
+        return Key(label, colours[to_eight_bits(RAMP, (0, 255), self.gamma)[:, 0]], self.limits)
+
     def or_else(self, level: int, box: Box, tile: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
         """The tile where this image has data, and the other one elsewhere."""
         if self.image.has_data is None or (present := load(self.image.has_data.levels[level], box)).all():
@@ -53,7 +66,8 @@ class Shown:
 
 
 Showable = Shown | ImageLike
-Paint = Callable[[Shown, Shown, int, Box], np.ndarray]
+Paint = Callable[..., np.ndarray]
+"""Given each image as a `Shown`, a level and a box, it gives that tile."""
 
 
 def as_shown(image: Showable) -> Shown:
@@ -63,15 +77,30 @@ def as_shown(image: Showable) -> Shown:
     return Shown(image, default_limits(image))
 
 
+def as_stretched(image: Showable) -> Shown:
+    """Unless it has a contrast already: one in which a few hot pixels do not leave all the rest black."""
+    if isinstance(image, Shown):
+        return image
+    shown = as_shown(image)
+    flat = one_band(shown.image, 0) if shown.image.is_cube else shown.image
+    size = fitted(flat.size, min(_SURVEY_SIDE, max(flat.size)))
+    values = read_resized(flat, size)
+    if flat.has_data is not None:
+        values = values[read_resized(flat.has_data, size) > 0.99]
+    values = values[np.isfinite(values)]
+    low, high = np.percentile(values, [_CLIPPED_PERCENT, 100 - _CLIPPED_PERCENT]).tolist() if values.size else (0, 0)
+    return replace(shown, limits=(low, high)) if low < high else shown
+
+
 def plain(image: Showable) -> Image:
     """The image as the screen shows it."""
     shown = as_shown(image)
-    return replace(_overlay("", shown, shown, lambda one, _, level, box: one.colour(level, box)), name=shown.image.name)
+    picture = overlay("", [shown], Shown.colour, true_colours=True)
+    return with_legend(replace(picture, name=shown.image.name), legend_of(shown.image))
 
 
 def in_grey(image: Showable) -> Image:
-    shown = as_shown(image)
-    return _overlay("grey", shown, shown, lambda one, _, level, box: one.grey(level, box), rgb=False)
+    return overlay("grey", [image], Shown.grey, rgb=False)
 
 
 def blend(first: Showable, second: Showable, alpha: float = 0.5) -> Image:
@@ -81,7 +110,7 @@ def blend(first: Showable, second: Showable, alpha: float = 0.5) -> Image:
         base = under.colour(level, box)
         return over.or_else(level, box, cv2.addWeighted(base, 1 - alpha, over.colour(level, box), alpha, 0), base)
 
-    return _overlay("blend", first, second, paint)
+    return overlay("blend", [first, second], paint, true_colours=True)
 
 
 def red_cyan(first: Showable, second: Showable) -> Image:
@@ -90,7 +119,7 @@ def red_cyan(first: Showable, second: Showable) -> Image:
     def paint(red: Shown, cyan: Shown, level: int, box: Box) -> np.ndarray:
         return cv2.merge([red.grey(level, box), *[cyan.grey(level, box)] * 2])
 
-    return _overlay("red-cyan", first, second, paint)
+    return overlay("red-cyan", [first, second], paint)
 
 
 def difference(first: Showable, second: Showable) -> Image:
@@ -100,7 +129,7 @@ def difference(first: Showable, second: Showable) -> Image:
         apart = cv2.absdiff(one.grey(level, box), other.grey(level, box))
         return other.or_else(level, box, apart, np.zeros_like(apart))
 
-    return _overlay("difference", first, second, paint, rgb=False)
+    return overlay("difference", [first, second], paint, rgb=False)
 
 
 def checkerboard(first: Showable, second: Showable, square: float | None = None) -> Image:
@@ -115,17 +144,25 @@ def checkerboard(first: Showable, second: Showable, square: float | None = None)
         base = even.colour(level, box)
         return odd.or_else(level, box, cv2.copyTo(odd.colour(level, box), rows[:, None] ^ columns, base.copy()), base)
 
-    return _overlay("checkerboard", first, second, paint)
+    return overlay("checkerboard", [first, second], paint, true_colours=True)
 
 
 def band_overlay(base: Showable, band: Showable, opacity: float = 0.8) -> Image:
-    """A band in its colours, such as one element of an XRF scan. The weaker its signal, the more the base shows."""
+    """A band in its colours, such as one element of an XRF scan. The weaker its signal, the more the base shows.
+
+    Unless it is a `Shown`, the band is stretched and goes from red through yellow. Figures show its colour bar.
+    """
+    if not isinstance(band, Shown):
+        heat = cv2.applyColorMap(RAMP // 4 * 3 + 63, cv2.COLORMAP_HOT)[:, 0, ::-1]
+        band = replace(as_stretched(band), colours=np.ascontiguousarray(heat))
 
     def paint(under: Shown, over: Shown, level: int, box: Box) -> np.ndarray:
         share = over.grey(level, box) * np.float32(opacity / 255)
-        return cv2.blendLinear(under.colour(level, box), over.colour(level, box), 1 - share, share)
+        tile = under.colour(level, box)
+        return over.or_else(level, box, cv2.blendLinear(tile, over.colour(level, box), 1 - share, share), tile)
 
-    return _overlay("band overlay", base, band, paint)
+    picture = overlay("band overlay", [base, band], paint, true_colours=True)
+    return with_legend(picture, [band.key(np.tile(RAMP, 3) if band.colours is None else band.colours)])
 
 
 def infrared_false_colour(visible: Showable, infrared: Showable, grey_patch: Box | None = None) -> Image:
@@ -147,7 +184,7 @@ def _false_colour(name: str, visible: Showable, invisible: Showable, order: list
         bands = cv2.merge([*cv2.split(colours.values(level, box)), extra.grey(level, box)])
         return cv2.transform(bands, np.eye(4)[order] * gains[:, None])
 
-    picture = _overlay(name, visible, invisible, paint)
+    picture = overlay(name, [visible, invisible], paint)
     if patch is not None:
         patch = Box(*patch).within(Box.of(picture.size))
         factor = max(1, min(patch.shape) // 64)
@@ -159,26 +196,32 @@ def _false_colour(name: str, visible: Showable, invisible: Showable, order: list
     return picture
 
 
-def _overlay(name: str, first: Showable, second: Showable, paint: Paint, rgb: bool = True) -> Image:
-    first, second = as_shown(first), as_shown(second)
-    one, other = first.image, second.image
-    if one.size != other.size:
-        raise CraquelureError(
-            f"{one.name or 'One image'} and {other.name or 'the other'} differ in size. Register them first."
-        )
-    sizes = (
-        [(level.shape[0], level.shape[1]) for level in other.levels] if len(other.levels) > 1 else level_sizes(one.size)
-    )
-    pair = [replace(shown, image=with_levels(shown.image, sizes)) for shown in (first, second)]
+def overlay(name: str, images: list[Showable], paint: Paint, rgb: bool = True, true_colours: bool = False) -> Image:
+    """With `true_colours`, its colours are those of its first colour image, and keep that one's profile."""
+    parts = [as_shown(image) for image in images]
+    parents = [part.image for part in parts]
+    first, last = parents[0], parents[-1]
+    for other in parents:
+        if other.size != first.size:
+            raise CraquelureError(
+                f"{first.name or 'One image'} and {other.name or 'the other'} differ in size. Register them first."
+            )
+    sizes = [(level.shape[0], level.shape[1]) for level in last.levels] if last.levels[1:] else level_sizes(last.size)
+    levelled = [replace(part, image=with_levels(part.image, sizes)) for part in parts]
 
     def draw(level: int, box: Box, bands: slice) -> np.ndarray:
-        tile = paint(pair[0], pair[1], level, box)
+        tile = paint(*levelled, level, box)
         return tile[..., bands] if rgb else tile
 
-    return Image(
-        tuple(lazy_pixels(partial(draw, level), size + (3,) * rgb, np.uint8) for level, size in enumerate(sizes)),
-        name=f"{other.name} {name}".strip(),
+    return derive(
+        next((parent for parent in parents if parent.pixel_size_mm), first),
+        [lazy_pixels(partial(draw, level), size + (3,) * rgb, np.uint8) for level, size in enumerate(sizes)],
+        also=parents,
+        name=f"{last.name} {name}".strip(),
         rgb=rgb,
-        pixel_size_mm=one.pixel_size_mm or other.pixel_size_mm,
-        sources=one.sources + other.sources,
+        icc_profile=next((parent.icc_profile for parent in parents if parent.rgb and true_colours), None),
+        band_names=(),
+        wavelengths=(),
+        labels=False,
+        has_data=None,
     )
