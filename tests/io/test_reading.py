@@ -20,12 +20,6 @@ RGB = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
 CUBE = np.random.default_rng(0).integers(0, 60_000, (30, 50, 70), np.uint16)
 
 
-@pytest.fixture(params=["at once", "lazily"])
-def either_way(request, monkeypatch):
-    if request.param == "lazily":
-        monkeypatch.setattr("napari_craquelure.io.formats.conventions.READ_AT_ONCE_BYTES", 0)
-
-
 @pytest.mark.parametrize("suffix", [".tif", ".jpg"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_orientation_tags_are_undone(tmp_path, either_way, suffix, orientation):

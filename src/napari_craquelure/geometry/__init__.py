@@ -1,1 +1,0 @@
-"""Transforms between two images, and fitting them to matches."""

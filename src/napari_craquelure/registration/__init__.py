@@ -1,1 +1,0 @@
-"""Find how two images lie on each other: a rough pose, its refinement, and a verdict with an error bound."""

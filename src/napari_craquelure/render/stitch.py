@@ -23,7 +23,9 @@ _RIM_CELLS = 3  # at a piece's edge, which may be mixed with what lies outside i
 _NARROWEST_BLANK_CELLS = 15  # black that is narrower belongs to the picture, as between the counts of a sparse map
 _OVERHANG = 1.0  # px: closes the hairline between pieces that abut, when each is placed a fraction of a pixel off
 # Each of these has a say only where nothing before it does.
-_RIM_WEIGHT, _OVERHANG_WEIGHT, _BLANK_WEIGHT = 1e-4, 1e-10, 1e-16
+_RIM_WEIGHT = 1e-4
+_BLANK_WEIGHT = 1e-10
+_OVERHANG_WEIGHT = 1e-20
 _FEWEST_SHARED_PIXELS = 50
 _QUANTILES = np.linspace(0.1, 0.9, 9)
 

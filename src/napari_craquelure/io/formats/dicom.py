@@ -45,6 +45,8 @@ def read(path: Path) -> Image:
         pixels = apply_color_lut(pixels, data)
     elif model in _COLOUR:
         pixels = conventions.to_full_range(pixels, data.BitsStored)
+    if data.BitsAllocated == 1:
+        pixels = pixels.astype(bool)
     measures = _measures(data)
     return Image(
         (np.moveaxis(pixels, 0, -1) if frames > 1 else pixels,),

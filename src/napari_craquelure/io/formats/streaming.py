@@ -60,11 +60,12 @@ class PyramidStream:
     image: Image
     scratch: Path  # a folder for what does not fit in memory
     progress: Progress
+    bands: range | None = None  # of a cube, if not all
     _done: float = 0
 
     @property
     def planes(self) -> int:
-        return self.image.shape[2] if self.image.is_cube else 1
+        return len(self.bands or range(self.image.shape[2])) if self.image.is_cube else 1
 
     def levels(self) -> Iterator[tuple[tuple[int, int], Iterator[Tile]]]:
         """The size and the tiles of each level, plane by plane. Use up one level before asking for the next."""
@@ -83,11 +84,13 @@ class PyramidStream:
 
     def _cube_tiles(self) -> Iterator[Tile]:
         """Neighbouring bands are cheapest to draw together, so they are sorted into planes afterwards."""
-        store, whole = self._store(self.image.size), Box.of(self.image.size)
+        store = self._store(self.image.size)
+        start = self.bands.start if self.bands else 0
         for first in range(0, self.planes, BANDS_AT_ONCE):
-            bands = slice(first, first + BANDS_AT_ONCE)
-            for box, tile in computed(self.image.levels[0], whole.tiles(TILE), bands):
-                store[(bands, *box.slices)] = np.moveaxis(tile, -1, 0)
+            planes = slice(first, min(first + BANDS_AT_ONCE, self.planes))
+            bands = slice(start + planes.start, start + planes.stop)
+            for box, tile in computed(self.image.levels[0], Box.of(self.image.size).tiles(TILE), bands):
+                store[(planes, *box.slices)] = np.moveaxis(tile, -1, 0)
                 self._advance(box.area * tile.shape[2])
         yield from _stored_tiles(store)
 

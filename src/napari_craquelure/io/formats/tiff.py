@@ -46,7 +46,7 @@ def read(path: Path) -> Image:
             4 if levels[1:] else 1
         )
         image = as_shown([_pixels(level, at_once) for level in levels], page)
-        if masks := [segmented_pixels([mask], mask.shape) for mask in mask_pages(file, page)]:
+        if masks := [segmented_pixels([mask], mask.shape) for mask in mask_pages(file, full.pages[-1].aspage())]:
             stored = Image(tuple(mapped(mask, lambda values: values != 0) for mask in masks))
             image = replace(image, has_data=Image(nearest_levels(stored, [level.size for level in levels])))
 
@@ -56,7 +56,7 @@ def read(path: Path) -> Image:
             band_names=_band_names(file, ome, image.shape) if image.is_cube else (),
             plane_mm=_plane_mm(file, ome) if "Z" in full.parts[0].axes else None,
             simulated=conventions.SIMULATED in first.description,
-            sources=tuple(dict.fromkeys([path.resolve(), *(_path_of(one) for one in _pages(full))])),
+            sources=tuple(dict.fromkeys([path.resolve(), *(_path_of(one) for one in full.pages)])),
         )
         image = conventions.upright_image(image, _orientation(page if "Orientation" in page.tags else first))
         notes = Notes.from_xmp(first.tags.valueof("XMP"))
@@ -71,14 +71,6 @@ def _as_noted(image: Image, notes: Notes) -> Image:
     return notes.restore(image)
 
 
-def _pages(level: Level) -> list[TiffPage | tifffile.TiffFrame]:
-    pages = [page for part in level.parts for page in part.pages]
-    present = [page for page in pages if page is not None and page.dataoffsets]
-    if len(present) < len(pages):
-        raise ValueError("it is cut short, or a file that holds some of its bands is missing")
-    return present
-
-
 def _path_of(page: TiffPage | tifffile.TiffFrame) -> Path:
     return Path(page.parent.filehandle.path).resolve()
 
@@ -88,7 +80,7 @@ def _pixels(level: Level, at_once: bool) -> Pixels:
     page = level.page
     shape = level.shape
     series = level.parts[0]
-    pages = _pages(level)
+    pages = level.pages
     if any(np.add(one.dataoffsets, one.databytecounts).max() > one.parent.filehandle.size for one in pages):
         raise ValueError("it is cut short")
     conventions.check_size(shape, 1, whole=False)
@@ -102,8 +94,8 @@ def _pixels(level: Level, at_once: bool) -> Pixels:
         conventions.check_size(shape, series.dtype.itemsize, whole=True)
         if is_interleaved:
             return series.asarray().reshape(shape)
-        planes = [part.asarray().reshape(-1, *level.size) for part in level.parts]
-        return np.moveaxis(np.concatenate(planes) if planes[1:] else planes[0], 0, -1)
+        planes = np.stack([one.asarray() for one in pages]) if level.parts[1:] else series.asarray()
+        return np.moveaxis(planes.reshape(-1, *level.size), 0, -1)
     if len(level.parts) == 1 and not series.is_multifile and series.dataoffset is not None and page.is_final:
         dtype = np.dtype(page.parent.byteorder + series.dtype.char)
         return raw_pixels(_path_of(page), series.dataoffset, dtype, shape, "YXB" if is_interleaved else "BYX")

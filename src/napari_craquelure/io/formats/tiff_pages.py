@@ -5,7 +5,7 @@ from itertools import takewhile
 
 import numpy as np
 import tifffile
-from tifffile import FILETYPE, PHOTOMETRIC, TiffPage, TiffPageSeries
+from tifffile import FILETYPE, PHOTOMETRIC, TiffFrame, TiffPage, TiffPageSeries
 
 _SIDE_PICTURES = "label", "macro", "overview", "thumbnail"  # as slide scanners name them
 _AXES = {"T": "time", "Z": "depth", "C": "channel", "S": "colour"}
@@ -20,6 +20,15 @@ class Level:
     @property
     def page(self) -> TiffPage:
         return self.parts[0].keyframe
+
+    @property
+    def pages(self) -> list[TiffPage | TiffFrame]:
+        """In the order of the bands. tifffile groups appended pages by how they are stored."""
+        listed = [page for part in self.parts for page in part.pages]
+        present = [page for page in listed if page is not None and page.dataoffsets]
+        if len(present) < len(listed):
+            raise ValueError("it is cut short, or a file that holds some of its bands is missing")
+        return sorted(present, key=lambda page: page.treeindex) if self.parts[1:] else present
 
     @property
     def size(self) -> tuple[int, int]:
@@ -42,9 +51,8 @@ def picture_levels(file: tifffile.TiffFile) -> list[Level]:
     main = max(candidates, key=lambda series: (not series.keyframe.is_reduced, _area(series)))
     alike = [series for series in candidates if _is_like(series, main) and not _is_side_picture(series, main)]
     strangers = [series for series in candidates if not _is_like(series, main) and not _is_side_picture(series, main)]
-    if strangers or (
-        len(alike) > 1 and (file.is_ome or any(series.size > series.keyframe.size for series in alike[1:]))
-    ):
+    are_loose_pages = all(one.kind == "generic" or (one.size == one.keyframe.size and not file.is_ome) for one in alike)
+    if strangers or (alike[1:] and not are_loose_pages):
         raise ValueError(f"it holds {len(alike) + len(strangers)} separate images; save each in a file of its own")
     full = Level(tuple(alike))
     _check_axes(full)
@@ -54,7 +62,7 @@ def picture_levels(file: tifffile.TiffFile) -> list[Level]:
 
 
 def mask_pages(file: tifffile.TiffFile, picture: TiffPage) -> list[TiffPage]:
-    """The transparency mask and its smaller copies, largest first. They lie under the picture, or after it."""
+    """A picture's mask and its smaller copies, largest first. They lie under its last page, or after it."""
     backwards = (file.pages[index].aspage() for index in range(len(file.pages) - 1, 0, -1))
     trailing = list(filter(_is_mask, takewhile(lambda page: page.is_reduced or _is_mask(page), backwards)))
     under = [page.aspage() for parent in (picture, *trailing) for page in parent.pages or []]
@@ -103,9 +111,6 @@ def _is_side_picture(series: TiffPageSeries, main: TiffPageSeries) -> bool:
 
 def _is_stored_copy(series: TiffPageSeries, main: TiffPageSeries) -> bool:
     """A level of a pyramid. A thumbnail is none: it may show other tones, or an older state of the picture."""
+    comes_later = series.keyframe.treeindex > main.keyframe.treeindex
     in_pyramid = any(series is level for level in main.levels[1:])
-    return (
-        in_pyramid
-        and _has_same_samples(series.keyframe, main.keyframe)
-        and series.keyframe.offset != main.parent.pages.first.offset
-    )
+    return in_pyramid and comes_later and _has_same_samples(series.keyframe, main.keyframe)

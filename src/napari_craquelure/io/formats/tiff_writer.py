@@ -18,7 +18,7 @@ from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.formats.conventions import dots_per_inch
 from napari_craquelure.io.formats.notes import Notes, remark
 from napari_craquelure.io.formats.streaming import PyramidStream, Tile, computed, mask_with_gaps
-from napari_craquelure.progress import Progress, silent
+from napari_craquelure.progress import Progress, part, silent
 
 _LARGEST_PLAIN_TIFF = 2**32 - 2**26
 _LONGEST_IN_STRIPS = 2048  # px: plain ImageJ opens no tiles, and so small an image needs none
@@ -41,15 +41,19 @@ def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
     if compress:
         predictor = image.dtype.kind in "ui" and image.dtype.itemsize < 8
         options |= {"compression": "zlib", "compressionargs": {"level": 1}, "predictor": predictor}
-    # As a page, a mask would be a second picture to other programs. A cube's bands are listed in its OME-XML instead.
-    mask_is_page = image.is_cube
+    # As a page, a mask would be one more picture or band to other programs. So it goes under the last page.
+    count = image.shape[2] if image.is_cube else 1
+    groups = [range(count - 1), range(count - 1, count)] if mask and count > 1 else [range(count)]
     with tifffile.TiffWriter(path, bigtiff=_needs_bigtiff(image), byteorder="<", ome=False, shaped=False) as file:
-        below = len(sizes) - 1 + (len(sizes) if mask and not mask_is_page else 0)
-        _write_levels(file, PyramidStream(image, path.parent, progress), first | {"subifds": below}, options)
+        for planes in groups:
+            below = len(sizes) - 1 + (len(sizes) if mask and planes.stop == count else 0)
+            stream = PyramidStream(
+                image, path.parent, part(progress, planes.start / count, planes.stop / count), planes
+            )
+            _write_levels(file, stream, ({} if planes.start else first) | {"subifds": below}, options)
         if mask:
             options = {"photometric": "mask", "compression": "zlib", "subfiletype": FILETYPE.MASK}
-            first = {"subifds": len(sizes) - 1} if mask_is_page else {}
-            _write_levels(file, PyramidStream(mask, path.parent, silent), first, options)
+            _write_levels(file, PyramidStream(mask, path.parent, silent), {}, options)
 
 
 def _write_levels(
