@@ -86,6 +86,15 @@ def test_ycbcr_becomes_rgb(path, compression, orientation):
     assert np.abs(np.asarray(cq.read_image(path), int) - ImageOps.exif_transpose(picture)).mean() < 3
 
 
+@pytest.mark.parametrize("is_ycbcr", [False, True])
+def test_jpeg_2000_tiles_as_vips_and_bio_formats_store_them(path, is_ycbcr):
+    stored = np.asarray(PIL.Image.fromarray(RGB).convert("YCbCr" if is_ycbcr else "RGB"))
+    tile = imagecodecs.jpeg2k_encode(stored, codecformat="j2k" if is_ycbcr else "jp2", reversible=True)
+    layout = {"shape": RGB.shape, "dtype": RGB.dtype, "tile": (48, 64), "photometric": "rgb"}
+    tifffile.imwrite(path, iter([bytes(tile)]), compression=33004, **layout)
+    assert np.abs(np.asarray(cq.read_image(path), int) - RGB).max() <= 3
+
+
 @pytest.mark.parametrize("bits", [10, 12, 14])
 def test_white_is_white_at_any_depth(path, bits):
     stored = np.full((48, 64, 3), [2**bits - 1, 2 ** (bits - 1), 0], np.uint16)

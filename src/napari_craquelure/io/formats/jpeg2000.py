@@ -41,6 +41,12 @@ def read(path: Path) -> Image:
     return replace(image, rgb=is_colour, icc_profile=None if is_cmyk else profile or None).with_spacing(_spacing(boxes))
 
 
+def says_nothing_of_colour(head: bytes) -> bool:
+    """Whether the decoder will leave YCbCr as it is: in a bare codestream whose components are all at full size."""
+    sizes_end = 4 + int.from_bytes(head[4:6])
+    return head.startswith(_START) and set(head[43:sizes_end:3] + head[44:sizes_end:3]) == {1}
+
+
 def _boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
     """The name and content of each box, and of those inside the header."""
     while len(data) >= 8:

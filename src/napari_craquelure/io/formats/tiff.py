@@ -17,13 +17,19 @@ from napari_craquelure.imaging.scale import Spacing
 from napari_craquelure.io.formats import conventions
 from napari_craquelure.io.formats.notes import Notes
 from napari_craquelure.io.formats.raw import raw_pixels
-from napari_craquelure.io.formats.tiff_colour import as_shown, check_colour_model
+from napari_craquelure.io.formats.tiff_colour import JPEG_2000, as_shown, check_colour_model
 from napari_craquelure.io.formats.tiff_pages import Level, mask_pages, picture_levels
 from napari_craquelure.io.formats.tiff_segments import segmented_pixels
 from napari_craquelure.io.suffixes import CAMERA_RAW
 
 _UNITS_PER_INCH: dict[int, float] = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54, RESUNIT.MILLIMETER: 25.4}
-_DECODED_TO_RGB = COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB
+_JPEG = (
+    COMPRESSION.JPEG,
+    COMPRESSION.OJPEG,
+    COMPRESSION.ALT_JPEG,
+    COMPRESSION.JPEG_LOSSY,
+    *JPEG_2000,
+)  # they see to YCbCr
 _BEFORE_NOTES = "napari-craquelure"  # as the software tag: our own file, whose resolution is its scale
 
 
@@ -85,7 +91,7 @@ def _pixels(level: Level, at_once: bool) -> Pixels:
         raise ValueError("it is cut short")
     conventions.check_size(shape, 1, whole=False)
     conventions.check_stored(shape, np.count_nonzero(page.databytecounts) / np.prod(page.chunked))
-    is_jpeg = page.compression in _DECODED_TO_RGB and page.planarconfig == PLANARCONFIG.CONTIG
+    is_jpeg = page.compression in _JPEG and page.planarconfig == PLANARCONFIG.CONTIG
     if page.photometric == PHOTOMETRIC.YCBCR and not is_jpeg:
         return _from_ycbcr(page)
     is_interleaved = level.depth == page.shaped[-1]

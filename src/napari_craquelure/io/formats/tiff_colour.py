@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 
+import cv2
 import numpy as np
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffPage
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
 from napari_craquelure.imaging.image import Image, Pixels
 from napari_craquelure.imaging.lazy import mapped
 from napari_craquelure.io.formats import conventions
+from napari_craquelure.io.formats.jpeg2000 import says_nothing_of_colour
 
 _SAMPLES: dict[int, int] = {
     PHOTOMETRIC.MINISBLACK: 1,
@@ -21,9 +23,12 @@ _SAMPLES: dict[int, int] = {
     PHOTOMETRIC.SEPARATED: 4,
 }
 _CONVERTED = PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB
+_JPEG_2000_OF_YCBCR = COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.JPEG_2000_LOSSY  # whatever the colour model says
+JPEG_2000 = *_JPEG_2000_OF_YCBCR, COMPRESSION.APERIO_JP2000_RGB, COMPRESSION.JPEG2000
 _RAW = PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW
 _ALPHA = EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA
-_PHOTOSHOP, _CMYK_INKS = 34377, 1
+_PHOTOSHOP = 34377  # the tag for its own settings
+_CMYK_INKS = 1
 
 
 def check_colour_model(page: TiffPage, depth: int) -> None:
@@ -101,12 +106,23 @@ def _conversion(page: TiffPage, is_cube: bool) -> Callable[[np.ndarray], np.ndar
         return partial(conventions.cmyk_to_rgb, profile=page.iccprofile)
     if model in _CONVERTED:
         return partial(conventions.lab_to_rgb, is_signed=model == PHOTOMETRIC.CIELAB)
+    if _decodes_to_ycbcr(page):
+        return lambda values: cv2.cvtColor(np.ascontiguousarray(values[..., [0, 2, 1]]), cv2.COLOR_YCrCb2RGB)
     bits = _bits(page)
     # Grey of 12 bits is a measurement, and is stretched on the screen anyway.
     stretch = partial(_to_full_range, page=page) if 1 < bits < 8 or (bits % 8 and _SAMPLES[model] > 1) else None
     if model != PHOTOMETRIC.MINISWHITE:
         return stretch
     return lambda values: stretch(_inverted(values, bits)) if stretch else _inverted(values, bits)
+
+
+def _decodes_to_ycbcr(page: TiffPage) -> bool:
+    """As vips and Aperio store JPEG 2000 tiles."""
+    is_declared = page.compression in (JPEG_2000 if page.photometric == PHOTOMETRIC.YCBCR else _JPEG_2000_OF_YCBCR)
+    if not is_declared or page.shaped[-1] < 3:
+        return False
+    page.parent.filehandle.seek(max(page.dataoffsets))
+    return says_nothing_of_colour(page.parent.filehandle.read(256))
 
 
 def _bits(page: TiffPage) -> int:
