@@ -39,8 +39,10 @@ from .registration.automatic import register as register
 from .registration.landmarks import register_landmarks as register_landmarks
 from .registration.maps import quality_maps as quality_maps
 from .registration.options import Options as Options
+from .registration.pins import pin as pin
 from .registration.point_files import read_landmarks as read_landmarks
 from .registration.point_files import write_landmarks as write_landmarks
+from .registration.quality import Doubt as Doubt
 from .registration.quality import Quality as Quality
 from .registration.record import load_registration as load_registration
 from .registration.record import save_registration as save_registration

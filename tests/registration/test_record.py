@@ -37,7 +37,7 @@ def test_version_1_still_opens():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "later version"),
+        ({"version": 3}, "later version"),
         ({"format": "other"}, "not saved by"),
         ({"matrix": [[0, 0, 0]] * 3}, "flattens"),
         ({"matrix": [[1, 2]]}, "matrix"),

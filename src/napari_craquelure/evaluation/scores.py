@@ -20,8 +20,8 @@ from napari_craquelure.progress import Progress, silent
 from napari_craquelure.registration.automatic import register
 from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.point_files import read_control_points
-from napari_craquelure.registration.proposals import Proposer, load_detector
-from napari_craquelure.registration.search import search
+from napari_craquelure.registration.pose.proposals import Proposer, load_detector
+from napari_craquelure.registration.pose.search import search
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def _high_pass(rows: int, columns: int) -> np.ndarray:
 def find_peaks(surfaces: np.ndarray) -> Peaks:
     """The best shift from the centre of each square surface. Ridges and rival peaks widen its covariance."""
     count, side = surfaces.shape[:2]
-    best = np.column_stack(np.divmod(surfaces.reshape(count, -1).argmax(axis=1), side))
+    best = np.column_stack(np.divmod(surfaces.reshape(count, side**2).argmax(axis=1), side))
     cell = best.clip(1, side - 2)
     rows, columns = cell.T[..., None] + [-1, 0, 1]
     near = surfaces[np.arange(count)[:, None, None], rows[:, :, None], columns[:, None, :]].astype(float)
@@ -85,7 +85,7 @@ def find_peaks(surfaces: np.ndarray) -> Peaks:
     ]
     covariance = np.stack(spread, axis=1).reshape(-1, 2, 2) + width / np.maximum(top, 1) ** 2
     far = np.square(down)[:, :, None] + np.square(across)[:, None, :] > _PEAK_RADIUS**2
-    others = np.where(far, surfaces, 0).reshape(count, -1)
+    others = np.where(far, surfaces, 0).reshape(count, side**2)
     rival = np.column_stack(np.divmod(others.argmax(axis=1), side)) - cell
     doubt = np.clip((others.max(axis=1) / top.ravel() - _RIVAL) / (1 - _RIVAL), 0, 1)
     covariance += 0.5 * doubt[:, None, None] * rival[:, :, None] * rival[:, None, :]

@@ -1,0 +1,1 @@
+"""Transforms between two images, and fitting them to matches."""

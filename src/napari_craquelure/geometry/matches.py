@@ -23,6 +23,10 @@ class Matches:
             raise ValueError(f"Matches need two (N, 2) arrays of one length, not {first.shape} and {second.shape}.")
         return cls(first, second, np.tile(error**2 * np.eye(2), (len(first), 1, 1)))
 
+    @classmethod
+    def none(cls) -> "Matches":
+        return cls.between([], [])
+
     def __len__(self) -> int:
         return len(self.reference)
 
@@ -45,6 +49,14 @@ class Matches:
     def whitening(self) -> np.ndarray:
         """(N, 2, 2) matrices that turn an offset into standard deviations."""
         return np.linalg.inv(np.linalg.cholesky(self.covariance))
+
+    @cached_property
+    def precision(self) -> np.ndarray:
+        return np.linalg.inv(self.covariance)
+
+    def mahalanobis(self, offsets: np.ndarray) -> np.ndarray:
+        """(N,) the length of each match's offset (N, 2), in its standard deviations."""
+        return np.sqrt(np.einsum("ni,nij,nj->n", offsets, self.precision, offsets))
 
 
 def as_points(points: ArrayLike) -> np.ndarray:

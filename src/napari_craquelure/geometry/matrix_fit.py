@@ -31,24 +31,38 @@ _GENERATORS = np.array(
 )
 # Photographs of paintings are seldom stretched or tilted by more than a few per cent. Knowing that keeps a fit to
 # one corner from running wild elsewhere, and it has no say once the matches are spread out.
-_PRIOR_WEIGHTS = np.array([1e-3] * 4 + [1 / 0.03] * 2 + [1 / 0.02] * 2)
+PRIOR_DEVIATIONS = np.array([1e3] * 4 + [0.03] * 2 + [0.02] * 2)
 
 
 def fit_matrix(matches: Matches, weights: np.ndarray, model: Model, box: Box) -> np.ndarray:
     """The reference-to-moving matrix by weighted least squares, for use over `box` of the reference."""
-    half = max(box.shape) / 2
-    to_unit = affine(np.eye(2) / half, -box.centre / half)
-    target = project(to_unit, matches.reference)
+    target = project(to_unit(box), matches.reference)
     rough = _similarity(matches.moving, target, weights / matches.uncertainty**2)
     source = project(rough, matches.moving)
-    generators = _GENERATORS[: PARAMETERS[model]]
-    pushed = np.einsum("gij,nj->nig", generators, np.column_stack([source, np.ones(len(source))]))
-    whitening = matches.whitening * (half * np.sqrt(weights))[:, None, None]
-    design = (whitening @ (pushed[:, :2] - target[..., None] * pushed[:, 2:])).reshape(-1, len(generators))
+    count = PARAMETERS[model]
+    whitening = matches.whitening * (max(box.shape) / 2 * np.sqrt(weights))[:, None, None]
+    design = (whitening @ motions(source, target)[..., :count]).reshape(-1, count)
     wanted = (whitening @ (target - source)[..., None]).ravel()
-    prior = np.diag(_PRIOR_WEIGHTS[: len(generators)] ** 2)
-    amounts = np.linalg.solve(design.T @ design + prior, design.T @ wanted)
-    return np.asarray(np.linalg.inv((np.eye(3) + np.tensordot(amounts, generators, 1)) @ rough) @ to_unit)
+    amounts = np.linalg.solve(design.T @ design + np.diag(PRIOR_DEVIATIONS[:count] ** -2), design.T @ wanted)
+    return np.asarray(np.linalg.inv(generated(amounts) @ rough) @ to_unit(box))
+
+
+def to_unit(box: Box) -> np.ndarray:
+    """The (3, 3) matrix after which the longer side of the box runs from -1 to 1."""
+    half = max(box.shape) / 2
+    return affine(np.eye(2) / half, -box.centre / half)
+
+
+def motions(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """(N, 2, 8): how each generator moves points on their way to `target`, as in the direct linear transform."""
+    pushed = np.column_stack([source, np.ones(len(source))]) @ _GENERATORS.transpose(2, 1, 0).reshape(3, -1)
+    pushed = pushed.reshape(-1, 3, len(_GENERATORS))
+    return np.asarray(pushed[:, :2] - target[..., None] * pushed[:, 2:])
+
+
+def generated(amounts: np.ndarray) -> np.ndarray:
+    """The (3, 3) matrix with these amounts of the first few generators."""
+    return np.asarray(np.eye(3) + np.tensordot(amounts, _GENERATORS[: len(amounts)], 1))
 
 
 def _similarity(source: np.ndarray, target: np.ndarray, weights: np.ndarray) -> np.ndarray:

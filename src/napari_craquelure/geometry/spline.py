@@ -25,6 +25,11 @@ class Spline:
         counts = np.ceil(np.divide(box.shape, spacing) - 1e-9).astype(int)
         return cls(box.centre - counts * spacing / 2, spacing, np.zeros((*(counts + 3), 2)))
 
+    @property
+    def knots(self) -> np.ndarray:
+        """(N, 2) where each coefficient has its greatest effect."""
+        return np.asarray(self.origin + self.spacing * (np.indices(self.coefficients.shape[:2]).reshape(2, -1).T - 1))
+
     def support(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For (N, 2) points, the flat indices of the 16 coefficients that act on each, and their weights."""
         rows, columns = self.coefficients.shape[:2]

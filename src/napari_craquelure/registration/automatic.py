@@ -1,27 +1,38 @@
-"""Register two images: search, refine, and judge the result."""
+"""Register two images: find the pose, refine it, and judge the result."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from napari_craquelure.errors import RegistrationError
 from napari_craquelure.features.keypoints import Keypoints
-from napari_craquelure.geometry.fit import Fit, fit_transform
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.io.images import ImageLike, as_image
 from napari_craquelure.progress import Progress, part, silent
-from napari_craquelure.registration.assessment import assess
-from napari_craquelure.registration.doubts import doubts_about
+from napari_craquelure.registration.drawings import drawn_joins, drawn_lines, mask_outside
 from napari_craquelure.registration.landmarks import check_landmarks, register_landmarks
 from napari_craquelure.registration.options import Options
-from napari_craquelure.registration.proposals import Proposer, load_detector
-from napari_craquelure.registration.refinement import Alignment, refine
+from napari_craquelure.registration.pins import pin
+from napari_craquelure.registration.pose.proposals import Proposer, load_detector
+from napari_craquelure.registration.pose.search import Found, search, search_near
+from napari_craquelure.registration.pose.views import View
+from napari_craquelure.registration.quality import Doubt
+from napari_craquelure.registration.refine.levels import refine
+from napari_craquelure.registration.refine.scanner import with_even_lines
 from napari_craquelure.registration.result import Registration
-from napari_craquelure.registration.search import search, search_near
-from napari_craquelure.registration.views import View
+from napari_craquelure.registration.verdict.assessment import assess
+from napari_craquelure.registration.verdict.copies import signs_of_a_copy
+from napari_craquelure.registration.verdict.estimate import refined_estimate, rivalry, unchecked_estimate
+
+log = logging.getLogger(__name__)
 
 SMALLEST_SIDE = 32
-_CONTESTED = "Parts of the images suggest another alignment. Mask what is not the painting, or add landmarks."
+_UNREFINED = Doubt("unrefined", "Aligned by keypoints alone. Fine detail was not compared, as refining is turned off.")
 
 
 def register(
@@ -31,13 +42,25 @@ def register(
     *,
     reference_mask: ImageLike | None = None,
     moving_mask: ImageLike | None = None,
+    within: ArrayLike | None = None,
     landmarks: Matches | None = None,
+    joins: Sequence[ArrayLike] = (),
+    pins: Matches | None = None,
     progress: Progress = silent,
 ) -> Registration:
     """Find where each point of `moving` lies in `reference`. Raises `RegistrationError` if they share no evidence.
 
-    The images are `Image` values, paths, or NumPy or dask arrays. What is nonzero in a mask is ignored; a mask covers
-    its whole image, at any resolution. Three or more rough `landmarks` take the place of the search.
+    Args:
+        reference: The image that stays as it is: an `Image`, a path, or a NumPy or dask array.
+        moving: The image to align with it.
+        options: The settings, if not the defaults.
+        reference_mask: What is nonzero here is IGNORED. A mask covers its whole image, at any resolution.
+        moving_mask: The same for the moving image.
+        within: An outline (N, 2) in the reference. Only what lies inside it is used.
+        landmarks: Three or more rough pairs, which take the place of the search.
+        joins: Lines in the reference, each of two or more points, along which the painting may be stepped.
+        pins: Pairs that the result obeys exactly, near where they are.
+        progress: Is told the share done and the activity, and may raise `Cancelled`.
 
     >>> result = register("visible.tif", "xray.tif")
     >>> result.quality.verdict
@@ -45,15 +68,30 @@ def register(
     """
     progress(0, "Reading the images")
     moving = as_image(moving)
-    return Registrar(reference, options, reference_mask).register(moving, moving_mask, landmarks, progress)
+    registrar = Registrar(reference, options, reference_mask, within)
+    return registrar.register(moving, moving_mask, landmarks, progress, joins=joins, pins=pins)
 
 
 class Registrar:
-    """Registers any number of images to one reference, whose pixels and keypoints are prepared once."""
+    """Registers any number of images to one reference, whose pixels and keypoints are prepared once.
 
-    def __init__(self, reference: ImageLike, options: Options | None = None, mask: ImageLike | None = None):
-        self.reference, self.options = as_image(reference), options or Options()
-        self._grey = _grey(self.reference, mask, "reference")
+    The arguments are those of `register`.
+
+    >>> registrar = Registrar("visible.tif")
+    >>> results = [registrar.register(path) for path in ("infrared.tif", "xray.tif")]
+    """
+
+    def __init__(
+        self,
+        reference: ImageLike,
+        options: Options | None = None,
+        mask: ImageLike | None = None,
+        within: ArrayLike | None = None,
+    ):
+        self.reference = as_image(reference)
+        self.options = options or Options()
+        outside = None if within is None else mask_outside(within, self.reference.size)
+        self._grey = as_grey(self.reference, "reference", mask, outside)
         self._detector, self.weights = load_detector(self.options)
         self._keypoints: dict[View, Keypoints] = {}
 
@@ -65,65 +103,68 @@ class Registrar:
         progress: Progress = silent,
         scale: float | None = None,
         thorough: bool = True,
+        *,
+        joins: Sequence[ArrayLike] = (),
+        pins: Matches | None = None,
     ) -> Registration:
         """`scale`, a guess at the moving pixels for each reference pixel, shortens the search.
 
         Unless `thorough`, it gives up early, without looking for details or faint evidence.
         """
-        moving, options = as_image(moving), self.options
+        moving = as_image(moving)
         if _same(self.reference, moving):
             raise RegistrationError("The reference and the moving image are the same image. Choose two different ones.")
         if landmarks is not None:
             check_landmarks(landmarks, self.reference, moving)
-        if not scale and self.reference.pixel_size_mm and moving.pixel_size_mm:
-            scale = self.reference.pixel_size_mm / moving.pixel_size_mm
-        greys = self._grey, _grey(moving, mask, "moving")
-        proposer, searching = Proposer(self._detector, options, dict(self._keypoints)), part(progress, 0.1, 0.6)
-        if landmarks is None:
-            found = search(*greys, proposer, scale, searching, thorough)
-        elif options.refine and (near := search_near(*greys, landmarks, proposer, searching)):
-            found = near
-        else:
-            return register_landmarks(self.reference, moving, landmarks, options)
-        upright = {view: points for view, points in proposer.found.items() if not view.degrees}
-        self._keypoints = {view: points for view, points in upright.items() if view.grey is self._grey}
+        lines = drawn_lines(joins, self._grey.box)
+        grey = as_grey(moving, "moving", mask)
+        if not scale and self.reference.spacing and moving.spacing:
+            scale = self.reference.spacing.mm / moving.spacing.mm
 
-        doubts = [_CONTESTED] if found.contested else []
-        if options.refine:
-            alignment = refine(*greys, found.alignment, part(progress, 0.6, 0.95))
-            doubts += doubts_about(*greys, alignment, self._detector)
-            fit = _final_fit(*greys, alignment, options)
+        proposer = Proposer(self._detector, self.options, dict(self._keypoints))
+        searching = part(progress, 0.1, 0.6)
+        if landmarks is None:
+            found = search(self._grey, grey, proposer, scale, searching, thorough)
+            result = self._finish(grey, found, lines, progress)
+        elif self.options.refine and (near := search_near(self._grey, grey, landmarks, proposer, searching)):
+            result = self._finish(grey, near, lines, progress)
         else:
-            fit = found.keypoint_fit(options.model, self._grey.box)
-        result = assess(self.reference, moving, fit, doubts, options, self.weights)
+            result = register_landmarks(self.reference, moving, landmarks, self.options)
+        self._keypoints = {
+            view: points for view, points in proposer.found.items() if view.grey is self._grey and not view.degrees
+        }
+        result = result if pins is None else pin(result, pins)
+        log.info("%r", result)
         progress(1, "Registered")
         return result
+
+    def _finish(self, moving: Grey, found: Found, lines: list[np.ndarray], progress: Progress) -> Registration:
+        reference, options = self._grey, self.options
+        if not options.refine:
+            estimate = unchecked_estimate(reference.box, moving.box, found.keypoint_fit(options.model, reference.box))
+            return assess(self.reference, moving.image, estimate, [_UNREFINED], options, self.weights)
+        # The rival may be a plank that is far out of place, so its matches are worth a try.
+        alignment = replace(found.alignment, strays=found.rival)
+        drawn = drawn_joins(lines, alignment.transform, moving.box)
+        alignment = refine(reference, moving, alignment, part(progress, 0.6, 0.9), drawn)
+        evened, alignment, scan_lines = with_even_lines(reference, moving, alignment, drawn)
+        estimate = refined_estimate(reference, evened, alignment, options.model, scan_lines)
+        estimate, doubts = rivalry(estimate, alignment, found.rival)
+        doubts += signs_of_a_copy(reference, evened, alignment, self._detector)
+        return assess(self.reference, moving.image, estimate, doubts, options, self.weights)
+
+
+def as_grey(image: Image, role: str, *masks: ImageLike | None) -> Grey:
+    name = image.name or f"The {role} image"
+    if min(image.size) < SMALLEST_SIDE:
+        raise RegistrationError(f"{name} is too small to register: it needs {SMALLEST_SIDE} pixels on each side.")
+    given = [as_image(mask) for mask in masks if mask is not None]
+    grey = Grey(image, *given)
+    if not grey.tonal_range:
+        raise RegistrationError(f"{name} is blank{' outside its mask' if given else ''}: there is nothing to match.")
+    return grey
 
 
 def _same(first: Image, second: Image) -> bool:
     one, other = ((image.sources, image.name, image.shape) for image in (first, second))
     return (bool(first.sources) and one == other) or first.levels[0] is second.levels[0]
-
-
-def _grey(image: Image, mask: ImageLike | None, role: str) -> Grey:
-    name = image.name or f"The {role} image"
-    if min(image.size) < SMALLEST_SIDE:
-        raise RegistrationError(f"{name} is too small to register: it needs {SMALLEST_SIDE} pixels on each side.")
-    grey = Grey(image, None if mask is None else as_image(mask))
-    if not grey.tonal_range:
-        raise RegistrationError(
-            f"{name} is blank{'' if mask is None else ' outside its mask'}: there is nothing to match."
-        )
-    return grey
-
-
-def _final_fit(reference: Grey, moving: Grey, alignment: Alignment, options: Options) -> Fit:
-    """The model that was asked for, with the matches that are sure in both directions and not plainly wrong."""
-    fit, pixel = alignment.fit, alignment.surveys[-1].step
-    limit = max(1.2 * pixel, float(np.percentile(fit.matches.uncertainty, 20)))
-    sure = (fit.matches.uncertainty <= limit) & (fit.distances <= max(4 * limit, float(np.median(fit.distances))))
-    overlap = fit.transform.overlap(reference.box, moving.box)
-    if options.model != "spline":
-        fit = fit_transform(fit.matches, options.model, overlap, start=fit.transform)
-    kept = sure if sure.any() else ~sure
-    return Fit(fit.transform.snapped(overlap), fit.matches[kept], fit.errors[kept])

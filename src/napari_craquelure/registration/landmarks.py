@@ -12,19 +12,25 @@ from napari_craquelure.geometry.matrix_fit import PARAMETERS
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.images import ImageLike, as_image
-from napari_craquelure.registration.assessment import assess
 from napari_craquelure.registration.options import Options
+from napari_craquelure.registration.quality import Doubt
 from napari_craquelure.registration.result import Registration
+from napari_craquelure.registration.verdict.assessment import assess
+from napari_craquelure.registration.verdict.estimate import unchecked_estimate
 
 FEWEST_LANDMARKS = 3
-_CLICK_ERROR_PX = 1.5
+CLICK_ERROR_PX = 1.5
 
 
 def check_landmarks(landmarks: Matches, reference: Image, moving: Image) -> None:
     _check_spread(landmarks)
-    for points, image, role in ((landmarks.reference, reference, "reference"), (landmarks.moving, moving, "moving")):
-        if len(outside := np.flatnonzero(~Box.of(image.size).grown(2).contains(points))):
-            raise RegistrationError(f"Landmark {outside[0] + 1} lies outside the {role} image. Are the images swapped?")
+    check_inside(landmarks, Box.of(reference.size), Box.of(moving.size), "Landmark")
+
+
+def check_inside(pairs: Matches, reference: Box, moving: Box, noun: str) -> None:
+    for points, box, role in ((pairs.reference, reference, "reference"), (pairs.moving, moving, "moving")):
+        if len(outside := np.flatnonzero(~box.grown(2).contains(points))):
+            raise RegistrationError(f"{noun} {outside[0] + 1} lies outside the {role} image. Are the images swapped?")
 
 
 def _check_spread(landmarks: Matches) -> None:
@@ -56,7 +62,8 @@ def fit_landmarks(landmarks: Matches, model: Model = "spline") -> tuple[Fit, int
         return fit, None
     rest = fit_transform(landmarks[np.arange(len(landmarks)) != suspect], allowed, box)
     error = rest.transform.moving_to_reference(landmarks.moving[suspect]) - landmarks.reference[suspect]
-    return replace(rest, matches=landmarks, errors=np.insert(rest.errors, suspect, error, axis=0)), suspect
+    errors, weights = np.insert(rest.errors, suspect, error, axis=0), np.insert(rest.weights, suspect, 0)
+    return replace(rest, matches=landmarks, errors=errors, weights=weights), suspect
 
 
 def _suspect(fit: Fit, model: Model, box: Box) -> int | None:
@@ -68,7 +75,7 @@ def _suspect(fit: Fit, model: Model, box: Box) -> int | None:
     best, pixel = scatter.argmin(), max(1, 1 / fit.transform.scale(box))
     return (
         int(candidates[best])
-        if misses[best, candidates[best]] > 6 * max(_CLICK_ERROR_PX * pixel, scatter[best])
+        if misses[best, candidates[best]] > 6 * max(CLICK_ERROR_PX * pixel, scatter[best])
         else None
     )
 
@@ -80,10 +87,12 @@ def register_landmarks(
     reference, moving, options = as_image(reference), as_image(moving), options or Options()
     check_landmarks(landmarks, reference, moving)
     fit, suspect = fit_landmarks(landmarks, options.model)
-    doubts = ["Aligned by the landmarks alone, with no evidence from the images."]
+    doubts = [Doubt("landmarks", "Aligned by the landmarks alone, and not checked against the images.")]
     if suspect is not None:
-        doubts.append(describe_suspect(fit, suspect))
-    return assess(reference, moving, fit, doubts, options, None)
+        place = Box.around(landmarks.reference[[suspect]]).grown(int(fit.distances[suspect]))
+        doubts.append(Doubt("landmarks", describe_suspect(fit, suspect), place))
+    estimate = unchecked_estimate(Box.of(reference.size), Box.of(moving.size), fit)
+    return assess(reference, moving, estimate, doubts, options, None)
 
 
 def describe_suspect(fit: Fit, suspect: int) -> str:

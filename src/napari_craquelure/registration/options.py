@@ -7,17 +7,17 @@ from pydantic import ConfigDict, Field
 from pydantic.dataclasses import dataclass
 from pydantic.fields import FieldInfo
 
+from napari_craquelure.features.device_setting import Device
 from napari_craquelure.geometry.choices import Estimator, Model
 
 InputSize = Literal["automatic", "same width", "custom height", "original"]
-Device = Literal["auto", "cpu", "cuda", "mps"]
 
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
 class Options:
     model: Model = Field(
         default="spline",
-        description="How the image may be deformed. A spline also follows a sagging canvas or a warped panel.",
+        description="How the image may be deformed. A spline also follows a sagging canvas, a warped panel and joins.",
     )
     refine: bool = Field(
         default=True,

@@ -1,15 +1,19 @@
 """What a registration gives: a transform, its evidence and its quality. It holds no pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_craquelure.geometry.matches import Matches
+from napari_craquelure.geometry.matches import Matches, as_points
+from napari_craquelure.geometry.partition import segment
 from napari_craquelure.geometry.transform import Transform
 from napari_craquelure.imaging.image import Image, Shape
+from napari_craquelure.imaging.scale import Spacing, agreed_scale
+from napari_craquelure.imaging.stamp import Stamp
 from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.registration.bound import BoundMap
 from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.quality import Quality
 
@@ -23,10 +27,22 @@ class Input:
     pixel_size_mm: float | None
     files: tuple[Path, ...]
     checksum: str | None = None  # the SHA-256 of the files, taken when the registration is first saved
+    scale_source: str = ""
+    stated_spacing: Spacing | None = None
+    stamps: tuple[Stamp, ...] = field(default=(), compare=False)  # of the files as they were read; not saved
 
     @classmethod
     def of(cls, image: Image) -> "Input":
-        return cls(image.name, image.size, image.pixel_size_mm, image.sources)
+        return cls(
+            image.name,
+            image.size,
+            image.pixel_size_mm,
+            image.sources,
+            None,
+            image.scale_source,
+            image.stated_spacing,
+            image.stamps,
+        )
 
     @property
     def box(self) -> Box:
@@ -38,12 +54,14 @@ class Registration:
     reference: Input
     moving: Input
     transform: Transform
+    bound: BoundMap
     matches: Matches
     residuals: np.ndarray  # (N,) in pixels of the coarser image: what each match missed by while it was left out
     quality: Quality
     options: Options
     software: str  # the version that made it
     weights: str | None  # the SHA-256 of the weights file; None if the network was not used
+    pins: Matches = field(default_factory=Matches.none)
 
     def moving_to_reference(self, points: ArrayLike) -> np.ndarray:
         """Map (N, 2) points, given as (row, column)."""
@@ -52,6 +70,34 @@ class Registration:
     def reference_to_moving(self, points: ArrayLike) -> np.ndarray:
         """Map (N, 2) points, given as (row, column)."""
         return self.transform.reference_to_moving(points)
+
+    def error_bound(self, points: ArrayLike) -> np.ndarray:
+        """How far off (N, 2) reference points may be: (N,) radii in reference pixels, which hold 95 % of the time.
+
+        >>> result.error_bound([[450, 600]])
+        array([0.38])
+        """
+        points = as_points(points)
+        radii = self.bound(points)
+        return np.maximum(radii, self.transform.jump_near(points) / self.scale) if self.transform.joins else radii
+
+    @property
+    def joins(self) -> np.ndarray:
+        """(N, 2, 2) the ends, in the reference, of the lines along which the moving image was cut into pieces."""
+        joins, pieces = self.transform.joins, self.transform.pieces
+        ends = [segment(joins, index, self.moving.box) for index in range(len(joins))]
+        placed = [pieces[join.piece].backward(two) for join, two in zip(joins, ends, strict=True) if two is not None]
+        return np.reshape(placed, (-1, 2, 2))
+
+    @property
+    def pixel_size(self) -> Spacing | None:
+        """Of a reference pixel, as `.mm` and `.source`, if either image has a scale that the other doesn't contradict."""
+        return agreed_scale(self.reference, self.moving, self.scale)
+
+    @property
+    def coarser_pixel(self) -> float:
+        """A pixel of the coarser image, in reference pixels."""
+        return max(1.0, 1 / self.scale)
 
     @property
     def overlap(self) -> Box:

@@ -1,5 +1,6 @@
 """Find how two images lie on each other, from no hint at all, or refuse."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,18 +14,21 @@ from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.progress import Progress
-from napari_craquelure.registration.coverage import covered_share
-from napari_craquelure.registration.motifs import rests_on_a_pattern
-from napari_craquelure.registration.proposals import Proposal, Proposer
-from napari_craquelure.registration.refinement import Alignment, closer_look, first_alignment
-from napari_craquelure.registration.sweep import sweep
-from napari_craquelure.registration.views import at_known_pose, likely_attempts, unlikely_attempts
+from napari_craquelure.registration.pose.coverage import covered_share
+from napari_craquelure.registration.pose.proposals import Proposal, Proposer
+from napari_craquelure.registration.pose.sweep import sweep
+from napari_craquelure.registration.pose.views import at_known_pose, likely_attempts, unlikely_attempts
+from napari_craquelure.registration.refine.alignment import Alignment, closer_look, first_alignment
+from napari_craquelure.registration.refine.blocks import BlockMatcher
+from napari_craquelure.registration.refine.periodic import is_periodic
+
+log = logging.getLogger(__name__)
 
 # In windows that confirm an alignment. Between unrelated images, up to three do so by chance.
 _PROMISING, _BELIEVABLE, _DECISIVE = 2, 7, 14
 _WIDE = 0.35  # of the overlap: no ruler or colour target is this large
 _CLEAR_LEAD = 3.0
-_HOLLOW = 0.09  # see `Candidate.middling`
+_HOLLOW = 0.09  # see `Candidate.centrality`
 _CLICK_ERROR = 0.04  # of the overlap's longer side
 
 Heartbeat = Callable[[], None]
@@ -37,18 +41,18 @@ class Candidate:
     proposal: Proposal
     alignment: Alignment
     support: float
-    middling: float  # how much of it lies in the middle, away from walls and frames: 0.2 if it is spread evenly
+    centrality: float  # how much of it lies in the middle, away from walls and frames: 0.2 if it is spread evenly
 
     @property
     def weight(self) -> float:
-        return self.support * (self.middling + 0.02)
+        return self.support * (self.centrality + 0.02)
 
 
 @dataclass(frozen=True, eq=False)
 class Found:
     seeds: Matches
     alignment: Alignment
-    contested: bool  # another alignment has nearly as much support
+    rival: Matches  # of another alignment with nearly as much support, if there is one
 
     def keypoint_fit(self, model: Model, box: Box) -> Fit:
         """Without refinement. Keypoints are too rough for a spline."""
@@ -72,17 +76,30 @@ def search(
         activity = "Trying other sizes and angles" if index > 1 else "Matching cracks and brushwork"
         _try(reference, moving, ask, candidates, partial(progress, index / len(plan), activity))
         decisive = [candidate for candidate in candidates if _is_decisive(reference, moving, candidate)]
-        if any(candidate.middling > _HOLLOW or index >= likely for candidate in decisive):
+        if any(candidate.centrality > _HOLLOW or index >= likely for candidate in decisive):
             break
+    log.info("%d of %d attempts gave %d believable poses", index + 1, len(plan), len(candidates))
     if not candidates:
         raise RegistrationError(
             "These images have no cracks or brushwork in common that could be found. "
             "If they do show the same object, mark three or four landmarks in both."
         )
+    best, *rivals = _contenders(candidates)
+    if rivals:
+        closer = [
+            _weighed(reference, moving, one.proposal, closer_look(reference, moving, one.alignment))
+            for one in (best, *rivals)
+        ]
+        best, *rivals = _contenders(closer)
+    rival = rivals[0].alignment.confirming if rivals else Matches.none()
+    return Found(best.proposal.matches, best.alignment, rival)
+
+
+def _contenders(candidates: list[Candidate]) -> list[Candidate]:
+    """The best, and any different ones over which it has no clear lead."""
     best, *others = sorted(candidates, key=lambda candidate: -candidate.weight)
-    rivals = [other for other in others if not _explains(best.alignment, other.alignment.fit.matches)]
-    contested = any(_CLEAR_LEAD * rival.weight > best.weight for rival in rivals)
-    return Found(best.proposal.matches, best.alignment, contested)
+    near = [other for other in others if _CLEAR_LEAD * other.weight > best.weight]
+    return [best, *(other for other in near if not _explains(best.alignment, other.alignment.fit.matches))]
 
 
 def search_near(reference: Grey, moving: Grey, clicks: Matches, proposer: Proposer, progress: Progress) -> Found | None:
@@ -101,7 +118,7 @@ def search_near(reference: Grey, moving: Grey, clicks: Matches, proposer: Propos
     believable = (one for one in candidates if one.support >= _BELIEVABLE)
     agreeing = [one for one in believable if np.median(one.alignment.transform.misses(clicks)) < tolerance]
     best = max(agreeing, key=lambda candidate: candidate.support, default=None)
-    return None if best is None else Found(best.proposal.matches, best.alignment, contested=False)
+    return None if best is None else Found(best.proposal.matches, best.alignment, Matches.none())
 
 
 def _try(reference: Grey, moving: Grey, ask: Ask, candidates: list[Candidate], report: Heartbeat) -> None:
@@ -114,9 +131,14 @@ def _try(reference: Grey, moving: Grey, ask: Ask, candidates: list[Candidate], r
             if any(c.support >= _DECISIVE and _explains(c.alignment, proposal.matches) for c in candidates):
                 continue
             candidate = _verified(reference, moving, proposal)
+            log.debug(
+                "A pose from %d matches at 1/%.2f has a support of %.1f, and needs %d",
+                *(len(proposal.matches), proposal.step, candidate.support, _BELIEVABLE),
+            )
             if candidate.support < _BELIEVABLE:
                 continue
-            if rests_on_a_pattern(reference, moving, candidate.alignment):
+            if _rests_on_a_pattern(reference, moving, candidate.alignment):
+                log.debug("It rests on a repeating pattern")
                 patterns = np.vstack([patterns, proposal.matches.reference])
             else:
                 candidates.append(candidate)
@@ -128,12 +150,16 @@ def _verified(reference: Grey, moving: Grey, proposal: Proposal) -> Candidate:
     alignment = first_alignment(reference, moving, proposal.matches, proposal.step)
     if len(alignment.evidence) + max(0, proposal.backing) >= _PROMISING and len(alignment.evidence) < _DECISIVE:
         alignment = closer_look(reference, moving, alignment)
+    return _weighed(reference, moving, proposal, alignment)
+
+
+def _weighed(reference: Grey, moving: Grey, proposal: Proposal, alignment: Alignment) -> Candidate:
     points, overlap = alignment.evidence, alignment.transform.overlap(reference.box, moving.box)
     # The proposal vouches for a faint pair too, but never alone.
     support = len(points) + np.clip(proposal.backing, 0, 2 * len(points))
     offsets = (points - overlap.centre) / np.maximum(overlap.shape, 1)
-    middling = np.exp(-np.square(offsets / 0.25).sum(axis=1)).sum() / max(1, len(points))
-    return Candidate(proposal, alignment, support, middling)
+    centrality = np.exp(-np.square(offsets / 0.25).sum(axis=1)).sum() / max(1, len(points))
+    return Candidate(proposal, alignment, support, centrality)
 
 
 def _is_decisive(reference: Grey, moving: Grey, candidate: Candidate) -> bool:
@@ -144,5 +170,12 @@ def _is_decisive(reference: Grey, moving: Grey, candidate: Candidate) -> bool:
     )
 
 
+def _rests_on_a_pattern(reference: Grey, moving: Grey, alignment: Alignment) -> bool:
+    matcher = BlockMatcher(reference, moving, alignment.transform, alignment.finest)
+    return is_periodic(
+        matcher, Matches.between(alignment.evidence, alignment.transform.reference_to_moving(alignment.evidence))
+    )
+
+
 def _explains(alignment: Alignment, matches: Matches) -> bool:
-    return bool(np.median(alignment.transform.misses(matches)) < 5 * alignment.surveys[0].step)
+    return bool(np.median(alignment.transform.misses(matches)) < 5 * alignment.levels[0].level.step)

@@ -13,8 +13,8 @@ from scipy.fft import next_fast_len
 from napari_craquelure.features.correlation import BORDER, correlate, edge_directions
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.imaging.grey import Grey
-from napari_craquelure.registration.proposals import Proposal
-from napari_craquelure.registration.views import View
+from napari_craquelure.registration.pose.proposals import Proposal
+from napari_craquelure.registration.pose.views import View
 
 _SIDE = 112  # px of the part's view. So small a view forgives half a step in ratio and in angle.
 _RATIOS = 1.045 ** np.arange(42)

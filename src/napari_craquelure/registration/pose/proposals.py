@@ -15,7 +15,7 @@ from napari_craquelure.geometry.matrix_fit import homography_inliers
 from napari_craquelure.geometry.voting import common_motions, independent_votes
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.options import Options
-from napari_craquelure.registration.views import Attempt, View
+from napari_craquelure.registration.pose.views import Attempt, View
 
 _FEWEST_VOTES = 6
 _RIVALS = 3

@@ -1,0 +1,1 @@
+"""The first stage: a rough alignment from no hint at all, or a refusal."""

@@ -1,0 +1,91 @@
+"""Coarse to fine: measure and fit, one level of detail at a time, and more densely where there is doubt."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from napari_craquelure.geometry.fit import Fit, bend_pieces_apart
+from napari_craquelure.geometry.partition import Join
+from napari_craquelure.imaging.grey import Grey
+from napari_craquelure.progress import Progress
+from napari_craquelure.registration.refine.alignment import COARSE_CELLS, COARSE_WINDOWS, FEWEST_MATCHES, Alignment
+from napari_craquelure.registration.refine.blocks import RADIUS, BlockMatcher, Level
+from napari_craquelure.registration.refine.consensus import fit_pieces
+from napari_craquelure.registration.refine.propagation import grow_matches
+
+log = logging.getLogger(__name__)
+
+_LARGEST_LEAP = 2.9  # from one level to the next
+_SMALL_VIEW = 400  # px
+_ROUNDS = 4
+_FINE_CELLS, _FINE_WINDOWS = 24, 900
+_CELL_PX, _COARSE_CELL_PX = 50, 400  # the smallest cell of the spline, at the finest level and before
+_DOUBTFUL_PX = 1.0
+_WORTH_A_ROUND = 0.015  # of the windows
+
+
+def refine(
+    reference: Grey, moving: Grey, alignment: Alignment, progress: Progress, drawn: tuple[Join, ...] = ()
+) -> Alignment:
+    """Go on to the full resolution of the coarser image. `drawn` are joins that a person has pointed out."""
+    *coarse, finest = _steps(reference, moving, alignment)
+    for index, step in enumerate(coarse):
+        progress(index / (len(coarse) + 1), "Refining the alignment")
+        alignment = refine_level(reference, moving, alignment, step, drawn, is_finest=False)
+    progress(len(coarse) / (len(coarse) + 1), "Refining the alignment")
+    return refine_level(reference.exact(), moving.exact(), alignment, finest, drawn, is_finest=True)
+
+
+def _steps(reference: Grey, moving: Grey, alignment: Alignment) -> list[float]:
+    coarsest = alignment.finest.step
+    finest = alignment.transform.coarser_pixel(reference.box, moving.box)
+    # So small a first view shows too little of a sag to bring the corners within reach after a full leap.
+    side = np.sqrt(alignment.transform.overlap(reference.box, moving.box).area)
+    steps = [coarsest / 1.9] if side / coarsest < _SMALL_VIEW and coarsest / finest > _LARGEST_LEAP else []
+    start = steps[0] if steps else coarsest
+    leaps = max(1, int(np.ceil(np.log(start / finest) / np.log(_LARGEST_LEAP))))
+    return steps + np.geomspace(start, finest, leaps + 1)[1:].tolist()
+
+
+def refine_level(
+    reference: Grey, moving: Grey, earlier: Alignment, step: float, drawn: tuple[Join, ...], is_finest: bool
+) -> Alignment:
+    overlap = earlier.transform.overlap(reference.box, moving.box)
+    level = Level.over(overlap, step, _FINE_WINDOWS if is_finest else COARSE_WINDOWS, earlier.next_side)
+    cell = step * (_CELL_PX if is_finest else _COARSE_CELL_PX)
+    cells = int(np.clip(max(overlap.shape) / cell, COARSE_CELLS, _FINE_CELLS))
+    matcher = BlockMatcher(reference, moving, earlier.transform, level)
+    lattice = matcher.lattice()
+    fit, strays = earlier.fit, earlier.strays
+    coarser = fit.matches + strays
+    found = grow_matches(matcher, lattice, coarser, search_widely=True)
+    for round_ in range(1, _ROUNDS + 1):
+        if len(found.matches) < FEWEST_MATCHES:
+            break
+        fit, strays = fit_pieces(matcher, found.filled_in_from(coarser), fit, drawn, cells, is_finest)
+        log.debug(
+            "At 1/%.2f, round %d: %d windows of %d px, %d sure matches, %d strays, %d joins, spline %s",
+            *(step, round_, len(found.windows.centres), level.side, len(found.sure), len(strays)),
+            *(len(fit.transform.joins), fit.posterior.prior),
+        )
+        # A window that was far from where it belonged was also skewed, or missed its paint altogether.
+        moved = fit.transform.distances_from(matcher.transform, lattice) / step
+        is_settled = (KDTree(found.sure.reference).query(lattice)[0] < level.spacing / 2) & (not is_finest)
+        centres = lattice[moved > np.where(is_settled, RADIUS, RADIUS / 2)]
+        if is_finest and round_ == 1:
+            centres = np.vstack([centres, _doubtful(lattice + level.spacing / 2, fit, level)])
+        if round_ == _ROUNDS or len(centres) <= _WORTH_A_ROUND * len(lattice):
+            break
+        matcher = replace(matcher, transform=fit.transform)
+        found = found.updated(grow_matches(matcher, centres, fit.matches + strays))
+    if is_finest and fit.transform.joins:
+        fit = bend_pieces_apart(fit, cells)
+    return Alignment(fit, (*earlier.levels, found), strays)
+
+
+def _doubtful(points: np.ndarray, fit: Fit, level: Level) -> np.ndarray:
+    """Those of the points around which the fit doesn't predict left-out matches well."""
+    doubtful = fit.matches.reference[fit.misfit > _DOUBTFUL_PX * level.step / 2 + fit.matches.uncertainty]
+    return points[KDTree(doubtful).query(points)[0] < level.spacing]

@@ -1,0 +1,119 @@
+"""Seed and grow: look again, further afield, where a window finds nothing near the predicted place.
+
+A few of those windows are searched widely. Whatever offset one window finds, its neighbours then try too.
+"""
+
+import numpy as np
+from scipy.fft import next_fast_len
+from scipy.spatial import KDTree
+
+from napari_craquelure.geometry.matches import Matches
+from napari_craquelure.registration.refine.blocks import RADIUS, USABLE, BlockMatcher, BlockMatches, Windows
+from napari_craquelure.registration.refine.consensus import SMALLEST_SURFACE, label_surfaces
+from napari_craquelure.registration.refine.periodic import is_periodic
+
+REACH = 0.035  # of the longer side: the largest step at a join that is looked for
+_WIDEST = 64  # px of the level
+_WIDE_SHARE = 0.3  # of the pixels of the first look, which wide searches may cost on top
+_CONVINCING = 5.0  # standard deviations of chance, for a match that is not where it was expected
+_NEAR_PX, _NEAR_SHARE = 2, 0.4
+_SOURCES, _SOURCE_REACH = 4, 2.5  # how many neighbours a window asks, and within how many spacings
+
+
+def grow_matches(
+    matcher: BlockMatcher, centres: np.ndarray, hints: Matches, search_widely: bool = False
+) -> BlockMatches:
+    """`hints` are matches from elsewhere, such as a coarser level, whose offsets are worth a try."""
+    surfaces, windows = matcher.correlate(centres)
+    found, strengths = matcher.peaks(centres, _favouring_the_prediction(surfaces))
+    is_open = windows.is_filled & ~((strengths > USABLE) & matcher.level.is_sure(found))
+    is_source = ~is_open & (strengths > _CONVINCING)
+
+    if search_widely:
+        hints += _searched_widely(matcher, windows, is_open)
+    starts = matcher.transform.moving_to_reference(hints.moving)
+    places = np.vstack([centres[is_source], starts])
+    offsets = np.vstack([found.reference[is_source], hints.reference]) - places
+    first, first_strengths = found, strengths.copy()
+    here, covariance = found.reference.copy(), found.covariance.copy()
+    tried = np.zeros((len(centres), 1, 2))
+    while len(places) and is_open.any():
+        chosen, guesses = _untried(matcher, centres, is_open, tried, places, offsets)
+        if not len(chosen):
+            break
+        tried = np.concatenate([tried, np.zeros((len(centres), 1, 2))], axis=1)
+        tried[chosen, -1] = guesses
+        again, new_strengths = matcher.peaks(centres[chosen], matcher.correlate(centres[chosen], guesses)[0], guesses)
+        better = (new_strengths > np.maximum(strengths[chosen], USABLE)) & matcher.level.is_sure(again)
+        settled = chosen[better]
+        here[settled] = again.reference[better]
+        covariance[settled] = again.covariance[better]
+        strengths[settled] = new_strengths[better]
+        is_open[settled] = False
+        sources = settled[strengths[settled] > _CONVINCING]
+        places = np.vstack([places, centres[sources]])
+        offsets = np.vstack([offsets, here[sources] - centres[sources]])
+
+    grown = Matches(here, found.moving, covariance)
+    is_grown = _unless_periodic(matcher, grown, centres, strengths > first_strengths)
+    is_usable = first_strengths > USABLE
+    faint = windows.is_filled & ~is_grown & ~is_usable
+    matches = grown[is_grown] + first[is_usable & ~is_grown]
+    return BlockMatches(matcher.level, windows, matches + matcher.pooled(centres[faint], surfaces[faint]))
+
+
+def _unless_periodic(matcher: BlockMatcher, matches: Matches, centres: np.ndarray, is_grown: np.ndarray) -> np.ndarray:
+    """Where paint is faint, a wide search readily finds the watermarks."""
+    shifts = matches.reference - centres
+    far = np.flatnonzero(is_grown & (np.abs(shifts).max(axis=1) > RADIUS * matcher.level.step))
+    surfaces = label_surfaces(centres[far], shifts[far], matcher.level)
+    is_kept = is_grown.copy()
+    for surface in np.flatnonzero(np.bincount(surfaces) >= SMALLEST_SURFACE):
+        is_kept[far[surfaces == surface]] = not is_periodic(matcher, matches[far[surfaces == surface]])
+    return is_kept
+
+
+def _favouring_the_prediction(surfaces: np.ndarray) -> np.ndarray:
+    """A clear peak at the predicted place outranks a higher one elsewhere: the cracks stayed, and the painter's hand moved."""
+    distances = np.hypot(*(np.indices(surfaces.shape[1:]) - RADIUS))
+    near = surfaces[:, distances <= _NEAR_PX].max(axis=1)
+    moat = surfaces[:, (distances > _NEAR_PX) & (distances <= 2 * _NEAR_PX)].max(axis=1)
+    is_clear = near > np.maximum(_CONVINCING, np.maximum(_NEAR_SHARE * surfaces.max(axis=(1, 2)), 1.5 * moat))
+    return np.where(is_clear[:, None, None] & (distances > 2 * _NEAR_PX), 0, surfaces)
+
+
+def _searched_widely(matcher: BlockMatcher, windows: Windows, is_open: np.ndarray) -> Matches:
+    """From the most detailed windows that have no settled one beside them."""
+    level, overlap = matcher.level, matcher.transform.overlap(matcher.reference.box, matcher.moving.box)
+    wanted = min(_WIDEST, REACH * max(overlap.shape) / level.step)
+    radius = (next_fast_len(level.side + 2 * int(wanted), real=True) - level.side) // 2
+    is_remote = KDTree(windows.centres[~is_open]).query(windows.centres)[0] > 1.1 * level.spacing
+    remote = windows.take(is_remote)
+    if radius <= RADIUS + 2 or not len(remote.centres):
+        return Matches.none()
+    centres = remote.centres[np.argsort(-remote.detail.prod(axis=1))]
+    _, first_of_patch = np.unique((centres // (2 * level.spacing)) @ [1, 1j], return_index=True)
+    budget = _WIDE_SHARE * len(windows.centres) * ((level.side + 2 * RADIUS) / (level.side + 2 * radius)) ** 2
+    centres = centres[np.sort(first_of_patch)[: int(budget) + 1]]
+    found, strengths = matcher.peaks(centres, matcher.correlate(centres, radius=radius)[0])
+    return found[(strengths > _CONVINCING) & level.is_sure(found)]
+
+
+def _untried(
+    matcher: BlockMatcher,
+    centres: np.ndarray,
+    is_open: np.ndarray,
+    tried: np.ndarray,
+    places: np.ndarray,
+    offsets: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The open windows near an offset that they have not tried yet, and the nearest such offset for each."""
+    is_far = np.abs(offsets).max(axis=1) > RADIUS / 2 * matcher.level.step
+    chosen = np.flatnonzero(is_open)
+    reach = _SOURCE_REACH * matcher.level.spacing
+    distances, nearest = KDTree(places[is_far]).query(centres[chosen], _SOURCES, distance_upper_bound=reach)
+    guesses = np.vstack([offsets[is_far], [0, 0]])[nearest]
+    novelty = np.abs(guesses[:, :, None] - tried[chosen, None]).max(axis=3).min(axis=2)
+    is_new = np.isfinite(distances) & (novelty > RADIUS / 2 * matcher.level.step)
+    has_one = is_new.any(axis=1)
+    return chosen[has_one], guesses[has_one, is_new[has_one].argmax(axis=1)]

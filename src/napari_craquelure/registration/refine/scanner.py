@@ -1,0 +1,128 @@
+"""Follow a scanner whose rows, or columns, each lie a little out of place. No spline is fine enough for that.
+
+Whole lines are compared at once, in strips across the image. Half of the strips find the shifts, and the other half
+must bear them out.
+"""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import fft
+from scipy.ndimage import gaussian_filter1d, median_filter
+
+from napari_craquelure.features.correlation import BORDER, edge_directions, find_peaks
+from napari_craquelure.geometry.fit import fit_transform
+from napari_craquelure.geometry.matches import Matches
+from napari_craquelure.geometry.partition import Join
+from napari_craquelure.geometry.scan_lines import ScanLines
+from napari_craquelure.geometry.transform import Transform
+from napari_craquelure.imaging.grey import Grey
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.registration.refine.alignment import COARSE_CELLS, Alignment
+from napari_craquelure.registration.refine.levels import refine_level
+
+log = logging.getLogger(__name__)
+
+_STRIPS = 8
+_WIDTH, _BLOCK, _RADIUS = 48, 64, 8  # px of the level: of a strip, of the lines read together, and of the search
+_PROBED_BLOCKS = 3
+_SMOOTHING = 1.5  # lines
+_CLEAR = 4.0  # standard deviations of chance
+_DECISIVE_GAIN = 1.2
+_STEEPEST = 0.8  # change of shift for each line, beyond which lines would swap places
+
+
+@dataclass(frozen=True, eq=False)
+class _LineFits:
+    """How well each line fits the reference at each shift, in standard deviations of chance."""
+
+    lines: np.ndarray  # (N,) in the moving image
+    halves: np.ndarray  # (2, N, shifts across the lines, shifts along them)
+
+    @property
+    def in_place(self) -> float:
+        return float(self.halves[..., _RADIUS, _RADIUS].mean())
+
+    @property
+    def is_uneven(self) -> bool:
+        """Whether the shifts that one half finds suit the other half far better than none."""
+        flat = self.halves.reshape(2, len(self.lines), -1)
+        shifted = np.take_along_axis(flat, flat.argmax(axis=2, keepdims=True)[::-1], axis=2).mean()
+        return bool(shifted > max(_CLEAR / 2, _DECISIVE_GAIN * self.in_place))
+
+
+def with_even_lines(
+    reference: Grey, moving: Grey, alignment: Alignment, drawn: tuple[Join, ...]
+) -> tuple[Grey, Alignment, ScanLines | None]:
+    """The moving image as an even scan would show it, its alignment, and how the real scan differs, if it does."""
+    reference, step = reference.exact(), alignment.finest.step
+    for axis in (0, 1):
+        probe = _line_fits(reference, moving.exact(), alignment.transform, step, axis, _PROBED_BLOCKS)
+        if not probe.is_uneven:
+            continue
+        # The fine spline has bent toward the jitter here and there, which a stiff one has not.
+        overlap = alignment.transform.overlap(reference.box, moving.box)
+        stiff = fit_transform(alignment.fit.matches, "spline", overlap, COARSE_CELLS, alignment.transform)
+        better = Alignment(replace(stiff, matches=Matches.none()), alignment.levels)
+        for _ in range(2):
+            fits = _line_fits(reference, moving.exact(), better.transform, step, axis)
+            scan_lines = _scan_lines(fits, axis, step * better.transform.scale(overlap))
+            evened = moving.seen_through(scan_lines.to_scan, np.abs(scan_lines.shifts).max())
+            better = refine_level(
+                reference, evened.exact(), replace(better, levels=alignment.levels[:-1]), step, drawn, True
+            )
+        gain = (
+            _line_fits(reference, evened.exact(), better.transform, step, axis, _PROBED_BLOCKS).in_place
+            / probe.in_place
+        )
+        log.debug("Evening out the lines of axis %d makes them fit %.2f times as well", axis, gain)
+        if not 0 < gain < _DECISIVE_GAIN:
+            return evened, better, scan_lines
+    return moving, alignment, None
+
+
+def _line_fits(
+    reference: Grey, moving: Grey, transform: Transform, step: float, axis: int, blocks: int | None = None
+) -> _LineFits:
+    """For all lines, or for a few blocks of them. `step` is in reference pixels."""
+    overlap = transform.overlap(reference.box, moving.box)
+    shared = Box.around(transform.reference_to_moving(overlap.corners)).within(moving.box)
+    pitch = step * transform.scale(overlap)
+    swap = slice(None, None, -1 if axis else 1)
+    (top, left), (height, width) = shared.origin[swap], shared.shape[swap]
+    starts = np.arange(top, top + height, _BLOCK * pitch)
+    starts = starts if blocks is None else starts[(np.arange(blocks) + 1) * len(starts) // (blocks + 1)]
+    across = left + width * (np.arange(_STRIPS) + 0.5) / _STRIPS
+    axes = np.broadcast_to(pitch * np.eye(2)[swap], (_STRIPS, 2, 2))
+    shape = _BLOCK + 2 * BORDER, _WIDTH + 2 * BORDER
+
+    def block(start: float) -> np.ndarray:
+        centres = np.column_stack([np.full(_STRIPS, start + (_BLOCK - 1) / 2 * pitch), across])[:, swap]
+        places = transform.moving_to_reference(centres)
+        back = np.linalg.solve(transform.axes(places, _BLOCK * step), axes)
+        areas = fft.fft(
+            edge_directions(reference.sample(places, back, (shape[0] + 2 * _RADIUS, shape[1] + 2 * _RADIUS)))
+        )
+        seen = edge_directions(moving.sample(centres, axes, shape))
+        spectra = fft.fft(seen - seen.mean(axis=2, keepdims=True), areas.shape[2]).conj()
+        products = [
+            (spectra * areas[:, shift : shift + _BLOCK]).reshape(-1, 2, *spectra.shape[1:]).sum(axis=0)
+            for shift in range(2 * _RADIUS + 1)
+        ]
+        fits = gaussian_filter1d(fft.ifft(np.stack(products, axis=2)).real, _SMOOTHING, axis=1)
+        return np.asarray(fits[..., : 2 * _RADIUS + 1] / (fits.std() + 1e-12))
+
+    lines = (starts[:, None] + pitch * np.arange(_BLOCK)).ravel()
+    return _LineFits(lines, np.concatenate([block(start) for start in starts], axis=1))
+
+
+def _scan_lines(fits: _LineFits, axis: int, pitch: float) -> ScanLines:
+    peaks = find_peaks(fits.halves.sum(axis=0) / np.sqrt(2, dtype=np.float32))
+    is_clear = peaks.strength >= min(_CLEAR, np.median(peaks.strength))
+    found = pitch * median_filter(peaks.shifts[is_clear], (5, 1), mode="nearest")
+    to_even = np.column_stack([np.interp(fits.lines, fits.lines[is_clear], part) for part in found.T])
+    spare = (1 - _STEEPEST) * fits.lines
+    even_lines = np.maximum.accumulate(fits.lines + to_even[:, 0] - spare) + spare
+    to_even[:, 0] = even_lines - fits.lines
+    return ScanLines(axis, even_lines, -to_even[:, :: -1 if axis else 1])

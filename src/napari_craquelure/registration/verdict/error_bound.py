@@ -1,0 +1,106 @@
+"""How far off each point may be, 95 times in 100.
+
+The fit's posterior says how well the matches pin it down. Around that go what no posterior knows: errors that
+neighbouring matches share, bends that no match has seen, paint that matches elsewhere, and paint that doesn't match.
+"""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from napari_craquelure.geometry.fit import Fit
+from napari_craquelure.geometry.matches import Matches
+from napari_craquelure.geometry.transform import Transform
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.registration.bound import BoundMap, Cause
+from napari_craquelure.registration.refine.alignment import Alignment
+from napari_craquelure.registration.refine.consensus import label_surfaces
+from napari_craquelure.registration.refine.propagation import REACH
+
+# benchmarks/accuracy.py calibrates these against known truth.
+_DEVIATIONS = 2.2  # root mean square errors
+_MISFITS = 2.0
+_FLOOR_PX = 0.3  # two modalities never show quite the same edge
+_UNSEEN_BEND = 0.006  # px for each px from the nearest match
+_UNCHECKED_BEND = 0.02  # the same, where nothing has looked between the matches
+_SILENT_BEND = 0.1
+_NEIGHBOURS = 3
+_PREDICTED_PX = 2.5
+_CLEAR_PERCENTILE = 30  # of the detail in windows that did match
+_BEYOND_CHANCE = 9  # minus the log of the chance that so many clear windows all fail
+
+
+def bound_of_alignment(alignment: Alignment, overlap: Box) -> BoundMap:
+    fit, level = alignment.fit, alignment.finest
+    anchors = _predicted(alignment)
+    # Where matches scatter, the two images also differ in ways that all matches share.
+    floor = np.hypot(_FLOOR_PX * level.step, np.percentile(fit.distances, 25))
+    bound = _bound_of_fit(fit, anchors, overlap, floor, _UNSEEN_BEND)
+    # `Registration.error_bound` adds the exact band along a join. One that is wider than a cell counts for the verdict.
+    transform, scale = alignment.transform, alignment.transform.scale(overlap)
+    if any(join.slack > bound.spacing * scale for join in transform.joins):
+        bound = bound.widened(transform.jump_near(bound.points) / scale, Cause.UNVERIFIED)
+    confirmed = KDTree(alignment.evidence).query(bound.points)[0]
+    bound = contradicted(bound, alignment.transform, alignment.strays, np.minimum(confirmed, 1.5 * level.spacing))
+    is_silent = KDTree(_silent_windows(alignment)).query(bound.points)[0] < confirmed
+    return bound.widened(is_silent * np.minimum(_SILENT_BEND * confirmed, REACH * max(overlap.shape)), Cause.SILENT)
+
+
+def bound_of_unchecked_fit(fit: Fit, overlap: Box, pixel: float) -> BoundMap:
+    """For landmarks or keypoints alone. `pixel` is one of the coarser image, in reference pixels."""
+    return _bound_of_fit(fit, fit.matches.reference[fit.weights > 0], overlap, _FLOOR_PX * pixel, _UNCHECKED_BEND)
+
+
+def bound_of_residuals(points: np.ndarray, residuals: np.ndarray, overlap: Box, pixel: float) -> BoundMap:
+    """When all that is left of a fit is the left-out errors of the matches that agreed with it."""
+    bound = BoundMap.over(overlap)
+    bound = bound.with_radii(_FLOOR_PX * pixel + _UNCHECKED_BEND * KDTree(points).query(bound.points)[0])
+    return bound.widened(_MISFITS * nearby_mean(points, residuals, bound.points), Cause.UNEVEN)
+
+
+def contradicted(bound: BoundMap, transform: Transform, strays: Matches, reach: np.ndarray) -> BoundMap:
+    """Within `reach` of a match that was not followed, either it or the transform may be right."""
+    if not len(strays):
+        return bound
+    distances, nearest = KDTree(strays.reference).query(bound.points)
+    return bound.widened(1.1 * transform.misses(strays)[nearest] * (distances < reach), Cause.CONTRADICTED)
+
+
+def _bound_of_fit(fit: Fit, anchors: np.ndarray, overlap: Box, floor: float, bend: float) -> BoundMap:
+    bound = BoundMap.over(overlap)
+    distances = KDTree(anchors).query(bound.points)[0]
+    radii = np.hypot(floor, np.hypot(_DEVIATIONS * fit.deviation(bound.points), bend * distances))
+    misfit = nearby_mean(fit.matches.reference, fit.misfit, bound.points)
+    return bound.with_radii(radii).widened(_MISFITS * misfit, Cause.UNEVEN)
+
+
+def nearby_mean(places: np.ndarray, values: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The values at the places nearest to each point, by inverse distance weighting."""
+    distances, nearest = KDTree(places).query(points, range(1, min(_NEIGHBOURS, len(places)) + 1))
+    return np.asarray(np.average(values[nearest], axis=-1, weights=1 / (distances + 1e-6) ** 2))
+
+
+def _predicted(alignment: Alignment) -> np.ndarray:
+    """(N, 2) where a match lay close to where the others put it. The spline may have bent to a chance match alone."""
+    fit = alignment.fit
+    is_close = fit.distances <= max(_PREDICTED_PX * alignment.finest.step, np.percentile(fit.distances, 25))
+    return np.asarray(fit.matches.reference[is_close])
+
+
+def _silent_windows(alignment: Alignment) -> np.ndarray:
+    """(N, 2) the centres of windows that are clear in both images and match at no level, too many of them together."""
+    level, windows = alignment.finest, alignment.levels[-1].windows
+    is_confirmed = KDTree(alignment.evidence).query(windows.centres)[0] < level.spacing / 2
+    is_heard = KDTree(_predicted(alignment)).query(windows.centres)[0] < level.spacing
+    for coarser in alignment.levels[1:-1]:
+        confirming = coarser.confirming(alignment.transform).reference
+        is_heard |= KDTree(confirming).query(windows.centres, p=np.inf)[0] < coarser.level.spacing / 2
+    if not is_confirmed.any():
+        return np.empty((0, 2))
+    is_clear = (windows.detail >= np.percentile(windows.detail[is_confirmed], _CLEAR_PERCENTILE, axis=0)).all(axis=1)
+    silent = windows.centres[is_clear & ~is_heard]
+    # How often a clear window fails anyway is seen beside those that are confirmed.
+    is_beside = is_clear & (KDTree(alignment.evidence).query(windows.centres)[0] < 2.1 * level.spacing)
+    chance = ((is_beside & ~is_heard).sum() + 1) / (is_beside.sum() + 2)
+    patches = label_surfaces(silent, np.zeros_like(silent), level)
+    # Neighbours tend to fail together, so a patch counts by its width, not by its area.
+    return np.asarray(silent[np.sqrt(np.bincount(patches))[patches] * -np.log(chance) > _BEYOND_CHANCE])

@@ -1,0 +1,69 @@
+"""From a refined alignment to the transform that was asked for, with its bound."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from napari_craquelure.geometry.choices import Model
+from napari_craquelure.geometry.fit import Fit, fit_transform
+from napari_craquelure.geometry.matches import Matches
+from napari_craquelure.geometry.scan_lines import ScanLines
+from napari_craquelure.imaging.grey import Grey
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.registration.bound import Cause
+from napari_craquelure.registration.quality import Doubt
+from napari_craquelure.registration.refine.alignment import Alignment
+from napari_craquelure.registration.refine.blocks import SURE_PX
+from napari_craquelure.registration.verdict.assessment import Estimate
+from napari_craquelure.registration.verdict.error_bound import bound_of_alignment, bound_of_unchecked_fit, contradicted
+from napari_craquelure.registration.verdict.painting import find_painting
+
+_EXPLAINED_PX = 2  # of the level at which the rival was found
+
+
+def refined_estimate(
+    reference: Grey, moving: Grey, alignment: Alignment, model: Model, scan_lines: ScanLines | None
+) -> Estimate:
+    """With `scan_lines`, the moving image and the alignment are those of an even scan."""
+    fit, strays = alignment.fit, alignment.strays
+    overlap = fit.transform.overlap(reference.box, moving.box)
+    bound = bound_of_alignment(alignment, overlap)
+    bound = bound.on(find_painting(reference, moving, alignment, bound))
+    transform = replace(fit.transform, scan_lines=scan_lines)
+    matches = fit.matches + strays
+    matches = replace(matches, moving=scan_lines.to_scan(matches.moving)) if scan_lines else matches
+    errors = np.append(fit.distances, fit.transform.misses(strays))
+    if model != "spline":
+        plain = fit_transform(matches, model, overlap, start=transform)
+        bound = bound.widened(1.1 * plain.transform.distances_from(transform, bound.points), Cause.MODEL)
+        transform, errors = plain.transform, plain.distances
+
+    limit = max(SURE_PX * alignment.finest.step, float(np.percentile(matches.uncertainty, 20)))
+    is_sure = matches.uncertainty <= limit
+    is_shown = errors[is_sure] <= max(4 * limit, float(np.median(errors[is_sure])))
+    return Estimate(transform.snapped(overlap), bound, matches[is_sure], errors[is_sure], is_shown)
+
+
+def rivalry(estimate: Estimate, alignment: Alignment, rival: Matches) -> tuple[Estimate, list[Doubt]]:
+    """Allow for another pose that the search found nearly as likely, unless it has turned out to be a piece."""
+    transform, bound = estimate.transform, estimate.bound
+    misses = transform.misses(rival)
+    if not len(rival) or np.median(misses) < _EXPLAINED_PX * alignment.levels[0].level.step:
+        return estimate, []
+    confirmed = KDTree(alignment.evidence).query(bound.points)[0]
+    # What is confirmed on most of the painting can't be outdone. Otherwise the rival may be right anywhere.
+    is_ahead = np.mean(confirmed[bound.painting.ravel()] < 2 * alignment.finest.spacing) > 0.5
+    bound = contradicted(bound, transform, rival, confirmed if is_ahead else np.full_like(confirmed, np.inf))
+    message = "Parts of the images suggest another alignment. Mask what is not the painting, or add landmarks."
+    return replace(estimate, bound=bound), [Doubt("rival", message, Box.around(rival.reference))]
+
+
+def unchecked_estimate(reference: Box, moving: Box, fit: Fit) -> Estimate:
+    """Of a fit to landmarks or keypoints, which was not compared with the pixels."""
+    transform = fit.transform
+    bound = bound_of_unchecked_fit(
+        fit, transform.overlap(reference, moving), transform.coarser_pixel(reference, moving)
+    )
+    bound = bound.on(moving.contains(transform.reference_to_moving(bound.points)))
+    return Estimate(transform, bound, fit.matches, fit.distances, np.ones(len(fit.matches), bool))
