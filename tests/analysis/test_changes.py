@@ -86,7 +86,7 @@ def test_no_data_is_no_change():
     cut = cq.Image((before() * present[..., None],), rgb=True, has_data=cq.Image((present,)))
     found = cq.analysis.changes(cut, retaken(scenes.visible()))
     assert found.regions == ()
-    assert "Only 86 %" in found.summary
+    assert "Only 84 %" in found.summary
 
 
 def test_a_grey_photograph_is_compared_in_grey():

@@ -31,13 +31,13 @@ def test_an_underdrawing_stands_out_dark():
     assert likeness(result, strokes()) < -0.6
 
 
-def test_lines_that_only_the_photograph_has_are_not_printed_into_it():
-    overdrawn = scenes.bytes_of(scenes.visible(0, SIZE) * (1 - 0.3 * strokes()[..., None]))
-    noisy = infrared() + np.random.default_rng(0).normal(0, 0.02, SIZE)
-    result = np.asarray(cq.analysis.unexplained(noisy, overdrawn))
-    plain = np.asarray(cq.analysis.unexplained(noisy * (1 - 0.3 * strokes()), scenes.bytes_of(scenes.visible(0, SIZE))))
+def test_lines_that_only_the_photograph_has_are_not_printed_into_smooth_paint():
+    bands = np.float32(np.indices(SIZE)[0] % 100 < 50)
+    shared = 0.3 + 0.4 * bands + np.random.default_rng(0).normal(0, 0.01, SIZE)
+    result = np.float32(cq.analysis.unexplained(shared, (0.3 + 0.4 * bands) * (1 - 0.3 * strokes()))) - 128
+    hidden = np.float32(cq.analysis.unexplained(shared * (1 - 0.3 * strokes()), 0.3 + 0.4 * bands)) - 128
     on_lines = strokes() > 0.7
-    assert abs(result[on_lines].mean() - 128) < 0.35 * abs(plain[on_lines].mean() - 128)
+    assert abs(result[on_lines].mean()) < 0.25 * abs(hidden[on_lines].mean())
 
 
 def test_a_broad_pentimento_keeps_its_tone_and_has_no_halo():

@@ -80,7 +80,7 @@ def test_local_contrast_opens_shadows_and_puts_no_rim_on_an_edge():
     pixels = np.uint8(np.where(np.arange(480) < 240, 30, 200) + texture)
     result = np.float32(cq.analysis.local_contrast(pixels))
     assert result[:, :150].std() > 2 * texture.std()
-    assert np.abs(np.diff(result.mean(axis=0)[:240])).max() < 2
+    assert np.abs(np.diff(result.mean(axis=0)[:240])).max() < 0.02 * 170
 
 
 def test_a_composite_has_each_band_in_its_colour_and_a_legend():

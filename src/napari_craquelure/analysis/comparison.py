@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from napari_craquelure.analysis.filters import blur_known, or_zero, reach, robust_spread, snapped, stretched
+from napari_craquelure.analysis.filters import TINY, blur_known, or_zero, reach, robust_spread, snapped, stretched
 from napari_craquelure.analysis.matching import Lighting, matching_blurs, opponents
 from napari_craquelure.analysis.planes import Planes, sample_boxes
 from napari_craquelure.imaging.tiles import Box
@@ -64,13 +64,12 @@ class Comparison:
         unknown = _grown(missing, LARGEST_BOUND // 4) | (bounds * 2**level > LARGEST_BOUND)
         grey = np.where(unknown, np.float32(np.nan), new[..., 0])
         difference = or_zero(new - old)
-        old, new = or_zero(old), or_zero(new)
         floor, tone_error = self._noises[level]
         noise = np.maximum(
             np.maximum(_local_noise(difference), floor), tone_error * _shared_contrast(old, new)[..., None]
         )
         compared = np.float32(~unknown)
-        significance = _length(_beyond_misalignment(old, new, bounds, radius) / noise) * compared
+        significance = _length(_beyond_misalignment(or_zero(old), or_zero(new), bounds, radius) / noise) * compared
         change = np.copysign(_length(difference), difference[..., 0]) * compared
         slopes = [cv2.Sobel(difference, -1, *order, scale=self.sigma(level) / 8) for order in ((1, 0), (0, 1))]
         slope = np.hypot(*(_length(one.reshape(difference.shape)) for one in slopes))
@@ -99,7 +98,7 @@ class Comparison:
         """For each opponent colour: how far the photographs usually differ, and by what share of a strong contrast."""
         pairs = [self._matched(level, box)[:2] for box in sample_boxes(self.before.box(level), _PATCH, 5)]
         differences = np.concatenate([(new - old)[::3, ::3].reshape(-1, new.shape[2]) for old, new in pairs])
-        contrasts = np.concatenate([_shared_contrast(*map(or_zero, pair))[::3, ::3].ravel() for pair in pairs])
+        contrasts = np.concatenate([_shared_contrast(*pair)[::3, ::3].ravel() for pair in pairs])
         strong = contrasts > max(np.quantile(contrasts, _STRONG), _LEAST_NOISE / _LEAST_TONE_ERROR)
         shares = differences[strong] / contrasts[strong, None]
         return (
@@ -132,7 +131,13 @@ def _highest_within(values: np.ndarray, bounds: np.ndarray, radius: int) -> np.n
 def _shared_contrast(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """How far a pixel is from the colour of its surroundings, in both photographs."""
     square = (2 * _SURROUNDINGS + 1,) * 2
-    return np.minimum(*(_length(colours - cv2.blur(colours, square).reshape(colours.shape)) for colours in (old, new)))
+    known = np.float32(np.isfinite(old[..., :1] + new[..., :1]))
+    share = np.atleast_3d(cv2.blur(known, square)) + TINY
+    contrasts = [
+        _length(colours - np.atleast_3d(cv2.blur(colours, square)) / share)
+        for colours in (or_zero(old * known), or_zero(new * known))
+    ]
+    return np.minimum(*contrasts) * known[..., 0]
 
 
 def _local_noise(difference: np.ndarray) -> np.ndarray:
