@@ -93,3 +93,24 @@ def test_a_grey_photograph_is_compared_in_grey():
     grey = cv2.cvtColor(before(), cv2.COLOR_RGB2GRAY)
     found = cq.analysis.changes(grey, scenes.bytes_of(with_loss(disc((150, 200), 10))))
     assert [one.centre for one in found.regions] == [pytest.approx((150, 200), abs=1.5)]
+
+
+def test_the_error_bound_keeps_misalignment_from_being_a_change(monkeypatch):
+    def slipped(points):
+        return 6 * np.exp(-np.sum((points - [260, 320]) ** 2, axis=-1, keepdims=True) / 30**2) * np.array([0.6, 0.8])
+
+    edged = scenes.visible() * np.where(disc((260, 270), 50), 0.3, 1)[..., None]
+    after = scenes.bent(np.float32(edged), slipped)
+    after[disc((120, 500), 16)] = 0.92
+    pair = scenes.bytes_of(edged), retaken(after)
+    result = scenes.known(scenes.SIZE, scenes.SIZE, np.eye(3))
+    assert len(cq.analysis.changes(*pair).regions) > 1
+    monkeypatch.setattr(cq.Registration, "error_bound", lambda _, points: np.full(np.shape(points)[:-1], 6.0))
+    assert [one.centre for one in cq.analysis.changes(*pair, result).regions] == [pytest.approx((120, 500), abs=2)]
+    monkeypatch.setattr(cq.Registration, "error_bound", lambda _, points: np.full(np.shape(points)[:-1], 40.0))
+    assert "Only 0 %" in cq.analysis.changes(*pair, result).summary
+
+
+def test_a_registration_of_other_images_is_refused():
+    with pytest.raises(cq.CraquelureError, match="not the one"):
+        cq.analysis.changes(before()[1:], before()[1:], scenes.pair()[3])

@@ -37,7 +37,8 @@ def test_lines_that_only_the_photograph_has_are_not_printed_into_smooth_paint():
     result = np.float32(cq.analysis.unexplained(shared, (0.3 + 0.4 * bands) * (1 - 0.3 * strokes()))) - 128
     hidden = np.float32(cq.analysis.unexplained(shared * (1 - 0.3 * strokes()), 0.3 + 0.4 * bands)) - 128
     on_lines = strokes() > 0.7
-    assert abs(result[on_lines].mean()) < 0.25 * abs(hidden[on_lines].mean())
+    ghost, line = (np.arctanh(one[on_lines].mean() / 128) for one in (result, hidden))
+    assert abs(ghost) < 0.2 * abs(line)
 
 
 def test_a_broad_pentimento_keeps_its_tone_and_has_no_halo():

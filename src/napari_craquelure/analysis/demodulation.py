@@ -7,9 +7,8 @@ A swatch is an image resampled so that its threads run along the axes, `SAMPLES`
 All widths are standard deviations, in cells.
 """
 
-from functools import lru_cache
-
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from napari_craquelure.analysis.filters import TINY, blur, blur_known, or_zero, reach
 
@@ -25,9 +24,19 @@ _PHASE = 3.5  # along a thread. Across, each thread has its own
 _AMPLITUDE = 2.2
 _OVERTONES = 3.5  # weaker, and so averaged over more
 
-DEMODULATION_REACH = -(-reach(_PAINTING * SAMPLES, _CLUTTER * SAMPLES, _CELL * SAMPLES) // SAMPLES)
+DEMODULATION_REACH = -(-reach(_PAINTING * SAMPLES, _CLUTTER * SAMPLES) // SAMPLES) + 1
 TRACKING_REACH = reach(_DENOISING, _HEADING, _PHASE, _OVERTONES) + 1
 SYNTHESIS_REACH = 3
+
+_ORDERS = np.arange(3)  # of the harmonics down a swatch
+_WAVES = {order: np.exp(2j * np.pi * order * np.arange(SAMPLES) / SAMPLES) for order in range(-2, 3)}
+_PLACES = (np.arange(SAMPLES) + 0.5) / SAMPLES - 0.5  # of the samples, from the middle of their cell
+_GAUSSIAN = np.exp(-0.5 * ((np.arange(-1, 2)[:, None] + _PLACES) / _CELL) ** 2)
+_DISTANCES = np.abs(_PLACES[:, None] - np.arange(-2, 3))
+_LANCZOS = np.sinc(_DISTANCES) * np.sinc(_DISTANCES / 2) * (_DISTANCES < 2)
+# One shifts a harmonic to zero frequency and averages three cells of samples. The other undoes that, from five cells.
+_ANALYSERS = {order: np.complex64(_GAUSSIAN * wave.conj() / SAMPLES).ravel() for order, wave in _WAVES.items()}
+_SYNTHESISERS = {order: np.complex64(_LANCZOS * wave[:, None]) for order, wave in _WAVES.items()}
 
 
 def split_detail(swatch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -44,10 +53,13 @@ def demodulate(swatch: np.ndarray, least_power: float) -> np.ndarray:
     detail, power = split_detail(swatch)
     weights = or_zero(1 / (power + np.float32(least_power)))
     weighted = or_zero(2 * weights * detail)
-    rows, columns = (length // SAMPLES for length in swatch.shape)
-    by_row = {order: _real_product(_analyser(rows, order), weighted) for order in set(HARMONICS[:, 0])}
-    amplitudes = [by_row[down] @ _analyser(columns, across).T for down, across in HARMONICS]
-    return np.dstack([*amplitudes, _analyser(rows, 0).real @ weights @ _analyser(columns, 0).real.T])
+    lines = {}
+    for order in _ORDERS:
+        kernels = np.array([_ANALYSERS[order].real, _ANALYSERS[order].imag])
+        lines[order] = _as_complex(_down_columns(kernels, weighted, SAMPLES).transpose(2, 0, 1))
+    amplitudes = [_down_columns(_ANALYSERS[across], lines[down], SAMPLES).T for down, across in HARMONICS]
+    mean = np.ascontiguousarray(_ANALYSERS[0].real)
+    return np.dstack([*amplitudes, _down_columns(mean, _down_columns(mean, weights, SAMPLES).T, SAMPLES).T])
 
 
 def track(cells: np.ndarray) -> np.ndarray:
@@ -66,14 +78,18 @@ def track(cells: np.ndarray) -> np.ndarray:
 
 def synthesise(envelopes: np.ndarray) -> np.ndarray:
     """The swatch of the weave alone."""
-    rows, columns = envelopes.shape[:2]
-    by_order: dict[int, np.ndarray] = {}
-    for index, (down, across) in enumerate(HARMONICS):
-        lines = np.ascontiguousarray(envelopes[..., index]) @ _synthesiser(columns, across).T
-        by_order[down] = by_order.get(down, 0) + lines
-    left = np.hstack([_synthesiser(rows, order) for order in by_order])
-    right = np.vstack(list(by_order.values()))
-    return np.hstack([left.real, -left.imag]) @ np.vstack([right.real, right.imag])
+    rows = len(envelopes)
+    swatch = np.zeros((rows, SAMPLES, envelopes.shape[1] * SAMPLES), np.float32)
+    for order in _ORDERS:
+        lines = sum(
+            _down_columns(_SYNTHESISERS[across], envelopes[..., index].T, 1).reshape(-1, rows).T
+            for index, (down, across) in enumerate(HARMONICS)
+            if down == order
+        )
+        kernels = _SYNTHESISERS[order]
+        swatch += _down_columns(kernels.real.copy(), np.real(lines), 1)
+        swatch -= _down_columns(kernels.imag.copy(), np.imag(lines), 1)
+    return swatch.reshape(rows * SAMPLES, -1)
 
 
 def _phase(amplitudes: np.ndarray, axis: int) -> np.ndarray:
@@ -86,34 +102,17 @@ def _phase(amplitudes: np.ndarray, axis: int) -> np.ndarray:
 
 
 def _phasor(angle: np.ndarray) -> np.ndarray:
-    return np.stack([np.cos(angle), np.sin(angle)], axis=-1).view(np.complex64)[..., 0]
+    return _as_complex(np.stack([np.cos(angle), np.sin(angle)], axis=-1))
 
 
-def _real_product(matrix: np.ndarray, values: np.ndarray) -> np.ndarray:
-    real, imaginary = np.split(np.vstack([matrix.real, matrix.imag]) @ values, 2)
-    return real + np.complex64(1j) * imaginary
+def _as_complex(pairs: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(pairs).view(np.complex64)[..., 0]
 
 
-def _distances(cells: int) -> np.ndarray:
-    """(cells, samples): from the middle of each cell to each sample, in cells."""
-    return np.abs((np.arange(cells * SAMPLES) + 0.5) / SAMPLES - 0.5 - np.arange(cells)[:, None])
-
-
-def _wave(cells: int, order: int) -> np.ndarray:
-    return np.exp(2j * np.pi * order * np.arange(cells * SAMPLES) / SAMPLES)
-
-
-@lru_cache(maxsize=32)
-def _analyser(cells: int, order: int) -> np.ndarray:
-    """(cells, samples): shifts a harmonic to zero frequency, and averages it around each cell."""
-    distances = _distances(cells)
-    window = np.exp(-0.5 * (distances / _CELL) ** 2) * (distances * SAMPLES <= reach(_CELL * SAMPLES))
-    return (window * _wave(cells, -order) / SAMPLES).astype(np.complex64)
-
-
-@lru_cache(maxsize=64)
-def _synthesiser(cells: int, order: int) -> np.ndarray:
-    """(samples, cells): interpolates an envelope with Lanczos's kernel, and puts it back on its wave."""
-    distances = _distances(cells)
-    window = np.sinc(distances) * np.sinc(distances / 2) * (distances < 2)
-    return (window * _wave(cells, order)).T.astype(np.complex64)
+def _down_columns(kernels: np.ndarray, values: np.ndarray, stride: int) -> np.ndarray:
+    """A polyphase filter: (rows / stride, kernels, columns), with zeros beyond the ends."""
+    taps = kernels.shape[-1]
+    margin = (taps - stride) // 2
+    padded = np.zeros((len(values) + 2 * margin, values.shape[1]), values.dtype)
+    padded[margin:-margin] = values
+    return kernels @ sliding_window_view(padded, taps, axis=0)[::stride].swapaxes(1, 2)

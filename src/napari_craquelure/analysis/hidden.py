@@ -17,6 +17,7 @@ from napari_craquelure.analysis.filters import (
     robust_spread,
     shrink_known,
     snapped,
+    trimmed,
 )
 from napari_craquelure.analysis.planes import Planes, aligned_planes, sample_boxes, to_grey
 from napari_craquelure.analysis.regression import CELL, LOCAL_REACH, ColourMap, inlier_weights, local_prediction
@@ -31,7 +32,6 @@ _OCTAVE = 1.5  # px: the blur that halving, and enlarging again, amount to
 _SMOOTHING = 1.1  # px: the part of it that hides the enlargement's facets
 _BUSY_SIGMA = 6.0  # px, over which an octave's power is measured
 _BUSY = 1.2  # times the usual power: busier areas are turned down to this
-_FINEST_WEIGHT = 0.15  # the finest octave is mostly noise, and what is left of the misalignment
 _FADE = 0.88  # for each octave below the overview, so that broad differences of pigment do not drown lines
 _SMALLEST = 40  # px on the longer side: broader than this, one colour map explains the whole picture
 _WHITE = 5.0  # robust standard deviations
@@ -81,12 +81,12 @@ class _Residual:
         top = target.coarsest
         self._colour_map = _fit_colour_map(target.grey(top, target.box(top)), colours.colours(top, target.box(top)))
         self._overview = _overview_residual(*self._read(top, target.box(top)))
-        self._usual_powers = [
-            _usual_power([self._octave(level, box) for box in sample_boxes(target.box(level), _SAMPLE_SIDE, 3)])
-            for level in range(top)
-        ]
+        self._usual_powers = {
+            level: _usual_power([self._octave(level, box) for box in sample_boxes(target.box(level), _SAMPLE_SIDE, 3)])
+            for level in range(1, top)
+        }
         self._caches = {level: TileCache(partial(self._level, level), 256, _CACHED_SQUARES) for level in range(1, top)}
-        spread = np.sqrt(robust_spread(self._overview[::2, ::2]) ** 2 + sum(self._usual_powers[1:]))
+        spread = np.sqrt(robust_spread(self._overview[::2, ::2]) ** 2 + sum(self._usual_powers.values()))
         self._white = np.float32(_WHITE * max(spread, _FAINTEST))
         self._overview = or_zero(self._overview)
 
@@ -95,15 +95,17 @@ class _Residual:
         return about_mid_grey(np.tanh(residual / self._white))
 
     def _level(self, level: int, box: Box) -> np.ndarray:
-        own = _evened(self._octave(level, box.grown(reach(_BUSY_SIGMA))), self._usual_powers[level])
-        own = own[box.relative_to(box.grown(reach(_BUSY_SIGMA))).slices]
         sizes = self._target.sizes[level : level + 2]
         if level + 1 == self._target.coarsest:
             window, coarser = Box.of(sizes[1]), self._overview
         else:
             window = Box.around(rescaled(box.corners, *sizes)).grown(3)
             coarser = self._caches[level + 1].read(window)
-        return _enlarged(coarser, window, box, *sizes) + or_zero(own) * (1 if level else _FINEST_WEIGHT)
+        residual = _enlarged(coarser, window, box, *sizes)
+        if level == 0:  # whose own octave is mostly noise, and what is left of the misalignment
+            return residual
+        own = _evened(self._octave(level, box.grown(reach(_BUSY_SIGMA))), self._usual_powers[level])
+        return residual + or_zero(trimmed(own, reach(_BUSY_SIGMA)))
 
     def _octave(self, level: int, box: Box) -> np.ndarray:
         window = snapped(box, CELL).grown(_MARGIN)

@@ -20,9 +20,9 @@ from napari_craquelure.io.images import ImageLike
 from napari_craquelure.progress import Progress, silent
 
 _WORKING_PERIOD = 5  # px: coarser threads are analysed in a binned copy
-_CACHE_SIDE_PX = 768
-_CACHE_SIDE_CELLS = 32, 96  # the least and the most
-_CACHED_SQUARES = 400  # a few rows of the largest images, in under 250 MB
+_CACHED_CELLS = 48  # a side of each square
+_CACHED_SQUARES = 1200  # a few rows of the largest images, in 160 MB
+_CELLS_AT_ONCE = 220  # a side
 _TRIAL_CELLS = 40  # a side of each swatch on which the tone curve is measured
 _TRIALS_A_SIDE = 4
 _TONE_BINS = 32
@@ -98,11 +98,11 @@ class _Loom:
     def cells_under(self, box: Box) -> Box:
         return Box.around(box.corners @ self.to_cells.T - 0.5)
 
-    def swatch(self, cells: Box) -> np.ndarray:
+    def swatch(self, cells: Box, curve: ToneCurve = LINEAR) -> np.ndarray:
         to_binned = np.linalg.inv(self.to_cells) / self.binning
         shift = 0.5 / self.binning - 0.5
         window = Box.around((cells.corners + 0.5) @ to_binned.T + shift).grown(3)
-        grey = self.planes.grey(self.level, window, self.binning)
+        grey = curve.to_absorbance(self.planes.grey(self.level, window, self.binning))
         start = to_binned @ cells.origin + shift - window.origin
         return resampled(grey, to_binned / SAMPLES, start, cells.scaled(SAMPLES).shape)
 
@@ -154,26 +154,24 @@ def _usual_power(swatches: list[np.ndarray], curve: ToneCurve) -> float:
 
 
 class _Weave:
-    """The weave in one level. Each stage is cached, so that its wide margins are not computed again for each tile."""
+    """The weave in one level. Its cells are cached, since threads are followed far beyond each tile."""
 
     def __init__(self, loom: _Loom, response: _Response):
         self._loom = loom
         self._response = response
-        side = int(np.clip(_CACHE_SIDE_PX / loom.period, *_CACHE_SIDE_CELLS))
-        self._cells = TileCache(self._demodulate, side, _CACHED_SQUARES)
-        self._envelopes = TileCache(self._track, side, _CACHED_SQUARES)
+        self._cells = TileCache(self._demodulate, _CACHED_CELLS, _CACHED_SQUARES)
 
     def excess(self, box: Box) -> np.ndarray:
         weave = np.empty(box.shape, np.float32)
-        for part in box.tiles(round(_CACHE_SIDE_CELLS[1] * self._loom.period)):
+        for part in box.tiles(round(_CELLS_AT_ONCE * self._loom.period)):
             cells = self._loom.cells_under(part).grown(demodulation.SYNTHESIS_REACH)
-            swatch = demodulation.synthesise(self._envelopes.read(cells))
+            swatch = demodulation.synthesise(self._track(cells))
             weave[part.relative_to(box).slices] = self._loom.pixels(swatch, cells, part)
         grey = self._loom.planes.grey(self._loom.level, box)
         return self._response.curve.lightening(grey, weave)
 
     def _demodulate(self, cells: Box) -> np.ndarray:
-        swatch = self._response.curve.to_absorbance(self._loom.swatch(cells.grown(demodulation.DEMODULATION_REACH)))
+        swatch = self._loom.swatch(cells.grown(demodulation.DEMODULATION_REACH), self._response.curve)
         return trimmed(demodulation.demodulate(swatch, self._response.least_power), demodulation.DEMODULATION_REACH)
 
     def _track(self, cells: Box) -> np.ndarray:
