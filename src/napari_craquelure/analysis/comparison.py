@@ -1,5 +1,6 @@
 """How two matched photographs differ, beyond what misalignment and noise could do."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -60,16 +61,15 @@ class Comparison:
         old, new, glare = self._matched(level, window)
         bounds = self._bounds_in(level, window)
         missing = np.isnan(old[..., 0] + new[..., 0])
-        radius = int(np.ceil(min(bounds.max(), LARGEST_BOUND)))
         unknown = _grown(missing, LARGEST_BOUND // 4) | (bounds * 2**level > LARGEST_BOUND)
         grey = np.where(unknown, np.float32(np.nan), new[..., 0])
         difference = or_zero(new - old)
         floor, tone_error = self._noises[level]
-        noise = np.maximum(
-            np.maximum(_local_noise(difference), floor), tone_error * _shared_contrast(old, new)[..., None]
-        )
+        contrast = _shared_contrast(old, new)
+        usual = cv2.merge([np.maximum(contrast * share, least) for least, share in zip(floor, tone_error, strict=True)])
+        noise = np.maximum(_local_noise(difference), usual.reshape(difference.shape))
         compared = np.float32(~unknown)
-        significance = _length(_beyond_misalignment(or_zero(old), or_zero(new), bounds, radius) / noise) * compared
+        significance = _length(_beyond_misalignment(or_zero(old), or_zero(new), bounds) / noise) * compared
         change = np.copysign(_length(difference), difference[..., 0]) * compared
         slopes = [cv2.Sobel(difference, -1, *order, scale=self.sigma(level) / 8) for order in ((1, 0), (0, 1))]
         slope = np.hypot(*(_length(one.reshape(difference.shape)) for one in slopes))
@@ -107,37 +107,43 @@ class Comparison:
         )
 
 
-def _beyond_misalignment(old: np.ndarray, new: np.ndarray, bounds: np.ndarray, radius: int) -> np.ndarray:
+def _beyond_misalignment(old: np.ndarray, new: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """How far each image lies outside the range that the other has within the bound (after Birchfield and Tomasi)."""
+    radii = [0, 1]
+    while radii[-1] < min(bounds.max(), LARGEST_BOUND):
+        radii.append(2 * radii[-1])
+    steps = [
+        (far - near, _per_colour(((bounds - near) / (far - near)).clip(0, 1), old)) for near, far in pairwise(radii)
+    ]
     beyond = np.zeros_like(old)
-    for one, other in ((old, new), (new, old)):
-        cv2.max(beyond, other - _highest_within(one, bounds, radius), beyond)
-        cv2.max(beyond, -other - _highest_within(-one, bounds, radius), beyond)
+    for one, other in ((old, new), (new, old), (-old, -new), (-new, -old)):
+        np.maximum(beyond, other - _highest_within(one, steps), out=beyond)
     return beyond
 
 
-def _highest_within(values: np.ndarray, bounds: np.ndarray, radius: int) -> np.ndarray:
-    """Interpolated between radii of 0, 1, 2, 4 and so on."""
-    highest, previous, reached = values.copy(), values, 0
-    while reached < radius:
-        step = max(1, reached)
-        dilated = cv2.dilate(previous, np.ones((2 * step + 1,) * 2, np.uint8)).reshape(values.shape)
-        share = ((bounds - reached) / step).clip(0, 1)
-        highest += (dilated - previous) * share[..., None]
-        previous, reached = dilated, reached + step
+def _highest_within(values: np.ndarray, steps: list[tuple[int, np.ndarray]]) -> np.ndarray:
+    """Each step widens the search by some pixels, and counts by the share of it that lies within the bound."""
+    highest = values.copy()
+    for step, share in steps:
+        dilated = cv2.dilate(values, np.ones((2 * step + 1,) * 2, np.uint8)).reshape(values.shape)
+        cv2.accumulateProduct(dilated - values, share, highest)
+        values = dilated
     return highest
+
+
+def _per_colour(values: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """Repeated for each colour, since NumPy broadcasts slowly over a short last axis."""
+    return cv2.merge([values] * colours.shape[2]).reshape(colours.shape)
 
 
 def _shared_contrast(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """How far a pixel is from the colour of its surroundings, in both photographs."""
     square = (2 * _SURROUNDINGS + 1,) * 2
-    known = np.float32(np.isfinite(old[..., :1] + new[..., :1]))
-    share = np.atleast_3d(cv2.blur(known, square)) + TINY
-    contrasts = [
-        _length(colours - np.atleast_3d(cv2.blur(colours, square)) / share)
-        for colours in (or_zero(old * known), or_zero(new * known))
-    ]
-    return np.minimum(*contrasts) * known[..., 0]
+    contrasts = []
+    for colours in (old, new):
+        share = _per_colour(cv2.blur(np.float32(np.isfinite(colours[..., 0])), square) + TINY, colours)
+        contrasts.append(_length(colours - cv2.blur(or_zero(colours), square).reshape(colours.shape) / share))
+    return or_zero(np.minimum(*contrasts))
 
 
 def _local_noise(difference: np.ndarray) -> np.ndarray:

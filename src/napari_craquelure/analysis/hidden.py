@@ -28,15 +28,17 @@ from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.images import ImageLike
 from napari_craquelure.progress import Progress, silent
 
-_OCTAVE = 1.5  # px: the blur that halving, and enlarging again, amount to
-_SMOOTHING = 1.1  # px: the part of it that hides the enlargement's facets
+_OCTAVE = 1.9  # px: anything broader is left to the next level
+_SMOOTHING = 1.1  # px, which hides the facets of an enlarged level
 _BUSY_SIGMA = 6.0  # px, over which an octave's power is measured
-_BUSY = 1.2  # times the usual power: busier areas are turned down to this
-_FADE = 0.88  # for each octave below the overview, so that broad differences of pigment do not drown lines
+_BUSY = 1.4  # times the usual power: busier areas are turned down to this
+_MISFIT = 0.2  # of the power that was explained: a residual weaker than this may be the prediction's own error
+_MISFIT_SIGMAS = 1.5, 4.0  # px, over which the explained and the residual power are measured
+_FADE = 0.83  # for each octave below the overview, so that broad differences of pigment do not drown lines
 _SMALLEST = 40  # px on the longer side: broader than this, one colour map explains the whole picture
 _WHITE = 5.0  # robust standard deviations
 _FAINTEST = 0.004  # of the tonal range: a residual as faint as rounding is not stretched into a pattern
-_MARGIN = CELL * -(-(reach(_OCTAVE, _OCTAVE) + LOCAL_REACH) // CELL)
+_MARGIN = CELL * -(-(reach(_OCTAVE, _OCTAVE, _MISFIT_SIGMAS[1]) + LOCAL_REACH) // CELL)
 _SAMPLE_SIDE = 96  # px
 _COLOUR_SAMPLES = 20_000
 _REWEIGHTINGS = 5
@@ -117,7 +119,7 @@ class _Residual:
         missing = np.isnan(target + to_grey(colours))
         if missing.any():
             target[missing] = colours[missing] = np.nan
-        return target, np.dstack([colours, self._colour_map(colours)])
+        return target, cv2.merge([*cv2.split(colours), self._colour_map(colours)[..., 0]])
 
 
 def _fit_colour_map(target: np.ndarray, colours: np.ndarray) -> ColourMap:
@@ -145,11 +147,13 @@ def _overview_residual(target: np.ndarray, colours: np.ndarray) -> np.ndarray:
 
 def _unexplained_octave(target: np.ndarray, colours: np.ndarray) -> np.ndarray:
     detail = or_zero(target - blur_known(target, _OCTAVE))
-    details = or_zero(colours - blur_known(colours, _OCTAVE))
-    grey = to_grey(np.ascontiguousarray(details[..., :-1]))
+    details = cv2.split(or_zero(colours - blur_known(colours, _OCTAVE)))
+    grey = details[-1]
     # With these, a slight shift or a difference in sharpness is explained too.
     slopes = [cv2.Sobel(grey, -1, *direction, scale=1 / 8) for direction in ((1, 0), (0, 1))]
-    residual = detail - local_prediction(detail, [*cv2.split(details), *slopes, blur(grey, _OCTAVE)])
+    explained = local_prediction(detail, [*details, *slopes, blur(grey, _OCTAVE)])
+    residual = detail - explained
+    residual /= 1 + _MISFIT * blur(explained**2, _MISFIT_SIGMAS[0]) / (blur(residual**2, _MISFIT_SIGMAS[1]) + TINY)
     # Never more than the image itself has there, or the photograph's own lines would be printed into it.
     limit = cv2.dilate(np.abs(detail), np.ones((3, 3), np.uint8))
     return np.minimum(np.maximum(residual, -limit), limit) + 0 * target

@@ -87,11 +87,12 @@ class ColourMap:
 
 def _monomials(colours: np.ndarray, degree: int) -> np.ndarray:
     """(terms, N)"""
-    centred = np.ascontiguousarray(colours.T) - np.float32(0.5)
+    centred = np.subtract(colours.T, np.float32(0.5), order="C")
     bounded = centred.clip(-0.5, 0.5)
     channels = range(len(centred))
     keys = [key for power in range(degree + 1) for key in combinations_with_replacement(channels, power)]
-    terms = np.ones((len(keys), len(colours)), np.float32)
+    terms = np.empty((len(keys), len(colours)), np.float32)
+    terms[0] = 1
     for index, key in enumerate(keys[1:], 1):
         np.multiply(terms[keys.index(key[:-1])], bounded[key[-1]], out=terms[index])
     terms[1 : 1 + len(centred)] = centred

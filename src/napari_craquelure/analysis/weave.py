@@ -20,8 +20,8 @@ from napari_craquelure.io.images import ImageLike
 from napari_craquelure.progress import Progress, silent
 
 _WORKING_PERIOD = 5  # px: coarser threads are analysed in a binned copy
-_CACHED_CELLS = 48  # a side of each square
-_CACHED_SQUARES = 1200  # a few rows of the largest images, in 160 MB
+_CACHED_CELLS = 64  # a side of each square
+_CACHED_SQUARES = 700  # a few rows of the largest images, in 160 MB
 _CELLS_AT_ONCE = 220  # a side
 _TRIAL_CELLS = 40  # a side of each swatch on which the tone curve is measured
 _TRIALS_A_SIDE = 4
