@@ -4,6 +4,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import napari_craquelure as cq
 from benchmarks.subjects import VASES, vase
@@ -53,6 +54,36 @@ def test_one_example_is_enough_and_a_stranger_is_unsure(classifier):
     assert classifier.classify(brick).doubt == "no example is close"
     twins = replace(classifier, vectors=classifier.vectors[[0, 0]], labels=["a", "b"], paths=[None] * 2)
     assert twins.classify(classifier.paths[0]).doubt == "the nearest examples disagree"
+
+
+def test_a_photograph_enlarged_and_mirrored_has_the_same_silhouette(classifier):
+    pixels = vase("neck amphora", np.random.default_rng(3))[0]
+    pixels[:, :150] -= 12
+    assert np.array_equal(find_silhouette(pixels[:288, 287::-1])[:, ::-1], find_silhouette(pixels[:288, :288]))
+    small, large = map(classifier.classify, (pixels, cv2.resize(pixels[:, ::-1], None, fx=4.3, fy=4.3)))
+    assert str(small) == str(large) == "neck amphora"
+    assert np.abs(shape_vector(small.silhouette) - shape_vector(large.silhouette)).sum() < 0.03
+
+
+def test_a_figure_as_light_as_the_wall_is_no_handle():
+    pixels, truth, outline = vase("bell krater", np.random.default_rng(1))
+    row, column = outline[6].astype(int)
+    pixels[row - 20 : row + 20, column - 40 : column - 10] = pixels[row, 0]
+    assert agreement(find_silhouette(pixels), truth) > 0.93
+    assert find_silhouette(pixels)[round(0.72 * row), round(0.72 * (column - 25))]
+
+
+@pytest.mark.parametrize("part", [np.s_[:250], np.s_[100:], np.s_[:, 130:], np.s_[100:260, 90:310]])
+def test_a_part_is_never_sure_even_if_an_example_is_just_like_it(part):
+    pixels = vase("bell krater", np.random.default_rng(1))[0][part]
+    assert "may not be whole" in ShapeClassifier.train([pixels], ["krater"]).classify(pixels).doubt
+
+
+def test_a_sherd_is_not_sure_to_be_of_a_class_with_one_example():
+    pixels, truth, _ = vase("bell krater", np.random.default_rng(1))
+    sherd = np.where(ndimage.binary_closing(np.pad(truth, 50), iterations=45), 30, 200).astype(np.uint8)
+    found = ShapeClassifier.train([pixels], ["krater"]).classify(sherd)
+    assert (found.doubt, found.neighbours[0].distance < 0.27) == ("no example is close", True)
 
 
 def test_the_audit_and_the_corrected_copy(classifier, vases, tmp_path):

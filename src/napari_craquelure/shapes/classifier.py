@@ -15,16 +15,17 @@ from napari_craquelure.io.arrays import reading_arrays, write_arrays
 from napari_craquelure.io.catalogue import FILE_COLUMNS, read_catalogue
 from napari_craquelure.io.files import PathLike
 from napari_craquelure.io.folders import images_under
-from napari_craquelure.io.images import ImageLike, as_image
+from napari_craquelure.io.images import ImageLike
 from napari_craquelure.progress import Progress, silent
 from napari_craquelure.shapes.outline import LENGTH, shape_vector
-from napari_craquelure.shapes.silhouette import find_silhouette
+from napari_craquelure.shapes.silhouette import find_silhouette, share_cut_off
 
 CLASS_COLUMNS = "shape", "class", "label", "type", "form"
 NEIGHBOURS = 5
 CLOSE = 0.27  # see `shape_vector`
 _AGREED = 0.8  # of the vote
-_APART = 1.3  # times the distance from an example to its fourth neighbour
+_VERY_CLOSE = 0.17  # two photographs of one type of vase may differ so much
+_CUT_OFF = 0.35  # see `share_cut_off`. A closely trimmed print may touch an edge with the foot or a handle.
 _AT_ONCE = min(4, os.cpu_count() or 1)
 _FORMAT = "shape classifier", 1
 
@@ -62,7 +63,10 @@ class ShapeClassifier:
     def train(
         cls, images: Sequence[ImageLike], labels: Sequence[str], *, progress: Progress = silent
     ) -> "ShapeClassifier":
-        """Each image shows one upright object. One example of a class is enough."""
+        """Learn from photographs, each of one upright object, and their classes. One example of a class is enough.
+
+        >>> classifier = ShapeClassifier.train(["1.jpg", "2.jpg"], ["hydria", "pelike"])
+        """
         if len(images) != len(labels):
             raise CraquelureError(f"There are {len(images)} images, but {len(labels)} labels.")
         outcomes: list[tuple[np.ndarray, Path | None] | CraquelureError] = []
@@ -101,21 +105,28 @@ class ShapeClassifier:
         return replace(learnt, skipped=learnt.skipped | missing)
 
     def classify(self, image: ImageLike, strokes: np.ndarray | None = None) -> Classification:
-        """`strokes` correct the silhouette: see `find_silhouette`."""
+        """Name the shape of the upright object in a photograph. `strokes` correct the silhouette: see `find_silhouette`.
+
+        >>> print(classifier.classify("detail.jpg"))
+        pelike? Unsure: the object runs out of the picture, so it may not be whole.
+        """
         silhouette = find_silhouette(image, strokes)
         neighbours = self.nearest(shape_vector(silhouette), np.array(self.labels) != "")
         label, share = vote(neighbours)
-        if neighbours[0].distance > CLOSE or self._stands_apart(neighbours, label):
-            return Classification(label, "no example is close", neighbours, silhouette)
-        return Classification(label, "the nearest examples disagree" * (share < _AGREED), neighbours, silhouette)
+        doubt = ""
+        if share_cut_off(silhouette) > _CUT_OFF:
+            doubt = "the object runs out of the picture, so it may not be whole"
+        elif neighbours[0].distance > self._reach(neighbours, label):
+            doubt = "no example is close"
+        elif share < _AGREED:
+            doubt = "the nearest examples disagree"
+        return Classification(label, doubt, neighbours, silhouette)
 
-    def _stands_apart(self, neighbours: list[Neighbour], label: str) -> bool:
-        """Whether a well known class lies much closer together than this object lies to it."""
+    def _reach(self, neighbours: list[Neighbour], label: str) -> float:
+        """How far from its examples a class extends here: as far as they lie from their own fourth neighbours."""
         kin = np.array(self.labels) == label
-        if kin.sum() <= 2 * NEIGHBOURS:
-            return False
         usual = [self.nearest(self.vectors[one.number], kin)[-1].distance for one in neighbours if one.label == label]
-        return neighbours[0].distance > max(CLOSE / 2, _APART * float(np.mean(usual)))
+        return float(np.clip(np.mean(usual), _VERY_CLOSE, CLOSE))
 
     def nearest(self, vector: np.ndarray, eligible: np.ndarray) -> list[Neighbour]:
         distances = np.where(eligible, np.abs(self.vectors - vector).sum(axis=1), np.inf)
@@ -150,9 +161,7 @@ def vote(neighbours: Sequence[Neighbour]) -> tuple[str, float]:
 
 def _measured(source: ImageLike) -> tuple[np.ndarray, Path | None] | CraquelureError:
     try:
-        image = as_image(source)
-        return shape_vector(find_silhouette(image)), Path(source).absolute() if isinstance(
-            source, str | os.PathLike
-        ) else None
+        path = Path(source).absolute() if isinstance(source, str | os.PathLike) else None
+        return shape_vector(find_silhouette(source)), path
     except CraquelureError as error:
         return error

@@ -12,7 +12,7 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.io.catalogue import Catalogue
 from napari_craquelure.io.files import PathLike, check_destination, reading
 from napari_craquelure.io.images import read_image
-from napari_craquelure.io.tables import column_key, header_and_body, read_rows, write_rows
+from napari_craquelure.io.tables import column_key, file_named, header_and_body, read_rows, write_rows
 from napari_craquelure.io.volumes import read_mesh, read_volume
 from napari_craquelure.progress import Progress, silent
 from napari_craquelure.shapes.choices import YAxis
@@ -79,7 +79,7 @@ def _files(table: Catalogue, *names: str) -> list[Path]:
     column = table.column(*names)
     if empty := [row.line for row in table.rows if not row.cells[column]]:
         raise FileError(f"Line {empty[0]} of {table.path.name} names no {table.header[column]}.")
-    return [table.path.parent / row.cells[column].replace("\\", "/") for row in table.rows]
+    return [file_named(table.path, row.cells[column]) for row in table.rows]
 
 
 def _from_meshes(table: Catalogue, progress: Progress) -> ShapeModel:

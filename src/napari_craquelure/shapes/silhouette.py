@@ -11,40 +11,61 @@ from napari_craquelure.io.images import ImageLike, as_image
 
 OBJECT, BACKGROUND = 1, 2  # the labels of correcting strokes
 _COARSE, _FINE = 128, 288  # px on the longer side
+_BLUR = 0.6  # px: hides how sharp the photograph was, and how it was resized
 _SIDES = 0.02, 0.04, 0.07, 0.93, 0.96, 0.98  # of the width. A scanned plate may have a white edge.
+_EDGE = 2  # px
 _HANDLE = 0.22  # of the body's radius: the thickest
 _PLAIN = 9  # CIELAB units from the wall's colour
-_SMOOTH, _SMALLEST_OPENING = 2.5, 80  # CIELAB units among neighbours; px
+_SMOOTH = 1.8  # CIELAB units among neighbours
+_SMALLEST_OPENING = 80  # px
+_SOLID = 0.8  # of the part of the object that lies opposite a hole
 
 
 def find_silhouette(image: ImageLike, strokes: np.ndarray | None = None) -> np.ndarray:
     """A mask of the upright object in the middle, 288 px on its longer side.
 
     `strokes` cover the image at any resolution, with 1 on the object and 2 on the background.
+
+    >>> find_silhouette("vase.tif").shape
+    (288, 251)
     """
     image = as_image(image)
     fine = in_colour(preview(image, fitted(image.size, _FINE)))
-    size = fitted(fine.shape, _COARSE)
-    if min(size) < 12 or np.ptp(fine, axis=(0, 1)).max() < 8:
+    if min(fitted(fine.shape, _COARSE)) < 12 or np.ptp(fine, axis=(0, 1)).max() < 8:
         raise CraquelureError(f"{image.name or 'This image'} shows no object: it is blank, or a mere strip.")
-    lab = cv2.cvtColor(fine.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
+    # GrabCut is not quite symmetric, so a photograph and its mirror image are both cut with the lighter side left.
+    middle = fine.shape[1] // 2
+    across = np.s_[:, :: 1 if fine[:, :middle].sum() >= fine[:, -middle:].sum() else -1]
+    strokes = np.zeros((1, 1), int) if strokes is None else np.asarray(strokes)
+    mask = _cut_out(fine[across], strokes[across])[across]
+    if mask.mean() < 0.01:
+        raise CraquelureError(f"No object stands out in {image.name or 'this image'}. Mark it with a few strokes.")
+    return np.ascontiguousarray(mask)
+
+
+def share_cut_off(mask: np.ndarray) -> float:
+    """How much of a silhouette's width and height lies along the edges of its picture, summed over the four."""
+    width, height = mask.any(axis=0).sum(), mask.any(axis=1).sum()
+    ends = mask[:_EDGE].any(axis=0).sum() + mask[-_EDGE:].any(axis=0).sum()
+    sides = mask[:, :_EDGE].any(axis=1).sum() + mask[:, -_EDGE:].any(axis=1).sum()
+    return float(ends / width + sides / height)
+
+
+def _cut_out(pixels: np.ndarray, strokes: np.ndarray) -> np.ndarray:
+    size = fitted(pixels.shape, _COARSE)
+    lab = cv2.cvtColor(cv2.GaussianBlur(pixels.astype(np.float32) / 255, (0, 0), _BLUR), cv2.COLOR_RGB2Lab)
     difference = _from_the_wall(lab)
-    unlike, roughness = (
-        np.linalg.norm(difference, axis=2),
-        cv2.morphologyEx(lab[..., 0], cv2.MORPH_GRADIENT, np.ones((3, 3))),
-    )
+    unlike = np.linalg.norm(difference, axis=2)
+    roughness = cv2.morphologyEx(lab[..., 0], cv2.MORPH_GRADIENT, np.ones((3, 3)))
     level = 0.8 * cv2.threshold(unlike.astype(np.uint8), 0, 1, cv2.THRESH_OTSU)[0]
     wall = _bare_wall(unlike, roughness, level)
     # GrabCut models three channels. In a grey photograph, only its roughness tells a light figure from the wall.
     channels = 128 + 2 * difference[..., 0], 5 * np.linalg.norm(difference[..., 1:], axis=2), 25 * np.log1p(roughness)
     looks = np.dstack(channels).clip(0, 255).astype(np.uint8)
     first = _first_guess(shrink(unlike, size), _spread(wall, size) > 0.9, level)
-    rough = _spread(_grab_cut(shrink(looks, size), first, strokes, 3), fine.shape) > 0.5
+    rough = _spread(_grab_cut(shrink(looks, size), first, strokes, 3), pixels.shape) > 0.5
     mask = _grab_cut(looks, _second_guess(rough, wall, (unlike > level) & (roughness > 3 * _SMOOTH)), strokes, 1)
-    mask = _without_decoration(mask) & ~_stroked(strokes, BACKGROUND, mask.shape)
-    if mask.mean() < 0.01:
-        raise CraquelureError(f"No object stands out in {image.name or 'this image'}. Mark it with a few strokes.")
-    return mask
+    return _without_decoration(mask) & ~_stroked(strokes, BACKGROUND, mask.shape)
 
 
 def _from_the_wall(lab: np.ndarray) -> np.ndarray:
@@ -96,7 +117,7 @@ def _second_guess(mask: np.ndarray, wall: np.ndarray, bold: np.ndarray) -> np.nd
     return guess
 
 
-def _grab_cut(pixels: np.ndarray, guess: np.ndarray, strokes: np.ndarray | None, rounds: int) -> np.ndarray:
+def _grab_cut(pixels: np.ndarray, guess: np.ndarray, strokes: np.ndarray, rounds: int) -> np.ndarray:
     on_object = _stroked(strokes, OBJECT, guess.shape)
     guess[on_object], guess[_stroked(strokes, BACKGROUND, guess.shape)] = cv2.GC_FGD, cv2.GC_BGD
     if 20 < np.count_nonzero(guess & 1) < guess.size - 20:  # each side needs some pixels to learn its colours from
@@ -107,19 +128,29 @@ def _grab_cut(pixels: np.ndarray, guess: np.ndarray, strokes: np.ndarray | None,
 
 
 def _without_decoration(mask: np.ndarray) -> np.ndarray:
-    """Figures as light as the wall leave holes in the body. Behind the hole in a handle, there is only the handle."""
+    """Figures as light as the wall leave holes in the body.
+
+    Behind the hole in a handle there is only the handle, and opposite it another handle's hole, or nothing.
+    """
     whole = ndimage.binary_fill_holes(mask)
     holes, count = ndimage.label(whole & ~mask)
     depth = cv2.distanceTransform(np.pad(whole, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     numbers = np.arange(count + 1)
-    is_handle = (np.bincount(holes.ravel()) > _SMALLEST_OPENING / 2) & (
-        ndimage.minimum(depth, holes, numbers) < _HANDLE * depth.max()
-    )
+    is_handle = np.bincount(holes.ravel()) > _SMALLEST_OPENING / 2
+    is_handle &= ndimage.minimum(depth, holes, numbers) < _HANDLE * depth.max()
+    is_handle &= np.bincount(holes.ravel(), _reflected(mask).ravel()) < _SOLID * np.bincount(holes.ravel())
     return np.asarray(whole & ~(is_handle[holes] & (holes > 0)))
 
 
-def _stroked(strokes: np.ndarray | None, label: int, size: tuple[int, ...]) -> np.ndarray:
-    return _spread(np.equal([[0]] if strokes is None else strokes, label), size) > 0.2
+def _reflected(mask: np.ndarray) -> np.ndarray:
+    """In the object's own axis."""
+    mirrored, rows = mask[:, ::-1], mask.any(axis=1)
+    shift = np.median((mask.argmax(axis=1) - mirrored.argmax(axis=1))[rows]) if rows.any() else 0
+    return np.asarray(ndimage.shift(mirrored, (0, round(shift)), order=0))
+
+
+def _stroked(strokes: np.ndarray, label: int, size: tuple[int, ...]) -> np.ndarray:
+    return _spread(strokes == label, size) > 0.2
 
 
 def _spread(mask: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
