@@ -20,7 +20,7 @@ _HOLDS = 0.98  # of the trials, for 0.95 of new images, which are less like the 
 _LEAST_FACTOR = 1.73  # the radius that holds 0.95 of a round Gaussian, in root mean square spreads
 _USUAL_FACTOR = 5.0  # about what the calibration gives for outlines
 _LOST = 3.0  # times the median trial's error: such a fit went to the wrong place, which is the verdict's to find
-_STRAINED = 3.0  # times the median trial's strain
+_STRAINED = 2.5  # times the usual strain
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class Calibration:
                 ratios.append(np.linalg.norm(found.shape - shapes[number], axis=1) / found.spreads)
                 strains.append(found.strain)
         by_the_prior = len(prior.with_bends().modes)  # what a draw from it has, on average
-        return cls(_factors(np.array(ratios)), max(by_the_prior, _STRAINED * float(np.median(strains))))
+        return cls(_factors(np.array(ratios)), _STRAINED * max(by_the_prior, float(np.median(strains))))
 
 
 def _factors(ratios: np.ndarray) -> np.ndarray:
