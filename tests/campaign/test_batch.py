@@ -54,7 +54,7 @@ def test_one_bad_file_does_not_stop_the_rest_and_names_stay_text(campaign, tmp_p
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
     assert "=1+1 &amp;lt.tif" in page
     assert "=1+1 &lt" not in page
-    assert page.count('src="data:image/jpeg') == page.count("src=") == 4
+    assert page.count('src="data:image/jpeg') == page.count("src=") == 6
 
 
 def test_an_interrupted_run_resumes_and_a_changed_file_is_done_again(instant, campaign, tmp_path):
@@ -95,7 +95,7 @@ def test_a_second_painting_under_the_same_names_leaves_the_first_and_both_are_li
     assert names(cq.register_batch(pairs, out)) == ["xray_2_registered.tif"]
     assert (out / "xray_registered.tif").read_bytes() == first
     assert [row["output"] for row in summary(out)] == ["xray_2_registered.tif", "xray_registered.tif"]
-    assert (out / "report.html").read_text("utf-8").count("<img") == 4
+    assert (out / "report.html").read_text("utf-8").count("<img") == 6
 
 
 @pytest.mark.parametrize("name", ["xray_registered.tif", "xray_registered.json", "summary.csv", "report.html"])
@@ -108,6 +108,7 @@ def test_what_somebody_saved_under_one_of_our_names_stays(instant, pair_files, t
     (outcome,) = cq.register_batch(pairs, tmp_path, interpolation="linear")
     assert "weekend" in (tmp_path / name).read_text()
     assert cq.read_image(outcome.job.output).size == scenes.SIZE
+    assert ("Changed by somebody" in outcome.report.read_text("utf-8")) == (after_a_run and name.endswith(".tif"))
     assert outcome.job.output.name in outcome.report.read_text("utf-8")
 
 
@@ -155,7 +156,6 @@ def test_every_picture_in_the_folders_is_done_or_listed(instant, pair_files, tmp
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names")
-@pytest.mark.xfail(reason="The record does not yet take such names")
 def test_odd_names_stop_nothing(instant, pair_files, tmp_path):
     odd = [shutil.copy(pair_files[1], tmp_path / name) for name in (os.fsdecode(b"R\xf6ntgen.tif"), "a" * 250 + ".tif")]
     outcomes = cq.register_batch(cq.pairs_with(pair_files[0], [*odd, tmp_path / ("b" * 300)]), tmp_path / "out")

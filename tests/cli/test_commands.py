@@ -22,6 +22,23 @@ def test_register_then_apply(run):
     assert cq.read_image("back.tif").shape == (480, 600, 3)
 
 
+def test_drawings_a_scale_and_an_error_map(run):
+    drawings = "--within 0,0,500,0,500,400,0,400 --join 300,0,300,400"
+    status, printed = run(f"register visible.tif xray.tif -o out.tif {drawings} --pixel-size 0.2 --error-map e.tif")
+    assert status == 0
+    assert "0.2 mm a pixel, set by the user" in printed
+    bound = cq.read_image("e.tif")
+    assert (bound.size, bound.pixel_size_mm, cq.read_image("out.tif").pixel_size_mm) == (scenes.SIZE, 0.2, 0.2)
+    assert 0 < np.nanmin(bound) < np.nanmedian(bound) < 3
+    assert run("register visible.tif xray.tif -o out.tif --join 1,2,3")[0] == 2
+
+
+def test_the_sample_replaces_nobodys_file(run, tmp_path):
+    (tmp_path / "generated_xray.tif").write_text("retouched")
+    assert "generated_xray_2.tif" in run("sample .")[1]
+    assert (tmp_path / "generated_xray.tif").read_text() == "retouched"
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -30,6 +47,7 @@ def test_register_then_apply(run):
         ("visible.tif blank.tif -o out.tif", "blank is blank"),
         ("visible.tif xray.tif -o xray.tif", "one of the inputs"),
         ("visible.tif xray.tif -o out.doc", "must end in"),
+        (f"visible.tif xray.tif -o {'a' * 300}.tif", "Can't write"),
         ("visible.tif xray.tif -o nowhere/out.tif", "does not exist"),
         ("visible.tif xray.tif -o out.tif --record visible.tif", "one of the inputs"),
         ("visible.tif xray.tif -o out.tif --weights xray.tif", "as CraquelureNet weights"),

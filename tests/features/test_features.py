@@ -10,7 +10,7 @@ from napari_craquelure.features.symmetry import apply_symmetry, channel_order
 from napari_craquelure.features.weights import load_network
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.image import from_arrays
-from napari_craquelure.registration.views import View
+from napari_craquelure.registration.pose.views import View
 from tests import scenes
 
 

@@ -100,7 +100,6 @@ def test_a_calibration_is_a_scale_and_says_where_it_came_from(tmp_path, options,
         (Spacing(0.1, 0.1, "dpi", physical=False), None, None),
     ],
 )
-@pytest.mark.xfail(reason="The record does not yet hold stated spacings")
 def test_a_warped_image_has_only_a_scale_that_its_registration_bears_out(reference, moving, mm):
     first = cq.Image((np.zeros((20, 20)),)).with_spacing(reference)
     second = cq.Image((np.zeros((40, 40)),)).with_spacing(moving)

@@ -89,10 +89,17 @@ def test_ycbcr_becomes_rgb(path, compression, orientation):
 @pytest.mark.parametrize("is_ycbcr", [False, True])
 def test_jpeg_2000_tiles_as_vips_and_bio_formats_store_them(path, is_ycbcr):
     stored = np.asarray(PIL.Image.fromarray(RGB).convert("YCbCr" if is_ycbcr else "RGB"))
-    tile = imagecodecs.jpeg2k_encode(stored, codecformat="j2k" if is_ycbcr else "jp2", reversible=True)
+    tile = imagecodecs.jpeg2k_encode(stored, codecformat="j2k", reversible=True)
     layout = {"shape": RGB.shape, "dtype": RGB.dtype, "tile": (48, 64), "photometric": "rgb"}
-    tifffile.imwrite(path, iter([bytes(tile)]), compression=33004, **layout)
+    tifffile.imwrite(
+        path, iter([bytes(tile)]), compression=33004, software="" if is_ycbcr else "OME Bio-Formats", **layout
+    )
     assert np.abs(np.asarray(cq.read_image(path), int) - RGB).max() <= 3
+
+
+def test_bio_formats_counts_colours_as_imagej_images(path):
+    tifffile.imwrite(path, RGB, description="ImageJ=\nimages=3\nchannels=3\n", metadata=None, compression="zlib")
+    assert np.array_equal(cq.read_image(path), RGB)
 
 
 @pytest.mark.parametrize("bits", [10, 12, 14])

@@ -69,6 +69,16 @@ def test_a_jump_is_sharp_and_a_gap_has_no_data(degrees, jump, gap):
     assert np.array_equal(drawn, source[tuple(np.nan_to_num(places).astype(int).T)].T * np.isfinite(places[..., 0]))
 
 
+@pytest.mark.parametrize("period", [8, 16, 23])
+def test_a_wobble_between_the_knots_is_followed(period):
+    def to_source(points):
+        return points + 3 + 2 * np.sin(2 * np.pi * (points[..., :1] + 0.5) / period) * [0, 1]
+
+    ramp = np.indices((100, 130), np.float32)[1]
+    drawn = np.asarray(resample(cq.Image((ramp,)), to_source, [SIZE], "linear"))
+    assert drawn == pytest.approx(to_source(GRID)[..., 1], abs=0.1)
+
+
 def piece(number, pixels, corner, **facts):
     return Piece(number, cq.Image((pixels,), **facts), lambda at: at - corner, Box.of(SIZE))
 

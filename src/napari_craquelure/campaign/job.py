@@ -4,30 +4,23 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
-import imagecodecs
-import numpy as np
-
+from napari_craquelure.campaign.pictures import draw_pictures, store_pictures, stored_pictures
 from napari_craquelure.errors import Cancelled, CraquelureError, FileError
 from napari_craquelure.geometry.choices import Resolution
-from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.pyramid import with_overviews
-from napari_craquelure.io.files import checksum_as_read, is_unchanged, writing
+from napari_craquelure.imaging.scale import describe
+from napari_craquelure.io.files import checksum_as_read, is_unchanged
 from napari_craquelure.io.folders import REGISTERED
 from napari_craquelure.io.images import read_image, write_image
-from napari_craquelure.io.outputs import RECEIPTS, claim
+from napari_craquelure.io.outputs import claim
 from napari_craquelure.progress import Progress, part
 from napari_craquelure.registration.automatic import Registrar
 from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.quality import Quality
 from napari_craquelure.registration.record import load_registration, save_registration
-from napari_craquelure.registration.result import Registration
 from napari_craquelure.registration.warping import warp
 from napari_craquelure.render.choices import Interpolation
-from napari_craquelure.render.overlays import checkerboard, red_cyan
-from napari_craquelure.render.resample import with_levels
-
-_OVERLAYS = {"checkerboard": checkerboard, "red-cyan": red_cyan}
 
 
 @dataclass(frozen=True)
@@ -51,7 +44,9 @@ class Outcome:
     quality: Quality | None = None
     failure: str = ""
     resumed: bool = False  # an earlier run had done it
-    pictures: tuple[bytes, ...] = ()  # overlays, as JPEG
+    pictures: tuple[bytes, ...] = ()  # two overlays and the error bound, as JPEG
+    scale: str = ""  # the size of a reference pixel, and where that came from
+    note: str = ""  # for a result that is not this run's
     report: Path | None = None  # the batch's page
 
     @property
@@ -60,7 +55,7 @@ class Outcome:
 
     @property
     def remarks(self) -> str:
-        return " ".join(self.quality.reasons) if self.quality else self.failure
+        return " ".join([self.note, *self.quality.reasons]).strip() if self.quality else self.failure
 
 
 def earlier_outcome(output: Path) -> Outcome:
@@ -68,7 +63,9 @@ def earlier_outcome(output: Path) -> Outcome:
     result = load_registration(output.with_suffix(".json"))
     reference, moving = ((*image.files, Path(image.name))[0] for image in (result.reference, result.moving))
     job = Job(reference, moving, output, result.options)
-    return Outcome(job, result.quality, resumed=True, pictures=_stored_pictures(output))
+    return Outcome(
+        job, result.quality, resumed=True, pictures=stored_pictures(output), scale=describe(result.pixel_size)
+    )
 
 
 @dataclass(frozen=True)
@@ -126,11 +123,9 @@ def _run(job: Job, reference: _Reference, progress: Progress) -> Outcome:
         warped = warp(moving, result, resolution=job.resolution, interpolation=job.interpolation)
         write_image(image, warped, progress=part(progress, 0.6, 1))
         save_registration(record, result)
-        pictures = _pictures(reference.overviews, moving, result)
-    for path, picture in zip(_picture_paths(job.output), pictures, strict=True):
-        with writing(path) as draft:
-            draft.write_bytes(picture)
-    return Outcome(job, result.quality, pictures=pictures)
+        pictures = draw_pictures(reference.overviews, moving, result)
+    store_pictures(job.output, pictures)
+    return Outcome(job, result.quality, pictures=pictures, scale=describe(result.pixel_size))
 
 
 def _read(path: Path) -> tuple[Image, str]:
@@ -140,20 +135,3 @@ def _read(path: Path) -> tuple[Image, str]:
     if digest is None:
         raise FileError(f"{path.name} changed while it was being read. Run the batch again.")
     return image, digest
-
-
-def _pictures(reference: Image, moving: Image, result: Registration) -> tuple[bytes, ...]:
-    warped = warp(moving, result)
-    smallest = np.asarray(warped.levels[-1][..., :4] if warped.is_cube else warped.levels[-1])
-    beside = with_levels(reference, [reference.size, (smallest.shape[0], smallest.shape[1])]).levels[-1]
-    pair = derive(reference, [beside]), derive(warped, [smallest])
-    return tuple(bytes(imagecodecs.jpeg8_encode(np.asarray(overlay(*pair)), 80)) for overlay in _OVERLAYS.values())
-
-
-def _picture_paths(output: Path) -> list[Path]:
-    """They are kept for later reports, when the originals may be out of reach."""
-    return [output.parent / RECEIPTS / f"{output.stem}.{name}" for name in _OVERLAYS]
-
-
-def _stored_pictures(output: Path) -> tuple[bytes, ...]:
-    return tuple(path.read_bytes() for path in _picture_paths(output) if path.is_file())

@@ -3,17 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from napari_craquelure.campaign.job import Outcome, earlier_outcome
 from napari_craquelure.errors import FileError
 from napari_craquelure.io.folders import REGISTERED
-from napari_craquelure.io.outputs import claim
+from napari_craquelure.io.outputs import claim, was_edited
 from napari_craquelure.io.pages import write_page
 from napari_craquelure.io.tables import write_rows
 
 _FIGURES = "median_error_px", "p95_error_px", "median_error_mm", "p95_error_mm", "coverage"
-_HEADER = "reference", "moving", "output", "verdict", *_FIGURES, "remarks"
+_EDITED = "Changed by somebody since an earlier run. The verdict and the pictures are of the image as it was."
+_BOUNDS = "median_bound_px", "p95_bound_px"
+_HEADER = "reference", "moving", "output", "verdict", *_FIGURES, "remarks", *_BOUNDS, "scale"
 
 
 def write_reports(
@@ -21,17 +24,16 @@ def write_reports(
 ) -> Path:
     """List this run's outcomes, the folder's earlier results, and what was skipped. Gives the page's path."""
     earlier = list(_earlier(folder, {outcome.job.output for outcome in outcomes if outcome.quality}))
-    listed = {outcome.job.output for outcome in [*outcomes, *earlier] if outcome.quality}
+    everything = [*outcomes, *earlier]
+    listed = {outcome.job.output for outcome in everything if outcome.quality}
     skipped = {path: why for path, why in skipped.items() if path.resolve() not in listed}
-    rows = [_row(outcome) for outcome in outcomes]
-    rows += [_row(outcome, "From an earlier run. ") for outcome in earlier]
-    rows += [["", str(path), "", "skipped", *[""] * len(_FIGURES), why] for path, why in skipped.items()]
+    rows = list(map(_row, everything))
+    rows += [{"moving": str(path), "verdict": "skipped", "remarks": why} for path, why in skipped.items()]
     # Each is made from the whole folder, so a later one loses nothing.
     reports = claim(folder, ["summary.csv", "report.html"], ["batch"], inputs)
     with reports.writing() as (table, page):
-        write_rows(table, [_HEADER, *rows])
-        values = {"outcomes": [*outcomes, *earlier], "earlier": earlier, "skipped": skipped, "tally": tally(outcomes)}
-        write_page(page, "report.html", **values)
+        write_rows(table, [_HEADER, *([row.get(name, "") for name in _HEADER] for row in rows)])
+        write_page(page, "report.html", outcomes=everything, skipped=skipped, tally=tally(everything))
     return reports.paths[1]
 
 
@@ -43,12 +45,18 @@ def tally(outcomes: Sequence[Outcome]) -> str:
 def _earlier(folder: Path, own: set[Path]) -> Iterator[Outcome]:
     for output in sorted(set(folder.glob(f"*{REGISTERED}.tif")) - own):
         with suppress(FileError):  # with no record, it is not a batch's
-            yield earlier_outcome(output)
+            outcome = earlier_outcome(output)
+            yield replace(outcome, note=_EDITED if was_edited(output) else "From an earlier run.")
 
 
-def _row(outcome: Outcome, preface: str = "") -> list[object]:
-    job = outcome.job
-    figures = [getattr(outcome.quality, name, None) for name in _FIGURES]
-    rounded = ["" if figure is None else round(figure, 4) for figure in figures]
-    output = job.output.name if outcome.quality else ""
-    return [str(job.reference), str(job.moving), output, outcome.verdict, *rounded, preface + outcome.remarks]
+def _row(outcome: Outcome) -> dict[str, object]:
+    figures = {name: getattr(outcome.quality, name, None) for name in (*_FIGURES, *_BOUNDS)}
+    return {
+        "reference": str(outcome.job.reference),
+        "moving": str(outcome.job.moving),
+        "output": outcome.job.output.name if outcome.quality else "",
+        "verdict": outcome.verdict,
+        "remarks": outcome.remarks,
+        "scale": outcome.scale,
+        **{name: round(figure, 4) for name, figure in figures.items() if figure is not None},
+    }

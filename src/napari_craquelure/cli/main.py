@@ -28,7 +28,11 @@ app.command(rich_help_panel="Study tools")(colour.colour)
 @app.callback()
 def _settings(
     device: Annotated[Device | None, typer.Option(help="Where networks run, for any command.")] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Say what each stage finds.")] = False,
 ) -> None:
+    if verbose:
+        logging.basicConfig(format="%(name)s: %(message)s")
+        logging.getLogger("napari_craquelure").setLevel(logging.DEBUG)
     if device:
         use_device(device)
 

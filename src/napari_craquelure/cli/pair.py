@@ -17,6 +17,7 @@ from napari_craquelure.cli.conventions import (
     with_options,
     working,
 )
+from napari_craquelure.imaging.scale import describe
 from napari_craquelure.io.files import check_destination
 from napari_craquelure.io.outputs import claim
 from napari_craquelure.io.suffixes import check_output
@@ -37,28 +38,67 @@ def register(
     reference_mask: Mask = None,
     moving_mask: Mask = None,
     landmarks: Annotated[Path | None, typer.Option(help="Rough landmarks to start from, as BigWarp's CSV.")] = None,
+    pins: Annotated[Path | None, typer.Option(help="Pairs that the result must obey, as BigWarp's CSV.")] = None,
+    join: Annotated[
+        list[str] | None, typer.Option(metavar="X,Y,X,Y", help="A join between planks, in the reference. Repeatable.")
+    ] = None,
+    within: Annotated[
+        str | None, typer.Option(metavar="X,Y,X,Y,X,Y", help="Use only what is inside this outline in the reference.")
+    ] = None,
+    error_map: Annotated[Path | None, typer.Option(help="Also write the error bound, in reference pixels.")] = None,
     pixel_size: PixelSize = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Register one image to another, write the result, and say how far it can be trusted."""
-    inputs = [path for path in (reference, moving, reference_mask, moving_mask, landmarks, options.weights) if path]
+    named = reference, moving, reference_mask, moving_mask, landmarks, pins, options.weights
+    inputs = [path for path in named if path]
     check_output(output, inputs)
     if record:
         check_destination(record, inputs, (".json",))
+    if error_map:
+        check_destination(error_map, inputs, (".tif", ".tiff"))
+        if error_map.resolve() == output.resolve():
+            raise typer.BadParameter("The image and its error map need different names.")
+    joins = [_points(text, "--join") for text in join or []]
+    outline = _points(within, "--within") if within else None
     with working(scheduler) as progress:
         progress(0, "Reading the images")
         first = cq.read_image(reference)
         second = cq.read_image(moving)
         if pixel_size is not None:
             first = first.with_scale(pixel_size)
-        clicks = cq.read_landmarks(landmarks) if landmarks else None
-        masks = {"reference_mask": reference_mask, "moving_mask": moving_mask}
-        result = cq.register(first, second, options, **masks, landmarks=clicks, progress=part(progress, 0, 0.6))
+        result = cq.register(
+            first,
+            second,
+            options,
+            reference_mask=reference_mask,
+            moving_mask=moving_mask,
+            within=outline,
+            landmarks=cq.read_landmarks(landmarks) if landmarks else None,
+            joins=joins,
+            pins=cq.read_landmarks(pins) if pins else None,
+            progress=part(progress, 0, 0.6),
+        )
         warped = cq.warp(second, result, resolution=resolution, interpolation=interpolation)
         cq.write_image(output, warped, compress=compress, progress=part(progress, 0.6, 1))
         if record:
             cq.save_registration(record, result)
+        if error_map:
+            from napari_craquelure.registration.warping import error_image  # slow to import
+
+            cq.write_image(error_map, error_image(result), compress=True)
     print(result.quality)
+    if scale := describe(result.pixel_size):
+        print(f"The reference has {scale}.")
+
+
+def _points(text: str, flag: str) -> list[tuple[float, float]]:
+    """From x, y, x, y and so on, to (row, column)."""
+    try:
+        numbers = [float(number) for number in text.split(",")]
+        return list(zip(numbers[1::2], numbers[::2], strict=True))
+    except ValueError as error:
+        raise typer.BadParameter("Give x and y of each point, split by commas.", param_hint=flag) from error
 
 
 def apply(

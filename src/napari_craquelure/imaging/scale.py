@@ -48,11 +48,16 @@ class Measured(Protocol):
     def stated_spacing(self) -> Spacing | None: ...
 
 
+def describe(scale: Spacing | None) -> str:
+    """For users, as "0.05 mm a pixel, from the DICOM header". Empty if there is no scale."""
+    return f"{scale.mm:.4g} mm a pixel, {scale.source}" if scale else ""
+
+
 def spacing_of(image: Measured) -> Spacing | None:
     """The image's scale if it has one, or else what its file stated."""
     if image.pixel_size_mm:
-        return Spacing(image.pixel_size_mm, image.pixel_size_mm, getattr(image, "scale_source", "") or BY_THE_USER)
-    return getattr(image, "stated_spacing", None)
+        return Spacing(image.pixel_size_mm, image.pixel_size_mm, image.scale_source or BY_THE_USER)
+    return image.stated_spacing
 
 
 def agreed_spacing(reference: Spacing | None, moving: Spacing | None, zoom: float) -> Spacing | None:

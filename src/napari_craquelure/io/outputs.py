@@ -104,6 +104,13 @@ def claim(
     return next(filter(Outputs.are_replaceable, choices))
 
 
+def was_edited(path: Path) -> bool:
+    """Whether a file that we made has been changed. Only one that is newer than its receipt is read."""
+    receipt = _receipt(path)
+    is_newer = bool(receipt) and path.stat().st_mtime_ns >= _receipt_path(path).stat().st_mtime_ns
+    return is_newer and _digest(path) not in (receipt.get("sha256"), receipt.get("earlier"))
+
+
 def _numbered(name: str, number: int, ending: str) -> str:
     path = Path(name)
     return name if number == 1 else f"{path.stem.removesuffix(ending)}_{number}{ending}{path.suffix}"

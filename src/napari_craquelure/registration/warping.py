@@ -8,10 +8,13 @@ import numpy as np
 from napari_craquelure.errors import RegistrationError
 from napari_craquelure.geometry.choices import Resolution
 from napari_craquelure.geometry.transform import affine, project, scaling
+from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.image import Image, Shape
+from napari_craquelure.imaging.lazy import mapped
 from napari_craquelure.imaging.pyramid import level_sizes
 from napari_craquelure.imaging.scale import Spacing, agreed_spacing, spacing_of
 from napari_craquelure.io.images import ImageLike, as_image
+from napari_craquelure.registration.maps import quality_maps
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.render.choices import Interpolation
 from napari_craquelure.render.resample import resample
@@ -49,7 +52,7 @@ def warp(
             f"{image.name or 'This image'} has {image.size[1]} x {image.size[0]} pixels, "
             f"but the registration is for an image of {source.size[1]} x {source.size[0]}."
         )
-    to_source = result.moving_to_reference if inverse else result.reference_to_moving
+    to_source = result.moving_to_reference if inverse else result.transform.seen_at
     size, to_target = (target.size, np.eye(3)) if inverse else output_grid(result, resolution)
     step = float(to_target[0, 0])
     warped = resample(
@@ -66,6 +69,20 @@ def warp(
         offset=(round(float(top), 6), round(float(left), 6)),
         sources=tuple(dict.fromkeys(image.sources + result.sources)),
     )
+
+
+def error_image(result: Registration) -> Image:
+    """The error bound, in reference pixels, as a lazy image on the reference's grid. It is NaN off the painting."""
+    maps = quality_maps(result)
+    cells = Image((maps.bound.astype(np.float32),), "error bound", sources=result.sources)
+    sizes = level_sizes(result.reference.size)
+    drawn = resample(cells, lambda points: (points - maps.origin) / maps.spacing, sizes, "linear", overhang=1)
+    return derive(drawn, [mapped(level, _nan_for_zero) for level in drawn.levels]).with_spacing(result.pixel_size)
+
+
+def _nan_for_zero(bounds: np.ndarray) -> np.ndarray:
+    """Beyond the overlap, 0 would claim a perfect alignment."""
+    return np.where(bounds > 0, bounds, np.float32(np.nan))
 
 
 def _spacing(image: Image, result: Registration, inverse: bool) -> Spacing | None:

@@ -29,6 +29,8 @@ from napari_craquelure.render.positions import TilePositions
 
 _FILTER_REACH = 5  # px
 _LARGEST_WINDOW = 4096  # px a side that one tile reads at once
+_CURVATURE_PROBES = 100
+_PROBE_SPAN = 3  # px: well under half the period of any wobble
 _LARGEST_BEND = 0.4  # px of the output between knots. Interpolating a bend errs by an eighth of it.
 
 
@@ -124,22 +126,35 @@ class _Sampler:
         return self._mask
 
     def _positions(self, box: Box) -> TilePositions:
-        spacing = 16 if max(self.size) > 2048 else 8
         extent = Box.of(self.image.size).corners[[0, 2]] + [[-self.overhang], [self.overhang]]
-        return TilePositions(self._sources, box, spacing, _LARGEST_BEND * self._step, extent)
+        return TilePositions(self._sources, box, self._knot_spacing, _LARGEST_BEND * self._step, extent)
 
     def _sources(self, points: np.ndarray) -> np.ndarray:
         return self.to_source(rescaled(points, self.size, self.full_size))
 
     @cached_property
+    def _probes(self) -> np.ndarray:
+        """Points all over this level, those that lie nearest to the source's middle first."""
+        points = Box.of(self.size).lattice(max(self.size) / 32).reshape(-1, 2)
+        return points[np.argsort(np.linalg.norm(self._sources(points) - Box.of(self.image.size).centre, axis=1))]
+
+    @cached_property
+    def _knot_spacing(self) -> int:
+        """As wide as the map's usual curvature allows. A scanner's wobble could hide between knots that are wider."""
+        probes = self._probes[:_CURVATURE_PROBES, None]
+        probes = probes + np.random.default_rng(0).uniform(0, 16, probes.shape)  # out of step with any wobble
+        steps = _PROBE_SPAN * np.eye(2)
+        bends = np.abs(self._sources(probes + steps) + self._sources(probes - steps) - 2 * self._sources(probes))
+        curvature = np.percentile(np.nan_to_num(bends.max(axis=(1, 2))), 75) / _PROBE_SPAN**2
+        spacings = (16, 8, 4) if max(self.size) > 2048 else (8, 4)
+        return next((spacing for spacing in spacings if curvature * spacing**2 <= _LARGEST_BEND * self._step), 2)
+
+    @cached_property
     def _step(self) -> float:
         """Source pixels for each pixel of this level, near the source's middle."""
-        probes = Box.of(self.size).lattice(max(self.size) / 32).reshape(-1, 2)
-        here, down, across = (self._sources(probes + offset) for offset in ([0, 0], [1, 0], [0, 1]))
-        (a, b), (c, d) = (down - here).T, (across - here).T
-        areas = np.abs(a * d - b * c)[np.argsort(np.linalg.norm(here - Box.of(self.image.size).centre, axis=1))]
-        central = areas[areas > 0][:9]  # several, as one may straddle a jump or a gap
-        return float(np.sqrt(np.median(central))) if len(central) else 1.0
+        probes = self._probes[:9, None]  # several, as one may straddle a jump or a gap
+        areas = np.abs(np.linalg.det(np.nan_to_num(self._sources(probes + np.eye(2)) - self._sources(probes))))
+        return float(np.sqrt(np.median(areas[areas > 0]))) if areas.any() else 1.0
 
     @cached_property
     def _source(self) -> tuple[Pixels, int, int]:

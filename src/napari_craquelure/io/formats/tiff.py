@@ -48,13 +48,12 @@ def read(path: Path) -> Image:
         full = levels[0]
         page = full.page
         check_colour_model(page, full.depth)
-        at_once = full.depth * page.nbytes / page.samplesperpixel <= conventions.READ_AT_ONCE_BYTES / (
-            4 if levels[1:] else 1
-        )
+        stored_bytes = full.depth * page.nbytes / page.samplesperpixel
+        at_once = stored_bytes <= conventions.READ_AT_ONCE_BYTES / (4 if levels[1:] else 1)
         image = as_shown([_pixels(level, at_once) for level in levels], page)
-        if masks := [segmented_pixels([mask], mask.shape) for mask in mask_pages(file, full.pages[-1].aspage())]:
-            stored = Image(tuple(mapped(mask, lambda values: values != 0) for mask in masks))
-            image = replace(image, has_data=Image(nearest_levels(stored, [level.size for level in levels])))
+        if masks := [_mask(mask, at_once) for mask in mask_pages(file, full.pages[-1].aspage())]:
+            sizes = [level.size for level in levels]
+            image = replace(image, has_data=Image(nearest_levels(Image(tuple(masks)), sizes)))
 
         ome = _ome_pixels(file)
         image = replace(
@@ -106,6 +105,10 @@ def _pixels(level: Level, at_once: bool) -> Pixels:
         dtype = np.dtype(page.parent.byteorder + series.dtype.char)
         return raw_pixels(_path_of(page), series.dataoffset, dtype, shape, "YXB" if is_interleaved else "BYX")
     return segmented_pixels(pages, shape)
+
+
+def _mask(page: TiffPage, at_once: bool) -> Pixels:
+    return mapped(page.asarray() if at_once else segmented_pixels([page], page.shape), lambda values: values != 0)
 
 
 def _from_ycbcr(page: TiffPage) -> np.ndarray:

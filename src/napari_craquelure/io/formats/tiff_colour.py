@@ -117,9 +117,9 @@ def _conversion(page: TiffPage, is_cube: bool) -> Callable[[np.ndarray], np.ndar
 
 
 def _decodes_to_ycbcr(page: TiffPage) -> bool:
-    """As vips and Aperio store JPEG 2000 tiles."""
+    """As vips and Aperio store JPEG 2000 tiles. Bio-Formats stores RGB under the same numbers."""
     is_declared = page.compression in (JPEG_2000 if page.photometric == PHOTOMETRIC.YCBCR else _JPEG_2000_OF_YCBCR)
-    if not is_declared or page.shaped[-1] < 3:
+    if not is_declared or "Bio-Formats" in page.software or page.shaped[-1] < 3:
         return False
     page.parent.filehandle.seek(max(page.dataoffsets))
     return says_nothing_of_colour(page.parent.filehandle.read(256))

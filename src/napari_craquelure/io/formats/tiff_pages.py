@@ -45,7 +45,7 @@ class Level:
 
 def picture_levels(file: tifffile.TiffFile) -> list[Level]:
     """Largest first. A file that holds anything else of substance is refused."""
-    candidates = [level for series in file.series for level in series.levels if not _is_mask(level.keyframe)]
+    candidates = [level for series in _series(file) for level in series.levels if not _is_mask(level.keyframe)]
     if not candidates:
         raise ValueError("it holds only a mask")
     main = max(candidates, key=lambda series: (not series.keyframe.is_reduced, _area(series)))
@@ -68,6 +68,14 @@ def mask_pages(file: tifffile.TiffFile, picture: TiffPage) -> list[TiffPage]:
     under = [page.aspage() for parent in (picture, *trailing) for page in parent.pages or []]
     masks = sorted(filter(_is_mask, trailing + under), key=lambda page: -page.size)
     return masks if masks and masks[0].shape == (picture.imagelength, picture.imagewidth) else []
+
+
+def _series(file: tifffile.TiffFile) -> list[TiffPageSeries]:
+    first = file.pages.first
+    # Bio-Formats describes one colour page to ImageJ as three images.
+    if (file.imagej_metadata or {}).get("channels") == first.samplesperpixel > 1 and len(file.pages) == 1:
+        return [TiffPageSeries([first], first.shape, first.dtype, first.axes, kind="generic")]
+    return list(file.series)
 
 
 def _check_axes(level: Level) -> None:
