@@ -16,6 +16,17 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+      - name: Add this repository's links, under the names that napari hub looks for
+        run: |
+          home="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+          cat >> pyproject.toml <<END
+
+          [project.urls]
+          "Source Code" = "$home"
+          "Bug Tracker" = "$home/issues"
+          "User Support" = "$home/issues"
+          "Documentation" = "$home#manual"
+          END
       - run: pipx run build
       - name: Check that the tag is the package's version
         run: test -f "dist/napari_craquelure-${GITHUB_REF_NAME#v}.tar.gz"
