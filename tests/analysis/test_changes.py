@@ -108,7 +108,8 @@ def test_the_error_bound_keeps_misalignment_from_being_a_change(monkeypatch):
     monkeypatch.setattr(cq.Registration, "error_bound", lambda _, points: np.full(np.shape(points)[:-1], 6.0))
     assert [one.centre for one in cq.analysis.changes(*pair, result).regions] == [pytest.approx((120, 500), abs=2)]
     monkeypatch.setattr(cq.Registration, "error_bound", lambda _, points: np.full(np.shape(points)[:-1], 40.0))
-    assert "Only 0 %" in cq.analysis.changes(*pair, result).summary
+    with pytest.raises(cq.CraquelureError, match="too unsure"):
+        cq.analysis.changes(*pair, result)
 
 
 def test_a_registration_of_other_images_is_refused():

@@ -153,15 +153,15 @@ def _error_bounds(results: list[Registration], size: Shape) -> np.ndarray:
 
 def _draw_map(comparison: Comparison, level: int, box: Box) -> np.ndarray:
     found = comparison.at(level, box)
-    return found.change * np.float32(comparison.after.span) * (found.significance >= OUTLINED)
+    return found.change * np.float32(comparison.after.span) * ((found.significance >= OUTLINED) & ~found.glare)
 
 
 def _draw_picture(comparison: Comparison, level: int, box: Box) -> np.ndarray:
     found = comparison.at(level, box)
     pale = np.uint8(_PALEST[0] + (_PALEST[1] - _PALEST[0]) * or_zero(found.grey).clip(0, 1))
-    kinds = np.uint8(found.change > 0) + 2 * np.uint8(np.isnan(found.grey))
-    tints = np.take(np.uint8([_DARKER, _LIGHTER, _UNCOMPARED]), np.minimum(kinds, 2), axis=0)
-    opacity = ((found.significance - OUTLINED) / CERTAIN).clip(0, 1) + np.isnan(found.grey)
+    uncompared = np.isnan(found.grey) | found.glare
+    tints = np.take(np.uint8([_DARKER, _LIGHTER, _UNCOMPARED]), np.where(uncompared, 2, found.change > 0), axis=0)
+    opacity = np.maximum(((found.significance - OUTLINED) / CERTAIN).clip(0, 1), uncompared)
     return cv2.blendLinear(cv2.cvtColor(pale, cv2.COLOR_GRAY2RGB), tints, 1 - opacity, opacity)
 
 

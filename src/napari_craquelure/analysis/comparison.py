@@ -8,7 +8,8 @@ import numpy as np
 
 from napari_craquelure.analysis.filters import TINY, blur_known, or_zero, reach, robust_spread, snapped, stretched
 from napari_craquelure.analysis.matching import Lighting, matching_blurs, opponents
-from napari_craquelure.analysis.planes import Planes, sample_boxes
+from napari_craquelure.analysis.planes import FEWEST_SHARED, Planes, sample_boxes
+from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.tiles import Box
 
 LARGEST_BOUND = 16  # px: where the alignment is less sure than this, nothing is compared
@@ -18,6 +19,7 @@ _LEAST_NOISE = 0.002  # of the tonal range
 _NOISE_CELL = 8  # px
 _NOISE_CELLS = 5  # a side of the square whose median is the local noise
 _SURROUNDINGS = 24  # px to each side: no less than the other reaches
+_EDGE = 3  # px
 _STRONG = 0.8  # the quantile above which a contrast is strong
 _LEAST_TONE_ERROR = 0.05  # of a contrast that both photographs have: no two cameras render it quite alike
 _CLIPPED = 0.98  # of white, in every colour
@@ -30,7 +32,7 @@ class Difference(NamedTuple):
     change: np.ndarray  # the distance between the colours, in tonal ranges; negative if it is darker after
     significance: np.ndarray  # of what misalignment can't explain, in standard deviations of the noise
     slope: np.ndarray  # how fast the change itself varies, over the width of the smoothing
-    glare: np.ndarray  # of bool: the lighter photograph is burnt out
+    glare: np.ndarray  # of bool: either photograph is burnt out, there or close by
     grey: np.ndarray  # the later photograph, NaN where nothing could be compared
 
     def part(self, box: Box) -> "Difference":
@@ -43,7 +45,13 @@ class Comparison:
         self.before = before
         self.after = after
         self._bounds = np.float32(np.nan_to_num(bounds, nan=np.inf).clip(max=2 * LARGEST_BOUND))
-        self._lighting = Lighting.fit(*self._read(before.coarsest, before.box(before.coarsest)))
+        top = before.coarsest
+        overviews = self._read(top, before.box(top))
+        is_unsure = stretched(self._bounds, before.box(top), before.sizes[top]) > LARGEST_BOUND
+        if np.isfinite(sum(overviews)[~is_unsure]).mean(axis=1).sum() < FEWEST_SHARED:
+            raise CraquelureError("The alignment is too unsure for these photographs to be compared. Improve it first.")
+        overviews[1][is_unsure] = np.nan
+        self._lighting = Lighting.fit(*overviews)
         self._blurs = matching_blurs(before, after)
         self._noises = [self._usual_noise(level) for level in range(len(before.sizes))]
 
@@ -56,7 +64,7 @@ class Comparison:
         return float(np.isfinite(self.at(top, self.before.box(top)).grey).mean())
 
     def at(self, level: int, box: Box) -> Difference:
-        margin = reach(self.sigma(level)) + _SURROUNDINGS + 1
+        margin = reach(self.sigma(level)) + _SURROUNDINGS + _EDGE
         window = snapped(box.grown(margin), _NOISE_CELL)
         old, new, glare = self._matched(level, window)
         bounds = self._bounds_in(level, window)
@@ -73,7 +81,9 @@ class Comparison:
         change = np.copysign(_length(difference), difference[..., 0]) * compared
         slopes = [cv2.Sobel(difference, -1, *order, scale=self.sigma(level) / 8) for order in ((1, 0), (0, 1))]
         slope = np.hypot(*(_length(one.reshape(difference.shape)) for one in slopes))
-        return Difference(change, significance, slope, glare, grey).part(box.relative_to(window))
+        return Difference(change, significance, slope, _grown(glare, reach(self.sigma(level))), grey).part(
+            box.relative_to(window)
+        )
 
     def _read(self, level: int, box: Box) -> tuple[np.ndarray, np.ndarray]:
         """In colour only if both are."""
@@ -82,7 +92,7 @@ class Comparison:
         return self.before.grey(level, box)[..., None], self.after.grey(level, box)[..., None]
 
     def _matched(self, level: int, box: Box) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Both photographs in opponent colours, and where the lighter one is burnt out."""
+        """Both photographs in opponent colours, and where either is burnt out."""
         before, after = self._read(level, box)
         relit = self._lighting.relit(before, box, self.before.sizes[level])
         old, new = (
@@ -143,7 +153,8 @@ def _shared_contrast(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     for colours in (old, new):
         share = _per_colour(cv2.blur(np.float32(np.isfinite(colours[..., 0])), square) + TINY, colours)
         contrasts.append(_length(colours - cv2.blur(or_zero(colours), square).reshape(colours.shape) / share))
-    return or_zero(np.minimum(*contrasts))
+    # Half way up an edge, a pixel has the mean colour of its surroundings.
+    return cv2.dilate(or_zero(np.minimum(*contrasts)), np.ones((2 * _EDGE + 1,) * 2, np.uint8))
 
 
 def _local_noise(difference: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from napari_craquelure.io.images import ImageLike, as_image
 from napari_craquelure.render.resample import with_levels
 
 _OUTLYING_PERCENT = 0.05  # at each end of the tonal range, such as dead pixels
-_FEWEST_SHARED = 32 * 32  # px of the overview
+FEWEST_SHARED = 32 * 32  # px of the overview
 _BLOCK = 2048  # px a side that are read at once
 
 
@@ -106,7 +106,7 @@ def aligned_planes(first: ImageLike, second: ImageLike) -> tuple[Planes, Planes]
         )
     pair = Planes(one), Planes(other)
     top = pair[0].coarsest
-    if np.isfinite(sum(planes.grey(top, planes.box(top)) for planes in pair)).sum() < _FEWEST_SHARED:
+    if np.isfinite(sum(planes.grey(top, planes.box(top)) for planes in pair)).sum() < FEWEST_SHARED:
         raise CraquelureError(f"{one.name or 'One image'} and {other.name or 'the other'} hardly overlap.")
     return pair
 

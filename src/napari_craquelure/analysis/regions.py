@@ -21,6 +21,7 @@ MOST_REGIONS = 1000
 OUTLINED = 3.0  # standard deviations: a region reaches as far as its change is this significant
 CERTAIN = 6.0  # and it must be this significant somewhere
 _SHARP = 0.16  # the slope at its outline, over its mean change. A step has 0.4; a sheen or a shadow fades out
+_GLARING = 0.1  # of a region's area
 _GAP = 1  # px: parts with up to twice this between them are one region
 _LARGE_HOLE = 0.01  # of a region's area
 _OUTLINE_SIDE = 1024  # px: a larger region is outlined in a smaller copy
@@ -53,21 +54,21 @@ class _Piece:
     evidence: float
     rim: float  # the pixels on its outline, and the sum of their slopes
     rim_slope: float
+    glare: int  # the pixels that are burnt out
     peak: float
-    has_glare: bool
     contours: tuple[list[np.ndarray], ...]  # for each part, its own and those of its holes, as OpenCV's (x, y)
 
     def __add__(self, other: "_Piece") -> "_Piece":
         sums = {
             name: getattr(self, name) + getattr(other, name)
-            for name in ("area", "moment", "change", "magnitude", "evidence", "rim", "rim_slope", "contours")
+            for name in ("area", "moment", "change", "magnitude", "evidence", "rim", "rim_slope", "glare", "contours")
         }
-        return _Piece(**sums, peak=max(self.peak, other.peak), has_glare=self.has_glare or other.has_glare)
+        return _Piece(**sums, peak=max(self.peak, other.peak))
 
     @property
     def is_change(self) -> bool:
         is_sharp = self.rim_slope * self.area >= _SHARP * self.magnitude * self.rim
-        return self.peak >= CERTAIN and is_sharp and not self.has_glare
+        return self.peak >= CERTAIN and is_sharp and self.glare < _GLARING * self.area
 
 
 def find_regions(comparison: Comparison, pixel_mm: float | None, progress: Progress) -> tuple[Region, ...]:
@@ -114,10 +115,9 @@ def _scan(comparison: Comparison, tile: Box) -> tuple[list[_Piece], list[list[_P
     changed = cv2.dilate(np.uint8(found.significance >= OUTLINED), np.ones((3, 3), np.uint8)) & is_high
     changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((2 * _GAP + 1,) * 2, np.uint8))
     rim = changed - cv2.erode(changed, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
-    glare = cv2.dilate(np.uint8(found.glare), square)
     inside = tile.relative_to(window)
     found = found.part(inside)
-    rim, glare = rim[inside.slices], glare[inside.slices]
+    rim = rim[inside.slices]
     _, labels, stats, centres = cv2.connectedComponentsWithStats(changed[inside.slices], connectivity=4)
     borders = labels[0], labels[-1], labels[:, 0], labels[:, -1]
     at_sides = set(np.concatenate(borders).tolist()) - {0}
@@ -128,7 +128,7 @@ def _scan(comparison: Comparison, tile: Box) -> tuple[list[_Piece], list[list[_P
         box = Box(top, left, top + height, left + width)
         mask = labels[box.slices] == label
         change, significance, slope, on_rim, in_glare = (
-            values[box.slices][mask] for values in (found.change, found.significance, found.slope, rim, glare)
+            values[box.slices][mask] for values in (found.change, found.significance, found.slope, rim, found.glare)
         )
         pieces[label] = _Piece(
             area=area,
@@ -139,7 +139,7 @@ def _scan(comparison: Comparison, tile: Box) -> tuple[list[_Piece], list[list[_P
             rim=float(on_rim.sum()),
             rim_slope=float(slope @ on_rim),
             peak=float(significance.max()),
-            has_glare=bool(in_glare.any()),
+            glare=int(in_glare.sum()),
             contours=(_contours(mask, box.origin + tile.origin),),
         )
     inner = [pieces[label] for label in sorted(certain - at_sides)]
