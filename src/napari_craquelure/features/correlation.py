@@ -9,7 +9,7 @@ from scipy import fft
 
 BORDER = 3  # px of a window that the gradient filters use up
 _LOUDEST = 12  # times the mean of a cross-spectrum
-_PEAK_RADIUS, _RIVAL = 2.5, 0.75  # another peak beyond so many px, of this share of the height, may be the true one
+_PEAK_RADIUS, RIVAL = 2.5, 0.75  # another peak beyond so many px, of this share of the height, may be the true one
 _SYSTEMATIC_ERROR = 0.12  # px: two modalities never show quite the same edge
 
 
@@ -87,6 +87,6 @@ def find_peaks(surfaces: np.ndarray) -> Peaks:
     far = np.square(down)[:, :, None] + np.square(across)[:, None, :] > _PEAK_RADIUS**2
     others = np.where(far, surfaces, 0).reshape(count, side**2)
     rival = np.column_stack(np.divmod(others.argmax(axis=1), side)) - cell
-    doubt = np.clip((others.max(axis=1) / top.ravel() - _RIVAL) / (1 - _RIVAL), 0, 1)
+    doubt = np.clip((others.max(axis=1) / top.ravel() - RIVAL) / (1 - RIVAL), 0, 1)
     covariance += 0.5 * doubt[:, None, None] * rival[:, :, None] * rival[:, None, :]
     return Peaks(shifts, covariance + _SYSTEMATIC_ERROR**2 * np.eye(2), strength)

@@ -17,13 +17,15 @@ from napari_craquelure.geometry.matrix_fit import (
     to_unit,
 )
 from napari_craquelure.geometry.partition import Join, piece_of
-from napari_craquelure.geometry.regression import Posterior, Regression
+from napari_craquelure.geometry.regression import Posterior, Prior, Regression
 from napari_craquelure.geometry.spline import STEEPEST, Spline
 from napari_craquelure.geometry.transform import SmoothMap, Transform, project
 from napari_craquelure.imaging.tiles import Box
 
 _FEWEST_FOR_SPLINE = 12
+_WORTHWHILE_GAIN = 0.06  # a spline must predict left-out matches this much better than none
 _NEIGHBOURS = 9
+_CHI_SQUARE_MEDIAN = 1.39  # with two degrees of freedom
 # How far a piece is expected to be shifted, and to be turned or stretched, against the main one.
 _PIECE_DEVIATIONS = np.array([0.02] * 2 + [0.003] * 4)
 # Beside a spline the matrix may change only a little, or the two would drift apart and cancel each other.
@@ -119,23 +121,33 @@ def fit_transform(
     if model == "spline" and len(matches) < _FEWEST_FOR_SPLINE:
         model = "homography"
     trend = Trend(matrix, model, box, joins)
-    bends = model == "spline"
     weights = consensus if weights is None else weights
-    prior = None
-    for is_last in (False, True) if bends or joins else (True,):
-        regression = trend.regression(matches, weights, cells)
-        posterior = regression.best(prior) if bends else regression.solve(None)
-        errors = regression.left_out_errors(posterior)
-        if not is_last:
-            prior = posterior.prior
-            weights = local_weights(matches, errors)
-    transform = trend.transform(posterior)
+    flat = _solved(trend, matches, weights if joins else consensus, cells, bends=False)
+    if joins:
+        flat = _solved(trend, matches, _consensus_weights(matches, flat.errors), cells, bends=False)
+    if model != "spline":
+        return flat
+    bent = _solved(trend, matches, weights, cells, bends=True)
+    if bent.posterior.spline is None:
+        return flat
+    bent = _solved(trend, matches, local_weights(matches, bent.errors), cells, bends=True, near=bent.posterior.prior)
+    # The likelihood is Gaussian, and is misled by matches that are one thread of a weave off. This loss is not.
+    return bent if _cauchy_loss(bent) < (1 - _WORTHWHILE_GAIN) * _cauchy_loss(flat) else flat
+
+
+def _solved(trend: Trend, matches: Matches, weights: np.ndarray, cells: int, bends: bool, near: Prior | None = None) -> Fit:
+    regression = trend.regression(matches, weights, cells)
+    posterior = regression.best(near) if bends else regression.solve(None)
+    transform = trend.transform(replace(posterior, spline=None))
     if posterior.spline is not None:
         # A tilt is linear only to first order, so the spline is solved once more for what the matrices really leave.
-        unbent = trend.transform(replace(posterior, spline=None))
-        spline = regression.spline_for(unbent.moving_to_reference(matches.moving) - matches.reference, posterior)
+        spline = regression.spline_for(transform.moving_to_reference(matches.moving) - matches.reference, posterior)
         transform = trend.transform(replace(posterior, spline=spline))
-    return Fit(transform, matches, errors, weights, trend, posterior)
+    return Fit(transform, matches, regression.left_out_errors(posterior), weights, trend, posterior)
+
+
+def _cauchy_loss(fit: Fit) -> float:
+    return float(np.log1p(fit.matches.mahalanobis(fit.errors) ** 2 / 4).mean())
 
 
 def bend_pieces_apart(fit: Fit, cells: int) -> Fit:
@@ -168,26 +180,29 @@ def robust_matrix(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The matrix that most matches agree on, and their weights."""
 
-    def weights_for(transform: Transform) -> np.ndarray:
-        squares = matches.mahalanobis(transform.moving_to_reference(matches.moving) - matches.reference) ** 2
-        return _geman_mcclure(squares, np.median(squares))
-
-    weights = weights_for(start) if start else np.ones(len(matches))
+    weights = np.ones(len(matches))
+    if start:
+        weights = _consensus_weights(matches, start.moving_to_reference(matches.moving) - matches.reference)
     for _ in range(4):
         matrix = fit_matrix(matches, weights, model, box)
-        weights = weights_for(Transform(matrix))
+        weights = _consensus_weights(matches, project(np.linalg.inv(matrix), matches.moving) - matches.reference)
     return matrix, weights
 
 
-def local_weights(matches: Matches, errors: np.ndarray) -> np.ndarray:
-    """An error counts against a match only as far as it exceeds its neighbours': what they share is the fit's fault."""
+def _consensus_weights(matches: Matches, errors: np.ndarray) -> np.ndarray:
     squares = matches.mahalanobis(errors) ** 2
-    return _geman_mcclure(squares, np.median(squares[neighbours(matches.reference)], axis=1))
+    return _geman_mcclure(squares, np.median(squares))
 
 
-def median_test_weights(matches: Matches, shifts: np.ndarray) -> np.ndarray:
-    """Weights that need no model: the normalised median test of Westerweel and Scarano (2005)."""
-    return local_weights(matches, shifts - np.median(shifts[neighbours(matches.reference)], axis=1))
+def local_weights(matches: Matches, errors: np.ndarray) -> np.ndarray:
+    """Weights that need no model, by the normalised median test of Westerweel and Scarano (2005).
+
+    What neighbours' errors share is the fit's fault. The rest is noise, and where that is large all have less say.
+    """
+    nearest = neighbours(matches.reference)
+    squares = matches.mahalanobis(errors - np.median(errors[nearest], axis=1)) ** 2
+    typical = np.median(squares[nearest], axis=1)
+    return np.asarray(_geman_mcclure(squares, typical) / np.maximum(1, typical / _CHI_SQUARE_MEDIAN))
 
 
 def neighbours(points: np.ndarray, count: int = _NEIGHBOURS) -> np.ndarray:

@@ -33,6 +33,11 @@ class Alignment:
     def finest(self) -> Level:
         return self.levels[-1].level
 
+    @property
+    def fine_levels(self) -> list[BlockMatches]:
+        """The finest, and those less than three times as coarse."""
+        return [found for found in self.levels if found.level.step < 3 * self.finest.step]
+
     @cached_property
     def confirming(self) -> Matches:
         """The windows of the finest level that confirm the transform."""

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from napari_craquelure.geometry.fit import Fit, Trend, fit_transform, median_test_weights, robust_matrix
+from napari_craquelure.geometry.fit import Fit, Trend, fit_transform, local_weights, robust_matrix
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.geometry.partition import Join, clearance, piece_of
 from napari_craquelure.registration.refine.alignment import FEWEST_MATCHES
@@ -31,7 +31,8 @@ def fit_pieces(
     shifts = candidates.reference - before.transform.moving_to_reference(candidates.moving)
     surfaces = label_surfaces(candidates.reference - shifts, shifts, level)
     gate = _GATE_PX * level.step + candidates.uncertainty + _GATE_DEVIATIONS * before.deviation(candidates.reference)
-    is_believed = np.isin(surfaces, surfaces[np.linalg.norm(shifts, axis=1) < gate])
+    is_expected = np.linalg.norm(shifts, axis=1) < gate
+    is_believed = np.isin(surfaces, surfaces[is_expected])
     is_backed = np.bincount(surfaces, level.is_sure(candidates))[surfaces] >= SMALLEST_SURFACE
     if is_believed.sum() < FEWEST_MATCHES:
         return before, candidates[is_backed]
@@ -51,7 +52,7 @@ def fit_pieces(
     def fit_with(joins: tuple[Join, ...]) -> Fit:
         if not is_finest and not joins:
             return fit_transform(matches, "spline", overlap, cells, before.transform)
-        weights = median_test_weights(matches, trend.shifts(matches)) * np.where(is_clear_of(joins, matches), 1, 1e-4)
+        weights = local_weights(matches, trend.shifts(matches)) * np.where(is_clear_of(joins, matches), 1, 1e-4)
         return fit_transform(matches, "spline", overlap, cells, before.transform, joins, weights)
 
     fit = fit_with(joins)

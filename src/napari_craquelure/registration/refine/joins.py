@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import Delaunay, KDTree
 
-from napari_craquelure.geometry.fit import Trend, median_test_weights, neighbours
+from napari_craquelure.geometry.fit import Trend, local_weights, neighbours
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.geometry.partition import Join, clearance, piece_of, without
 from napari_craquelure.geometry.transform import Transform
@@ -49,7 +49,7 @@ def find_joins(matches: Matches, trend: Trend, level: Level, cells: int) -> tupl
             # The larger part keeps its number, so that piece 0 is the main one.
             joins += (Join(-line if is_far.mean() > 0.5 else line, piece, moving_spacing / 4),)
             waiting += [piece, len(joins)]
-    return joins if joins == drawn else _pruned(joins, matches, trend, median_test_weights(matches, shifts), cells)
+    return joins if joins == drawn else _pruned(joins, matches, trend, local_weights(matches, shifts), cells)
 
 
 def _jumps(matches: Matches, shifts: np.ndarray, level: Level) -> tuple[np.ndarray, np.ndarray]:

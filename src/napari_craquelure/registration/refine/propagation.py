@@ -7,6 +7,7 @@ import numpy as np
 from scipy.fft import next_fast_len
 from scipy.spatial import KDTree
 
+from napari_craquelure.features.correlation import RIVAL
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.registration.refine.blocks import RADIUS, USABLE, BlockMatcher, BlockMatches, Windows
 from napari_craquelure.registration.refine.consensus import SMALLEST_SURFACE, label_surfaces
@@ -74,12 +75,18 @@ def _unless_periodic(matcher: BlockMatcher, matches: Matches, centres: np.ndarra
 
 
 def _favouring_the_prediction(surfaces: np.ndarray) -> np.ndarray:
-    """A clear peak at the predicted place outranks a higher one elsewhere: the cracks stayed, and the painter's hand moved."""
+    """A distinct peak at the predicted place is taken before a higher one elsewhere.
+
+    If it is clear, the cracks stayed and the painter's hand moved. If it is not, the other stays as a rival, as in a weave.
+    """
     distances = np.hypot(*(np.indices(surfaces.shape[1:]) - RADIUS))
+    is_far = distances > 2 * _NEAR_PX
     near = surfaces[:, distances <= _NEAR_PX].max(axis=1)
-    moat = surfaces[:, (distances > _NEAR_PX) & (distances <= 2 * _NEAR_PX)].max(axis=1)
-    is_clear = near > np.maximum(_CONVINCING, np.maximum(_NEAR_SHARE * surfaces.max(axis=(1, 2)), 1.5 * moat))
-    return np.where(is_clear[:, None, None] & (distances > 2 * _NEAR_PX), 0, surfaces)
+    is_distinct = near > 1.5 * surfaces[:, (distances > _NEAR_PX) & ~is_far].max(axis=1)
+    share = near / (surfaces.max(axis=(1, 2)) + 1e-9)
+    ceiling = np.where(is_distinct & (share > RIVAL), 0.99 * near, np.inf)
+    ceiling[is_distinct & (near > _CONVINCING) & (share > _NEAR_SHARE)] = 0
+    return np.where(is_far, np.minimum(surfaces, ceiling[:, None, None]), surfaces)
 
 
 def _searched_widely(matcher: BlockMatcher, windows: Windows, is_open: np.ndarray) -> Matches:

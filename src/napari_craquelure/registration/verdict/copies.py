@@ -28,11 +28,7 @@ def signs_of_a_copy(reference: Grey, moving: Grey, alignment: Alignment, detecto
         yield Doubt(
             "copy", "Aligned by composition only: the cracks differ, as they would in a copy or another version."
         )
-    elif all(
-        len(found.confirming(alignment.transform)) < _FEWEST_FINE_WINDOWS
-        for found in alignment.levels
-        if found.level.step < 3 * alignment.finest.step
-    ):
+    elif all(len(found.confirming(alignment.transform)) < _FEWEST_FINE_WINDOWS for found in alignment.fine_levels):
         yield Doubt(
             "copy", "Aligned by composition only: the fine detail doesn't match, as in a copy or a blurred image."
         )

@@ -91,7 +91,7 @@ def _silent_windows(alignment: Alignment) -> np.ndarray:
     level, windows = alignment.finest, alignment.levels[-1].windows
     is_confirmed = KDTree(alignment.evidence).query(windows.centres)[0] < level.spacing / 2
     is_heard = KDTree(_predicted(alignment)).query(windows.centres)[0] < level.spacing
-    for coarser in alignment.levels[1:-1]:
+    for coarser in alignment.fine_levels[:-1]:
         confirming = coarser.confirming(alignment.transform).reference
         is_heard |= KDTree(confirming).query(windows.centres, p=np.inf)[0] < coarser.level.spacing / 2
     if not is_confirmed.any():
