@@ -13,7 +13,7 @@ from napari_craquelure.progress import Progress
 from napari_craquelure.registration.refine.alignment import COARSE_CELLS, COARSE_WINDOWS, FEWEST_MATCHES, Alignment
 from napari_craquelure.registration.refine.blocks import RADIUS, BlockMatcher, Level
 from napari_craquelure.registration.refine.consensus import fit_pieces
-from napari_craquelure.registration.refine.propagation import grow_matches
+from napari_craquelure.registration.refine.propagation import grow_matches, on_a_pattern
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +82,8 @@ def refine_level(
         found = found.updated(grow_matches(matcher, centres, fit.matches + strays))
     if is_finest and fit.transform.joins:
         fit = bend_pieces_apart(fit, cells)
+    if is_finest:
+        strays = strays[~on_a_pattern(matcher, strays, fit.transform.moving_to_reference(strays.moving))]
     return Alignment(fit, (*earlier.levels, found), strays)
 
 

@@ -56,22 +56,21 @@ def grow_matches(
         offsets = np.vstack([offsets, here[sources] - centres[sources]])
 
     grown = Matches(here, found.moving, covariance)
-    is_grown = _unless_periodic(matcher, grown, centres, strengths > first_strengths)
+    is_grown = strengths > first_strengths
+    # Where paint is faint, a wide search readily finds the watermarks.
+    far = is_grown & (np.abs(here - centres).max(axis=1) > RADIUS * matcher.level.step)
+    is_grown[far] = ~on_a_pattern(matcher, grown[far], centres[far])
     is_usable = first_strengths > USABLE
     faint = windows.is_filled & ~is_grown & ~is_usable
     matches = grown[is_grown] + first[is_usable & ~is_grown]
     return BlockMatches(matcher.level, windows, matches + matcher.pooled(centres[faint], surfaces[faint]))
 
 
-def _unless_periodic(matcher: BlockMatcher, matches: Matches, centres: np.ndarray, is_grown: np.ndarray) -> np.ndarray:
-    """Where paint is faint, a wide search readily finds the watermarks."""
-    shifts = matches.reference - centres
-    far = np.flatnonzero(is_grown & (np.abs(shifts).max(axis=1) > RADIUS * matcher.level.step))
-    surfaces = label_surfaces(centres[far], shifts[far], matcher.level)
-    is_kept = is_grown.copy()
-    for surface in np.flatnonzero(np.bincount(surfaces) >= SMALLEST_SURFACE):
-        is_kept[far[surfaces == surface]] = not is_periodic(matcher, matches[far[surfaces == surface]])
-    return is_kept
+def on_a_pattern(matcher: BlockMatcher, matches: Matches, predicted: np.ndarray) -> np.ndarray:
+    """(N,) which of these matches, which were predicted elsewhere, belong to a watermark or a weave."""
+    surfaces = label_surfaces(predicted, matches.reference - predicted, matcher.level)
+    large = np.flatnonzero(np.bincount(surfaces) >= SMALLEST_SURFACE)
+    return np.isin(surfaces, [surface for surface in large if is_periodic(matcher, matches[surfaces == surface])])
 
 
 def _favouring_the_prediction(surfaces: np.ndarray) -> np.ndarray:

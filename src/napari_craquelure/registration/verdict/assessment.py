@@ -16,6 +16,8 @@ from napari_craquelure.registration.quality import Doubt, Quality
 from napari_craquelure.registration.result import Input, Registration
 from napari_craquelure.registration.verdict.areas import judged
 
+_WORTH_SAYING = 0.1  # of the overlap
+
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
@@ -34,10 +36,9 @@ def assess(
     pixel = transform.coarser_pixel(first.box, second.box)
     residuals = estimate.errors / pixel
     scale = agreed_scale(first, second, transform.scale(transform.overlap(first.box, second.box)))
-    pieces = f", in {len(transform.pieces)} pieces" if transform.joins else ""
     quality = Quality(
         doubts=tuple(doubts),
-        checked=f"Fine detail agrees{pieces}{', once uneven scan lines are evened out' if transform.scan_lines else ''}.",
+        checked=_what_was_checked(estimate),
         median_bound_px=0,
         p95_bound_px=0,
         coverage=0,
@@ -57,6 +58,14 @@ def assess(
         software=version("napari-craquelure"),
         weights=weights,
     )
+
+
+def _what_was_checked(estimate: Estimate) -> str:
+    transform, left_out = estimate.transform, 1 - estimate.bound.painting.mean()
+    pieces = f", in {len(transform.pieces)} pieces" if transform.joins else ""
+    lines = ", once uneven scan lines are evened out" if transform.scan_lines else ""
+    rest = f" {100 * left_out:.0f} % of the overlap is surround, masked or blank, and was not judged."
+    return f"Fine detail agrees{pieces}{lines}.{rest if left_out > _WORTH_SAYING else ''}"
 
 
 def revised(result: Registration, transform: Transform, bound: BoundMap) -> Registration:

@@ -12,7 +12,8 @@ from napari_craquelure.registration.refine.blocks import aligned_windows, uprigh
 
 _FEWEST_FINE_WINDOWS = 6
 _LITTLE_AGREES, _FALLEN = 0.15, 0.75  # of the finest windows; and of the share that agrees at the best level
-_LOOSE_PX = 0.45  # so supple a spline is hardly held by its matches
+_MUCH_AGREES = 0.1  # of the windows of the best level
+_LOOSE_PX = 0.75
 _SURE_CRACK, _CRACKED_SHARE = 0.8, 0.015
 _CRACK_WINDOW, _CRACK_WINDOWS = 96, 3  # px, and how many along each side of the overlap
 
@@ -21,8 +22,8 @@ def signs_of_a_copy(reference: Grey, moving: Grey, alignment: Alignment, detecto
     if _only_outlines_agree(alignment):
         yield Doubt(
             "copy",
-            "Aligned by composition only: outlines agree after uneven bending, but fine detail doesn't, "
-            "as in a copy, or a relief seen from another place.",
+            "Aligned by composition only: outlines agree roughly, but fine detail doesn't, "
+            "as in a copy, a relief seen from another place, or a very faint image.",
         )
     elif _cracks_differ(reference, moving, alignment, detector):
         yield Doubt(
@@ -35,12 +36,14 @@ def signs_of_a_copy(reference: Grey, moving: Grey, alignment: Alignment, detecto
 
 
 def _only_outlines_agree(alignment: Alignment) -> bool:
-    """A faint image of the same paint gains from a closer look, or at least lies flat. A copy does neither."""
-    transform, fit = alignment.transform, alignment.fit
-    shares = [len(found.confirming(transform)) / max(1, found.windows.is_filled.sum()) for found in alignment.levels]
-    if transform.spline is None or shares[-1] > min(_LITTLE_AGREES, _FALLEN * max(shares)):
+    """The same paint gains from a closer look, or at least fits tightly where it does match. A copy does neither."""
+    fit = alignment.fit
+    shares = [len(found.confirming(fit.transform)) / max(1, found.windows.is_filled.sum()) for found in alignment.levels]
+    if shares[-1] > min(_LITTLE_AGREES, _FALLEN * max(shares)):
         return False
-    return bool(np.median(fit.deviation(fit.matches.reference)) > _LOOSE_PX * alignment.finest.step)
+    if fit.transform.spline is None and max(shares) < _MUCH_AGREES:
+        return False  # faint at every size, and flat, as a cradled X-ray is
+    return bool(np.median(np.hypot(fit.deviation(fit.matches.reference), fit.misfit)) > _LOOSE_PX * alignment.finest.step)
 
 
 def _cracks_differ(reference: Grey, moving: Grey, alignment: Alignment, detector: Detector) -> bool:

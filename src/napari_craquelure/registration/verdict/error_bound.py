@@ -40,7 +40,12 @@ def bound_of_alignment(alignment: Alignment, overlap: Box) -> BoundMap:
     if any(join.slack > bound.spacing * scale for join in transform.joins):
         bound = bound.widened(transform.jump_near(bound.points) / scale, Cause.UNVERIFIED)
     confirmed = KDTree(alignment.evidence).query(bound.points)[0]
-    bound = contradicted(bound, alignment.transform, alignment.strays, np.minimum(confirmed, 1.5 * level.spacing))
+    return contradicted(bound, transform, alignment.strays, np.minimum(confirmed, level.spacing))
+
+
+def with_silence(bound: BoundMap, alignment: Alignment, overlap: Box) -> BoundMap:
+    """Clear detail in both images that doesn't match speaks against the alignment, as far as the next that does."""
+    confirmed = KDTree(alignment.evidence).query(bound.points)[0]
     is_silent = KDTree(_silent_windows(alignment)).query(bound.points)[0] < confirmed
     return bound.widened(is_silent * np.minimum(_SILENT_BEND * confirmed, REACH * max(overlap.shape)), Cause.SILENT)
 

@@ -16,7 +16,7 @@ from napari_craquelure.registration.quality import Doubt
 from napari_craquelure.registration.refine.alignment import Alignment
 from napari_craquelure.registration.refine.blocks import SURE_PX
 from napari_craquelure.registration.verdict.assessment import Estimate
-from napari_craquelure.registration.verdict.error_bound import bound_of_alignment, bound_of_unchecked_fit, contradicted
+from napari_craquelure.registration.verdict.error_bound import bound_of_alignment, bound_of_unchecked_fit, contradicted, with_silence
 from napari_craquelure.registration.verdict.painting import find_painting
 
 _EXPLAINED_PX = 2  # of the level at which the rival was found
@@ -30,6 +30,7 @@ def refined_estimate(
     overlap = fit.transform.overlap(reference.box, moving.box)
     bound = bound_of_alignment(alignment, overlap)
     bound = bound.on(find_painting(reference, moving, alignment, bound))
+    bound = with_silence(bound, alignment, overlap)
     transform = replace(fit.transform, scan_lines=scan_lines)
     matches = fit.matches + strays
     matches = replace(matches, moving=scan_lines.to_scan(matches.moving)) if scan_lines else matches
