@@ -32,6 +32,7 @@ from .io.volumes import read_volume as read_volume
 from .io.volumes import write_mesh as write_mesh
 from .plugin.applying import apply as apply
 from .plugin.compare.workspace import compare as compare
+from .plugin.examination.opening import examine as examine
 from .plugin.result_layers import show as show
 from .plugin.result_layers import show_quality as show_quality
 from .registration.automatic import Registrar as Registrar

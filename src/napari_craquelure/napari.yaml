@@ -3,6 +3,9 @@ display_name: Craquelure
 categories: [Registration, Visualization, IO]
 contributions:
   commands:
+    - id: napari-craquelure.examination
+      title: Examine a painting
+      python_name: napari_craquelure.plugin.examination.dock:ExaminationWidget
     - id: napari-craquelure.register
       title: Register images
       python_name: napari_craquelure.plugin.widgets.register:RegisterWidget
@@ -34,7 +37,7 @@ contributions:
       title: Transfer colours
       python_name: napari_craquelure.plugin.study.colour:ColourWidget
     - id: napari-craquelure.read
-      title: Open an image, a cube, a volume or a folder of results
+      title: Open an image, a cube, a volume or an examination
       python_name: napari_craquelure.plugin.files:get_reader
     - id: napari-craquelure.write
       title: Save an image at full resolution
@@ -43,6 +46,7 @@ contributions:
       title: Generated painting
       python_name: napari_craquelure.plugin.files:sample_layers
   widgets:
+    - { command: napari-craquelure.examination, display_name: Examination }
     - { command: napari-craquelure.register, display_name: Register }
     - { command: napari-craquelure.compare, display_name: Compare }
     - { command: napari-craquelure.apply, display_name: Apply }
@@ -55,6 +59,7 @@ contributions:
     - { command: napari-craquelure.colour, display_name: "Study: colour" }
   menus:
     napari/layers/register:
+      - command: napari-craquelure.examination
       - command: napari-craquelure.register
     napari/layers/visualize:
       - command: napari-craquelure.compare
@@ -68,7 +73,7 @@ contributions:
       filename_patterns:
         ["*.tif", "*.tiff", "*.btf", "*.tf8", "*.png", "*.jpg", "*.jpeg", "*.jp2", "*.j2k", "*.jpx", "*.jpf", "*.webp",
          "*.bmp", "*.dcm", "*.dicom", "*.diconde", "*.hdr", "*.rpl", "*.raw", "*.img", "*.bil", "*.bip", "*.bsq",
-         "*.dat", "*.zarr", "*.nii", "*.nii.gz", "*.nrrd", "*.mha", "*.mhd"]
+         "*.dat", "*.hyspex", "*.zarr", "*.nii", "*.nii.gz", "*.nrrd", "*.mha", "*.mhd"]
   writers:
     - command: napari-craquelure.write
       display_name: Full resolution

@@ -204,7 +204,8 @@ def test_a_registered_copy_stands_in_for_a_lost_original_but_another_painting_ne
     (released / "xray.png").rename(released / "found later.png")
     examination = cq.Examination.open(released / "saved")
     assert np.array_equal(examination.registered("xray"), cq.read_image(released / "saved/xray_registered.tif"))
-    assert "registered copy" in examination.register(["xray"])["xray"]
+    with pytest.raises(cq.RegistrationError, match="registered copy"):
+        examination.register(["xray"])
     examination.locate("xray", released / "found later.png")
     assert examination.original("xray").size == (36, 44)
     cq.write_image(released / "vis.png", np.zeros((40, 50), np.uint8))

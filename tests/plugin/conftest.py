@@ -1,6 +1,7 @@
 import napari
 import pytest
 
+from napari_craquelure.plugin.examination.session import session_of
 from tests import scenes
 
 
@@ -26,6 +27,7 @@ def viewer(window):
     window.add_image(reference, name="visible")
     window.add_image(moving, name="xray")
     yield window
+    session_of(window).close(may_ask=False)
     for dock in list(window.window.dock_widgets.values()):
         window.window.remove_dock_widget(dock)
     window.layers.clear()

@@ -2,62 +2,16 @@
 
 import numpy as np
 import pytest
-from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
-from qtpy.QtGui import QMouseEvent, QWheelEvent
-from qtpy.QtWidgets import QApplication, QWidget
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtWidgets import QWidget
 
 import napari_craquelure as cq
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.plugin.layers import layer_data
 from tests import scenes
+from tests.plugin.driving import LEFT, Driver
 
 COLOUR, GREY, SIZE = (200, 100, 40), (60, 60, 60), (1500, 2100)
-LEFT, NONE, PLAIN = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
-
-
-class Driver:
-    def __init__(self, workspace, qtbot):
-        self.workspace, self.stage, self.toolbar, self.qtbot = workspace, workspace.stage, workspace.toolbar, qtbot
-
-    def screen(self):
-        self.qtbot.wait(60)
-        picture = self.stage.grab().toImage()
-        return lambda point: picture.pixelColor(point).getRgb()[:3]
-
-    def where(self, pane, row, column):
-        """The place on the stage where a pane shows a pixel of the painting."""
-        pane = self.stage.panes[pane]
-        return pane.canvas.mapTo(self.stage, pane.to_canvas(np.array([row, column])).toPoint())
-
-    def shows(self, pane, row, column):
-        return pytest.approx(self.screen()(self.where(pane, row, column)), abs=2)
-
-    def mouse(self, kind, point, button=NONE, held=NONE, canvas=None):
-        canvas = canvas or self.stage.childAt(point)
-        local = QPointF(canvas.mapFrom(self.stage, point))
-        QApplication.sendEvent(canvas, QMouseEvent(kind, local, canvas.mapToGlobal(local), button, held, PLAIN))
-        self.qtbot.wait(30)
-
-    def drag(self, start, end):
-        canvas = self.stage.childAt(start)
-        self.mouse(QEvent.Type.MouseButtonPress, start, LEFT, LEFT, canvas)
-        for point in ((start + end) / 2, end):
-            self.mouse(QEvent.Type.MouseMove, point, NONE, LEFT, canvas)
-        self.mouse(QEvent.Type.MouseButtonRelease, end, LEFT, NONE, canvas)
-
-    def wheel(self, point):
-        canvas = self.stage.childAt(point)
-        local = QPointF(canvas.mapFrom(self.stage, point))
-        turn = QPoint(), QPoint(0, 600), NONE, PLAIN, Qt.ScrollPhase.NoScrollPhase, False
-        QApplication.sendEvent(canvas, QWheelEvent(local, canvas.mapToGlobal(local), *turn))
-        self.qtbot.wait(60)
-
-    def key(self, key):
-        self.qtbot.keyClick(self.stage.panes[0].canvas, key)
-
-    def choose(self, view):
-        self.toolbar.view.setCurrentText(view)
-        self.qtbot.wait(30)
 
 
 @pytest.fixture
@@ -67,15 +21,12 @@ def driver(viewer, qtbot):
     xray = np.full(SIZE, GREY[0], np.uint8)
     xray[1000:1200, 1500:1700] = 255
     viewer.add_image(np.full((*SIZE, 3), COLOUR, np.uint8), name="visible", metadata={"pixel_size_mm": 0.25})
-    viewer.add_image(xray, name="xray")
+    viewer.add_image(xray, name="second")
     cube, settings, _ = layer_data(
         Image((np.dstack([xray[::2, ::2] // 5, xray[::2, ::2]]),), "XRF", band_names=("Cu", "Pb"))
     )
     viewer.add_image(cube, **settings, scale=(1, 2, 2), translate=(0, 0.5, 0.5))
     workspace = cq.compare(viewer, list(viewer.layers))
-    workspace.resize(1366, 700)
-    qtbot.waitExposed(workspace)
-    qtbot.wait(60)
     yield Driver(workspace, qtbot)
     if workspace.stage.panes:
         workspace.close()
@@ -85,17 +36,16 @@ def test_the_four_views_with_their_slider_contrast_and_crosshair(driver, viewer)
     assert [driver.shows(pane, 700, 700) for pane in range(4)] == [COLOUR, GREY, (130, 80, 50), (123, 60, 60)]
     driver.toolbar.slider.setValue(100)
     assert driver.shows(2, 700, 700) == GREY
-    viewer.layers["xray"].contrast_limits = 0, 120
-    driver.qtbot.wait(200)
+    viewer.layers["second"].contrast_limits = 0, 120
     assert [driver.shows(pane, 700, 700) for pane in (1, 3)] == [(127, 127, 127), (123, 128, 128)]
-    driver.mouse(QEvent.Type.MouseMove, driver.where(0, 700, 700))
+    driver.hover((0, 700, 700))
     screen = driver.screen()
     for pane in range(4):
         arm = [screen(driver.where(pane, 700, 700) + QPoint(12, offset)) for offset in (-1, 0, 1)]
         assert any(min(red, green) > 170 and blue < 80 for red, green, blue in arm), (pane, arm)
-    bar = driver.stage.panes[0].model.canvas.overlays.scale_bar
-    assert bar.visible
-    assert driver.stage.panes[0].layers[0].extent.world[1, 1] == pytest.approx(2099 * 0.25)
+    end = driver.stage.panes[0].cell.bottomRight() - QPoint(8, 8)
+    bar = [min(screen(end - QPoint(step, 0))) > 240 for step in range(200)]
+    assert sum(bar) == pytest.approx(100 / 0.25 * driver.stage.panes[0].zoom, abs=4)
 
 
 def test_zooming_and_panning_together_and_apart(driver):
@@ -139,7 +89,7 @@ def test_the_curtain_is_dragged_and_both_sides_pan_as_one(driver):
 
 def test_the_spyglass_follows_the_mouse(driver):
     driver.choose("Spyglass")
-    driver.mouse(QEvent.Type.MouseMove, driver.where(0, 1100, 1500))
+    driver.hover((0, 1100, 1500))
     assert [driver.shows(0, 1100, column) for column in (700, 1450, 1550)] == [COLOUR, GREY, (255, 255, 255)]
 
 

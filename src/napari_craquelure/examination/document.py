@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from napari_craquelure.errors import CraquelureError
-from napari_craquelure.examination.manifest import Display, Manifest, first_problem
+from napari_craquelure.examination.manifest import MANIFEST, Display, Drawing, Manifest, first_problem
 from napari_craquelure.examination.merging import merge
 from napari_craquelure.examination.store import Store
 
@@ -68,6 +68,13 @@ class Document:
         with self._editing:
             self.manifest = self.manifest.but(display=Display(**dict(self.manifest.display) | changes))
 
+    def set_drawings(self, changes: dict[str, Drawing | None]) -> None:
+        """None removes one. napari has its own undo for these layers, so ours leaves them alone."""
+        with self._editing:
+            drawings = self.manifest.drawings | changes
+            self.manifest = self.manifest.but(drawings={name: one for name, one in drawings.items() if one})
+        self._announce()
+
     def undo(self) -> bool:
         """Take back the latest change. False if there is none."""
         return self._travel(self._past, self._future)
@@ -85,6 +92,11 @@ class Document:
             self.store.drop_drafts()
         self._announce()
 
+    def save_display(self) -> None:
+        """Only if that is all that has changed, and the folder has been saved before."""
+        if self.manifest != self._saved and not self.is_modified and (self.folder / MANIFEST).exists():
+            self.save()
+
     def keep_draft(self) -> None:
         """Put unsaved work where `recover` finds it after a crash."""
         with self._saving:
@@ -96,6 +108,12 @@ class Document:
     def drop_draft(self) -> None:
         with self._saving:
             self.store.drop_drafts()
+
+    def leave_draft(self) -> None:
+        """For whoever opens the examination next."""
+        with self._saving:
+            self.keep_draft()
+            self.store.release_drafts()
 
     def recover(self) -> bool:
         """Take in the unsaved work of windows that crashed, and say whether there was any."""
@@ -121,7 +139,7 @@ class Document:
             if not source:
                 return False
             target.append(self.manifest)
-            self.manifest = source.pop().but(display=self.manifest.display)
+            self.manifest = source.pop().but(display=self.manifest.display, drawings=self.manifest.drawings)
         self._announce()
         return True
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from napari_craquelure.errors import CraquelureError, FileError
 from napari_craquelure.examination import originals
-from napari_craquelure.examination.findings import Finding, Total, write_csv, write_geojson
+from napari_craquelure.examination.findings import Finding, Total, distance_bound, write_csv, write_geojson
 from napari_craquelure.examination.images import ImageSet, take_image
 from napari_craquelure.examination.manifest import MANIFEST, FindingEntry, Form, Manifest
 from napari_craquelure.examination.naming import with_category
@@ -123,18 +123,11 @@ class Examination(ImageSet):
         entry = self._finding_entry(number)
         bound = None
         if entry.end_image:
+            ends = {entry.image: entry.rings[0][0], entry.end_image: entry.rings[0][-1]}
+            ends.pop(self.reference_name, None)
             with suppress(CraquelureError):  # one of the images has been removed
-                bound = self.distance_bound(entry.rings[0][0], entry.image, entry.rings[0][-1], entry.end_image)
+                bound = distance_bound((self.registration(name), point) for name, point in ends.items())
         return Finding(number, **dict(entry), pixel_size_mm=self.pixel_size_mm, bound_px=bound)
-
-    def distance_bound(self, start: ArrayLike, start_image: str, end: ArrayLike, end_image: str) -> float | None:
-        """How far the alignment may falsify a distance between spots seen in two images, in reference pixels."""
-        if start_image == end_image:
-            return None
-        ends = [
-            (name, point) for name, point in ((start_image, start), (end_image, end)) if name != self.reference_name
-        ]
-        return sum(self.registration(name).quality.p95_error_px for name, point in ends)
 
     def add_finding(
         self,

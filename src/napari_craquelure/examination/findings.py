@@ -1,19 +1,22 @@
 """What was seen and where, with its size, and as CSV and GeoJSON."""
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 
 from napari_craquelure.examination.manifest import Form, Rings
 from napari_craquelure.examination.regions import region_of
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import writing
 from napari_craquelure.io.tables import write_rows
+from napari_craquelure.registration.result import Registration
 
 _COLUMNS = "number", "category", "note", "image", "end_image", "form", "x", "y"
 _SIZES = "length_mm", "area_mm2", "bound_mm", "length_px", "area_px", "bound_px"
@@ -75,6 +78,11 @@ class Finding:
             return describe_length(self.length_px, self.pixel_size_mm, self.bound_px)
         return ""
 
+    @property
+    def label(self) -> str:
+        """To write beside it."""
+        return f"{self.number}: {self.size}" if self.form == "line" else str(self.number)
+
 
 @dataclass(frozen=True)
 class Total:
@@ -105,10 +113,20 @@ class Total:
         return ", ".join(sizes)
 
 
-def describe_length(pixels: float, pixel_size_mm: float | None, bound_px: float | None = None) -> str:
+def distance_bound(ends: Iterable[tuple[Registration, ArrayLike]]) -> float:
+    """Of a distance with these ends in registered images, in reference pixels. Their errors may add up."""
+    return float(sum(result.error_bound([point])[0] for result, point in ends))
+
+
+def describe_length(pixels: float, pixel_size_mm: float | None, bound_px: float | None = None, digits: int = 3) -> str:
     step = pixel_size_mm or 1
-    bound = "" if bound_px is None else f" ± {_rounded(bound_px * step, digits=2)}"
-    return f"{_rounded(pixels * step)}{bound} {'mm' if pixel_size_mm else 'px'}"
+    unit = "mm" if pixel_size_mm else "px"
+    if not bound_px or not math.isfinite(bound_px):
+        return f"{_rounded(pixels * step, digits)}{' ± ?' * bool(bound_px)} {unit}"
+    # The bound is rounded up to two digits, and the length ends at the same place.
+    decimals = max(0, 1 - math.floor(math.log10(bound_px * step)))
+    bound = math.ceil(bound_px * step * 10**decimals) / 10**decimals
+    return f"{pixels * step:.{decimals}f} ± {bound:.{decimals}f} {unit}"
 
 
 def describe_area(pixels: float, pixel_size_mm: float | None) -> str:

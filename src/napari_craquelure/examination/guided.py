@@ -1,18 +1,25 @@
 """Registration that follows what a person has marked. The examination and the Register widget both use it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import shapely
 
 import napari_craquelure as cq
 from napari_craquelure.errors import RegistrationError
 from napari_craquelure.examination.manifest import Guides, Point
-from napari_craquelure.examination.regions import mask_from
+from napari_craquelure.examination.regions import mask_from, region_of
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.imaging.image import Image
-from napari_craquelure.progress import Progress
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.progress import Progress, part
 from napari_craquelure.registration.options import Options
+from napari_craquelure.registration.quality import Doubt
 from napari_craquelure.registration.result import Registration
+
+_MASK_ADVICE = "A mask marks what to ignore. If you drew around the painting, use Keep only instead."
 
 
 class GuidedRegistrar:
@@ -21,25 +28,50 @@ class GuidedRegistrar:
     def __init__(self, reference: Image, guides: Guides, options: Options | None):
         self._reference = reference
         self._mask = _mask(reference, guides)
-        self._within = guides.within
+        self._guides = guides
         self._options = options
         self._registrar: cq.Registrar | None = None
 
     def register(self, moving: Image, guides: Guides, progress: Progress, by_landmarks: bool = False) -> Registration:
         landmarks = as_matches(guides.landmarks)
+        pins = as_matches(guides.pins)
         if by_landmarks:
-            return cq.register_landmarks(self._reference, moving, landmarks, self._options)
+            return cq.pin(cq.register_landmarks(self._reference, moving, landmarks, self._options), pins)
         mask = _mask(moving, guides)
+        hidden = " ".join(
+            _hidden(*one) for one in ((self._reference, self._mask), (moving, mask)) if one[1] is not None
+        )
         progress(0, "Reading the images")
         try:
-            self._registrar = self._registrar or cq.Registrar(self._reference, self._options, self._mask)
-            return self._registrar.register(moving, mask, landmarks or None, progress)
+            self._registrar = self._registrar or cq.Registrar(
+                self._reference, self._options, self._mask, self._guides.within or None
+            )
+            result = self._registrar.register(moving, mask, landmarks or None, progress, joins=guides.joins, pins=pins)
         except RegistrationError as refusal:
-            hidden = [_hidden(self._reference, self._mask), _hidden(moving, mask)]
-            if not any(hidden):
+            if not hidden:
                 raise
-            advice = "A mask marks what to ignore. If you drew around the painting, choose Keep only instead."
-            raise RegistrationError(" ".join(filter(None, [str(refusal), *hidden, advice]))) from refusal
+            raise RegistrationError(f"{refusal} {hidden} {_MASK_ADVICE}") from refusal
+        if _hides_the_subject(self._reference, self._guides) or _hides_the_subject(moving, guides):
+            doubts = (Doubt("other", f"{hidden} {_MASK_ADVICE}"), *result.quality.doubts)
+            return replace(result, quality=replace(result.quality, doubts=doubts))
+        return result
+
+    def register_all(
+        self,
+        jobs: Mapping[str, tuple[Image, Guides]],
+        keep: Callable[[str, Registration], object],
+        progress: Progress,
+        by_landmarks: bool = False,
+    ) -> dict[str, str]:
+        """Hands each result to `keep` as soon as it is there, and gives the reason for each refusal."""
+        refusals = {}
+        for index, (name, (image, guides)) in enumerate(jobs.items()):
+            share = partial(_named, part(progress, index / len(jobs), (index + 1) / len(jobs)), name)
+            try:
+                keep(name, self.register(image, guides, share, by_landmarks))
+            except RegistrationError as refusal:
+                refusals[name] = str(refusal)
+        return refusals
 
 
 def as_matches(pairs: Sequence[tuple[Point, Point]]) -> Matches:
@@ -55,5 +87,19 @@ def _mask(image: Image, guides: Guides) -> np.ndarray | None:
     return mask_from(guides.ignored, image.size) if guides.ignored else None
 
 
-def _hidden(image: Image, mask: np.ndarray | None) -> str:
-    return "" if mask is None else f"A mask hides {100 * mask.mean():.0f} % of {image.name}."
+def _hidden(image: Image, mask: np.ndarray) -> str:
+    return f"A mask hides {100 * mask.mean():.0f} % of {image.name}."
+
+
+def _hides_the_subject(image: Image, guides: Guides) -> bool:
+    """One shape that covers the middle, and keeps clear of the edges, looks like one drawn around the painting."""
+    whole = shapely.Polygon(Box.of(image.size).corners)
+    regions = map(region_of, guides.ignored)
+    return any(
+        shapely.contains_properly(whole, one) and one.contains(whole.centroid) and one.area > whole.area / 3
+        for one in regions
+    )
+
+
+def _named(progress: Progress, name: str, done: float, activity: str) -> None:
+    progress(done, f"{name}: {activity}")

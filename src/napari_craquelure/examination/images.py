@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from napari_craquelure.examination.guided import GuidedRegistrar
 from napari_craquelure.examination.kinds import Kind, guess_kind
 from napari_craquelure.examination.manifest import FindingEntry, Guides, ImageEntry, Manifest, Original, Scale
 from napari_craquelure.examination.naming import free_name
-from napari_craquelure.examination.scale import scale_from_files
+from napari_craquelure.examination.scale import scale_from_files, scale_from_line
 from napari_craquelure.examination.store import Store
 from napari_craquelure.geometry.choices import Resolution
 from napari_craquelure.geometry.transform import project
@@ -25,10 +26,11 @@ from napari_craquelure.imaging.pyramid import level_sizes, with_overviews
 from napari_craquelure.imaging.scale import BY_THE_USER
 from napari_craquelure.io.files import PathLike, printable
 from napari_craquelure.io.images import ImageLike, as_image, read_image
-from napari_craquelure.progress import Progress, part, silent
+from napari_craquelure.progress import Progress, silent
 from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.registration.warping import output_grid, warp
+from napari_craquelure.render.choices import Interpolation
 from napari_craquelure.render.resample import resample
 
 
@@ -96,12 +98,13 @@ class ImageSet(Document):
         if entry.registration is None:
             raise RegistrationError(entry.refusal or f"{name} has not been registered.")
         result = self.store.registrations[entry.registration]
-        reference = replace(result.reference, files=self._files(self.reference_name), pixel_size_mm=self.pixel_size_mm)
-        coarser_mm = self.pixel_size_mm and self.pixel_size_mm * max(1, 1 / result.scale)
+        scale = {"pixel_size_mm": self.pixel_size_mm, "scale_source": self.scale.source if self.scale else ""}
+        reference = replace(result.reference, files=self._files(self.reference_name), **scale)
+        coarser_mm = self.pixel_size_mm and self.pixel_size_mm * result.coarser_pixel
         return replace(
             result,
             reference=reference,
-            moving=replace(result.moving, name=name, files=self._files(name)),
+            moving=replace(result.moving, name=name, files=self._files(name), pixel_size_mm=None),
             quality=replace(result.quality, pixel_size_mm=coarser_mm),
         )
 
@@ -113,7 +116,7 @@ class ImageSet(Document):
         image = self.original(name)
         size, to_reference = output_grid(result, resolution)
         if not self.entry(name).is_warped:
-            image = warp(image, result, resolution=resolution)
+            image = warp(image, result, resolution=resolution, interpolation=self.entry(name).interpolation)
         elif image.size != size:
             own = output_grid(result, "reference" if image.size == result.reference.size else "moving")[1]
             image = resample(image, partial(project, np.linalg.inv(own) @ to_reference), level_sizes(size))
@@ -166,17 +169,20 @@ class ImageSet(Document):
     ) -> dict[str, str]:
         """Register images, perhaps again, by their guides. Gives the reason for each one that is refused."""
         registrar = GuidedRegistrar(self.original(self.reference_name), self.entry(self.reference_name).guides, options)
-        refusals = {}
-        for index, name in enumerate(names):
-            share = partial(_named, part(progress, index / len(names), (index + 1) / len(names)), name)
-            try:
-                self._check_movable(name)
-                result = registrar.register(self.original(name), self.entry(name).guides, share, by_landmarks)
-                self.set_registration(name, result)
-            except RegistrationError as refusal:
-                refusals[name] = str(refusal)
-                self._change(name, refusal=str(refusal))
+        for name in names:
+            self.check_movable(name)
+        jobs = {name: (self.original(name), self.entry(name).guides) for name in names}
+        refusals = registrar.register_all(jobs, self.set_registration, progress, by_landmarks)
+        for name, refusal in refusals.items():
+            self._change(name, refusal=refusal)
         return refusals
+
+    def check_movable(self, name: str) -> None:
+        """Raises `RegistrationError` if this image can't be registered again."""
+        if name == self.reference_name:
+            raise RegistrationError(f"{name} is the reference, which stays as it is.")
+        if self.entry(name).is_warped:
+            raise RegistrationError(f"Only a registered copy of {name} is at hand. Point to its original first.")
 
     def set_registration(self, name: str, result: Registration) -> None:
         """Use a registration made elsewhere. What was found in this image moves with it."""
@@ -186,8 +192,8 @@ class ImageSet(Document):
         # With no paths, which would go stale and would travel with a packed copy.
         portable = replace(
             result,
-            reference=replace(result.reference, files=(), checksum=reference.original.checksum),
-            moving=replace(result.moving, files=(), checksum=entry.original.checksum),
+            reference=replace(result.reference, files=(), stamps=(), checksum=reference.original.checksum),
+            moving=replace(result.moving, files=(), stamps=(), checksum=entry.original.checksum),
         )
         with self.one_step():
             if entry.registration:
@@ -204,14 +210,20 @@ class ImageSet(Document):
     def set_kind(self, name: str, kind: Kind) -> None:
         self._change(name, kind=kind)
 
+    def set_interpolation(self, name: str, interpolation: Interpolation) -> None:
+        self._change(name, interpolation=interpolation)
+
     def remove(self, name: str) -> None:
         """Leave an image out. Its file stays, and so does what was found in it."""
         if self.entry(name) is self.entry(self.reference_name):
             raise CraquelureError("The reference can't be removed, since everything is measured on it.")
         self.put("images", name, None)
 
-    def locate(self, name: str, path: PathLike) -> None:
-        """Point to a file that has moved. Raises `FileError` unless its content is that of the one that was used."""
+    def locate(self, name: str, path: PathLike) -> list[str]:
+        """Point to a file that has moved. Gives its name, and those of other missing images that were beside it.
+
+        Raises `FileError` unless its content is that of the one that was used.
+        """
         entry = self.entry(name)
         image, path, found = take_image(path, self.folder)
         checksums = {entry.original.checksum}
@@ -222,16 +234,15 @@ class ImageSet(Document):
         self._remember(found.original, path, image)
         is_warped = entry.is_warped and found.original.checksum == entry.original.checksum
         self._change(name, original=found.original, is_warped=is_warped)
+        return [name, *(other for other in self.names if self._find_in(path.parent, other))]
 
     def set_scale(self, start: ArrayLike, end: ArrayLike, mm: float) -> None:
         """Say how far apart two points of the reference are. Each is (row, column).
 
         >>> examination.set_scale((100, 100), (2500, 100), mm=480)
         """
-        pixels = float(np.linalg.norm(np.subtract(end, start, dtype=float)))
-        if not (pixels >= 1 and mm > 0):
-            raise CraquelureError("A scale needs two points a pixel or more apart, and a length above 0 mm.")
-        self.set_pixel_size(mm / pixels, f"from a drawn line of {mm:g} mm", np.array([start, end]))
+        scale = scale_from_line(start, end, mm)
+        self.set_pixel_size(scale.pixel_size_mm, scale.source, scale.line)
 
     def set_pixel_size(self, mm: float, source: str = BY_THE_USER, line: ArrayLike = ()) -> None:
         """Say how large a pixel of the reference is, and how that is known."""
@@ -261,9 +272,17 @@ class ImageSet(Document):
         with self.one_step():
             self.put("images", name, self.entry(name).but(**changes))
 
-    def _check_movable(self, name: str) -> None:
-        if self.entry(name).is_warped:
-            raise RegistrationError(f"Only a registered copy of {name} is at hand. Point to its original first.")
+    def _find_in(self, folder: Path, name: str) -> bool:
+        """Whether an image was missing, and is there."""
+        original = self.entry(name).original
+        with suppress(FileError):
+            self.path(name)
+            return False
+        with suppress(FileError):
+            path = originals.find(original.but(path=Path(original.path).name, full_path=""), folder)
+            self._change(name, original=originals.placed(original, path, self.folder))
+            return True
+        return False
 
     def _move_findings(self, name: str, move: Callable[[np.ndarray], np.ndarray]) -> None:
         findings = {number: _moved(finding, name, move) for number, finding in self.manifest.findings.items()}
@@ -298,7 +317,3 @@ def _moved(finding: FindingEntry, name: str, move: Callable[[np.ndarray], np.nda
     seen_here = slice(-1) if finding.image == name else slice(-1, None)
     line[seen_here] = move(line[seen_here])
     return finding.but(rings=[line])
-
-
-def _named(progress: Progress, name: str, done: float, activity: str) -> None:
-    progress(done, f"{name}: {activity}")

@@ -10,6 +10,7 @@ from napari_craquelure.examination.kinds import Kind
 from napari_craquelure.geometry.matches import as_points
 from napari_craquelure.imaging.scale import Spacing
 from napari_craquelure.io.files import reading, writing
+from napari_craquelure.render.choices import Interpolation
 
 MANIFEST = "examination.json"
 _LARGEST_MB = 200
@@ -61,6 +62,7 @@ class ImageEntry(Value):
     spacing: Spacing | None = None  # what its file says of a pixel's size
     guides: Guides = Guides()
     registration: Attachment | None = None
+    interpolation: Interpolation = "cubic"
     refusal: str = ""  # why the last attempt to register it failed
     is_warped: bool = False  # the file is a registered copy, which stands in for a lost original
 
@@ -69,6 +71,9 @@ class Scale(Value):
     pixel_size_mm: _Positive  # of the reference
     source: str  # a phrase, such as "from the DICOM header"
     line: Points = ()
+
+    def __str__(self) -> str:
+        return f"{self.pixel_size_mm:.4g} mm, {self.source}"
 
 
 class FindingEntry(Value):
@@ -92,7 +97,9 @@ class Drawing(Value):
     type: Literal["points", "shapes", "labels"]
     to_reference: tuple[tuple[float, float, float], ...]
     vertices: Rings = ()
-    labels: Attachment | None = None
+    labels: Attachment | None = None  # of the box that has been painted in
+    corner: tuple[int, int] = (0, 0)  # of that box
+    size: tuple[int, int] = (0, 0)  # of the whole layer of labels
     style: dict[str, JsonValue] = {}
 
 
@@ -114,6 +121,7 @@ class SavedView(Value):
     view: str
     first: str
     second: str
+    third: str = ""
     camera: Camera
     amount: Annotated[float, Field(ge=0, le=1)] = 0.5
     band: Annotated[int, Field(ge=0)] = 0
@@ -129,6 +137,7 @@ class Display(Value):
     looks: dict[str, Look] = {}  # from the bottom layer up
     camera: Camera | None = None
     compare: SavedView | None = None
+    is_comparing: bool = False  # that window was open
 
 
 class Manifest(Value):

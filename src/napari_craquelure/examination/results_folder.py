@@ -19,11 +19,14 @@ from napari_craquelure.examination.manifest import FindingEntry, ImageEntry, Man
 from napari_craquelure.examination.naming import free_name, with_category
 from napari_craquelure.examination.regions import shape_outline
 from napari_craquelure.examination.store import Store
+from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.scale import Spacing
-from napari_craquelure.io.files import reading
+from napari_craquelure.io.files import plain_name, reading
 from napari_craquelure.io.folders import REGISTERED
-from napari_craquelure.io.images import read_image
-from napari_craquelure.registration.record import load_registration
+from napari_craquelure.io.images import read_image, write_image
+from napari_craquelure.io.outputs import claim
+from napari_craquelure.progress import Progress, part
+from napari_craquelure.registration.record import load_registration, save_registration
 from napari_craquelure.registration.result import Input, Registration
 
 _RECORDS = f"{REGISTERED}.json", "_registration.json"
@@ -49,6 +52,20 @@ def paintings_in(folder: Path) -> dict[str, Results]:
     for results in by_reference.values():
         paintings[free_name(next(iter(results.values())).reference.name or "reference", paintings)] = results
     return paintings
+
+
+def write_results(folder: Path, results: list[tuple[Image, Registration]], progress: Progress) -> list[Path]:
+    """Write each registered image, by its name, with its record. Gives the images' paths."""
+    paths = []
+    for index, (image, result) in enumerate(results):
+        names = [f"{plain_name(image.name)}{REGISTERED}{suffix}" for suffix in (".tif", ".json")]
+        made_from = [image.name, image.shape, result.transform.matrix.tolist(), result.quality.median_error_px]
+        outputs = claim(folder, names, made_from, image.sources, ending=REGISTERED)
+        with outputs.writing() as (picture, record):
+            write_image(picture, image, progress=part(progress, index / len(results), (index + 1) / len(results)))
+            save_registration(record, result)
+        paths.append(outputs.paths[0])
+    return paths
 
 
 def manifest_from(source: Path, reference_name: str, results: Results, store: Store) -> Manifest:

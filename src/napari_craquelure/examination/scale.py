@@ -1,9 +1,21 @@
-"""The scale that an examination's files give, where a person has set none."""
+"""An examination's scale, from a line that a person drew, or else from its files."""
 
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_craquelure.errors import CraquelureError
 from napari_craquelure.examination.manifest import Scale
 from napari_craquelure.imaging.scale import Spacing, agreed_spacing
+
+
+def scale_from_line(start: ArrayLike, end: ArrayLike, mm: float) -> Scale:
+    line = np.array([start, end], float)
+    pixels = float(np.linalg.norm(line[1] - line[0]))
+    if not (1 <= pixels < np.inf and 0 < mm < np.inf):
+        raise CraquelureError("A scale needs two points a pixel or more apart, and a length above 0 mm.")
+    return Scale(pixel_size_mm=mm / pixels, source=f"from a drawn line of {mm:g} mm", line=line)
 
 
 def scale_from_files(reference: Spacing | None, others: Sequence[tuple[str, Spacing, float]]) -> Scale | None:

@@ -89,10 +89,14 @@ class Store:
                     self._held.pop(path.parent).release()
                     raise FileError(f"Unsaved work in {path.parent} can't be taken in, and stays there.") from error
 
+    def release_drafts(self) -> list[Path]:
+        drafts = list(self._held)
+        for draft in drafts:
+            self._held.pop(draft).release()
+        return drafts
+
     def drop_drafts(self) -> None:
-        while self._held:
-            draft, lock = self._held.popitem()
-            lock.release()
+        for draft in self.release_drafts():
             shutil.rmtree(draft, ignore_errors=True)
         with suppress(OSError):
             self._draft.parent.rmdir()

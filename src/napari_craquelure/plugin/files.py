@@ -4,12 +4,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from napari.layers import Points
+
 import napari_craquelure as cq
-from napari_craquelure.io.suffixes import READABLE, READERS, VOLUMES
-from napari_craquelure.plugin.layers import VOLUME, LayerData, image_from, layer_data
-from napari_craquelure.plugin.saved_work import read_work, saved_pairs
+from napari_craquelure.io.images import can_read
+from napari_craquelure.io.volumes import is_volume
+from napari_craquelure.plugin.examination.opening import holds_examination, read_examination
+from napari_craquelure.plugin.layers import VOLUME, LayerData, image_from, layer_data, to_world, with_layer_scale
+from napari_craquelure.plugin.widgets.status import wait_for
 
 Paths = str | list[str]
+_PLACEMENT = "scale", "rotate", "shear", "affine", "units"
 
 
 def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
@@ -18,14 +23,18 @@ def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
 
 def write_layer(path: str, data: Any, settings: dict[str, Any]) -> list[str]:
     levels = list(data) if settings.get("multiscale") else [data]
-    cq.write_image(
-        path, image_from(levels, settings.get("name", ""), settings.get("metadata", {}), settings.get("rgb", False))
-    )
+    is_rgb = settings.get("rgb", False)
+    image = image_from(levels, settings.get("name", ""), settings.get("metadata", {}), is_rgb)
+    # napari hands over a layer's settings and not the layer, so an empty one works out where its pixels lie.
+    placed = Points(ndim=levels[0].ndim - is_rgb, **{name: settings[name] for name in _PLACEMENT if name in settings})
+    image = with_layer_scale(image, to_world(placed), placed.units[-1])
+    wait_for("Saving…", lambda progress: cq.write_image(path, image, progress=progress))
     return [path]
 
 
 def sample_layers() -> list[LayerData]:
-    return [layer_data(image, visible=name == "visible") for name, image in cq.sample_images().items()]
+    samples = wait_for("Painting the sample…", lambda _: cq.sample_images())
+    return [layer_data(image, visible=name == "visible") for name, image in samples.items()]
 
 
 def _read(paths: Paths) -> list[LayerData]:
@@ -33,16 +42,22 @@ def _read(paths: Paths) -> list[LayerData]:
 
 
 def _opener(path: Path) -> Callable[[Path], list[LayerData]] | None:
-    if path.suffix.lower() in READABLE:
-        return lambda path: [layer_data(cq.read_image(path))]
-    if path.is_dir() and saved_pairs(path):
-        return read_work
-    is_series = path.is_dir() and any(file.suffix.lower() in READERS["dicom"] for file in path.iterdir())
-    return _volume if is_series or path.name.lower().endswith(VOLUMES) else None
+    if holds_examination(path):
+        return read_examination
+    if is_volume(path):
+        return _volume
+    return _image if can_read(path) else None
+
+
+def _image(path: Path) -> list[LayerData]:
+    image = wait_for(f"Reading {path.name}…", lambda _: cq.read_image(path))
+    if image.plane_mm:
+        return _volume(path)
+    return [wait_for(f"Reading {path.name}…", lambda _: layer_data(image, file=path.resolve()))]
 
 
 def _volume(path: Path) -> list[LayerData]:
-    volume = cq.read_volume(path)
+    volume = wait_for(f"Reading {path.name}…", lambda _: cq.read_volume(path))
     return [(volume.voxels, {"name": volume.name, "scale": volume.spacing, "metadata": {VOLUME: volume}}, "image")]
 
 

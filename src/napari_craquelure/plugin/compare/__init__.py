@@ -1,0 +1,1 @@
+"""The Compare window: panes that move together, the views in them, and the tools that measure and mark."""

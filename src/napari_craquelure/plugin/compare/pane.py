@@ -1,5 +1,6 @@
-"""One canvas of the workspace."""
+"""One canvas. It only shows: the mouse and the keys go to the stage behind it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,8 @@ from napari.components import ViewerModel
 from napari.experimental import link_layers, unlink_layers
 from napari.layers import Layer
 from napari.qt import QtViewer
-from qtpy.QtCore import QPointF
+from qtpy.QtCore import QPointF, QRect, Qt
+from qtpy.QtGui import QImage, QTransform
 from qtpy.QtWidgets import QWidget
 
 from napari_craquelure.imaging.image import Shape
@@ -18,7 +20,7 @@ Stack = list[tuple[LayerData, Layer | None]]
 """Layers from the bottom up, each with the user's layer whose contrast it shares."""
 
 _LINKED = "contrast_limits", "gamma"
-_CHANGEABLE = {"affine": None, "opacity": 1.0, "colormap": "gray"}
+_CHANGEABLE = {"scale": (1, 1), "affine": None, "opacity": 1.0, "colormap": "gray"}
 
 
 class _Kind(NamedTuple):
@@ -31,29 +33,37 @@ class _Kind(NamedTuple):
 
 
 class Pane:
-    """Positions are in pixels of the grid. The camera counts in `unit` of them, so that the scale bar reads in mm."""
+    """Positions are in pixels of the frame."""
 
-    def __init__(self, parent: QWidget, pixel_mm: float | None):
+    def __init__(self, parent: QWidget, on_move: Callable[["Pane"], None]):
         self.model = ViewerModel()
-        self.camera, self.unit, self.title = self.model.scene.camera, pixel_mm or 1.0, ""
+        self.title = ""
+        self.remark = ""  # under the title
+        self.tone = "plain"
+        self.legend: QImage | None = None
+        self.extent: Shape = (1, 1)
+        self.cell = QRect(0, 0, 1, 1)  # of the stage, which the canvas fills
         self.window = QWidget(parent)  # shows all of the canvas, or the part behind a curtain or in a spyglass
+        self.window.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.view = QtViewer(self.model)
         self.view.setParent(self.window)
         self.view.setAcceptDrops(False)
         self.view.setStyleSheet("padding: 0; margin: 0; border: none")
-        self.canvas: QWidget = self.view.canvas.native
-        self.canvas.setMinimumSize(1, 1)
-        self._units = ("mm", "mm") if pixel_mm else None
+        self.view.canvas.native.setMinimumSize(1, 1)
+        self.view.canvas.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.layers: list[Layer] = []
         self._pool: dict[_Kind, Layer] = {}
-        bar = self.model.canvas.overlays.scale_bar
-        bar.visible, bar.box, bar.font_size = bool(pixel_mm), True, 9
+        self._on_move = on_move
+        self._centre = np.zeros(2)
+        self._zoom = 1.0
 
     def display(self, stack: Stack) -> None:
         """Show these layers and hide all others. Layers are used again, because napari is slow to remove them."""
         self.layers = [self._layer(depth, *entry) for depth, entry in enumerate(stack)]
+        self.look_at(self._centre, self._zoom)  # napari moves the camera for a first layer
         for layer in self.model.layers:
-            layer.visible = layer in self.layers
+            if layer.visible != (layer in self.layers):
+                layer.visible = layer in self.layers
 
     def forget(self, original: Layer) -> None:
         """Let go of the copies of a user's layer."""
@@ -66,62 +76,82 @@ class Pane:
             unlink_layers(linked)
         self.view.close()
 
+    def place(self, cell: QRect, window: QRect) -> None:
+        self.cell = cell
+        self.window.setGeometry(window)
+        self.view.setGeometry(cell.translated(-window.topLeft()))
+        self.window.show()
+
+    def look_at(self, centre: np.ndarray, zoom: float) -> None:
+        """Unlike setting `centre` or `zoom`, this moves no other pane."""
+        self._centre = np.asarray(centre, float)
+        self._zoom = float(zoom)
+        self.model.scene.camera.center = (0, *self._centre.tolist())
+        self.model.scene.camera.zoom = self._zoom
+
+    @property
+    def centre(self) -> np.ndarray:
+        return self._centre.copy()
+
+    @centre.setter
+    def centre(self, point: np.ndarray) -> None:
+        self.look_at(point, self._zoom)
+        self._on_move(self)
+
+    @property
+    def zoom(self) -> float:
+        """Screen pixels for each pixel of the frame."""
+        return self._zoom
+
+    @zoom.setter
+    def zoom(self, zoom: float) -> None:
+        self.look_at(self._centre, zoom)
+        self._on_move(self)
+
+    @property
+    def size(self) -> np.ndarray:
+        return np.array([self.cell.height(), self.cell.width()])
+
+    @property
+    def region(self) -> Box:
+        return Box.around(self._centre + np.outer([-0.5, 0.5], self.size / self._zoom))
+
+    def zoom_that_fits(self, shape: Shape) -> float:
+        return 0.98 * float(np.min(self.size / shape))
+
+    @property
+    def to_stage(self) -> QTransform:
+        """From (x, y) in the frame."""
+        middle = QPointF(self.cell.left() + self.cell.width() / 2, self.cell.top() + self.cell.height() / 2)
+        row, column = self._centre * self._zoom
+        return QTransform(self._zoom, 0, 0, self._zoom, middle.x() - column, middle.y() - row)
+
+    def point_at(self, position: QPointF) -> np.ndarray:
+        point = self.to_stage.inverted()[0].map(position)
+        return np.array([point.y(), point.x()])
+
+    def position_of(self, point: np.ndarray) -> QPointF:
+        return self.to_stage.map(QPointF(point[1], point[0]))
+
     def _layer(self, depth: int, data: LayerData, linked_to: Layer | None) -> Layer:
         values, settings, type_name = data
-        to_mm = np.diag([self.unit, self.unit, 1])
-        settings = settings | {"affine": to_mm @ settings.get("affine", np.eye(3)) @ np.linalg.inv(to_mm)}
         levels = values if isinstance(values, list) else [values]
         kind = _Kind(depth, linked_to, type_name, tuple((level.shape, level.dtype) for level in levels))
-        if (layer := self._pool.get(kind)) is not None:
-            layer.visible = False
-            if layer.metadata.get("pixels") is not levels[0]:
-                layer.data = values
-            for name, default in _CHANGEABLE.items():
-                if hasattr(layer, name):
-                    setattr(layer, name, settings.get(name, default))
-        else:
-            layer = Layer.create(
-                values, settings | {"scale": (self.unit,) * 2, "units": self._units, "visible": False}, type_name
-            )
+        if kind not in self._pool:
+            layer = Layer.create(values, settings | {"visible": False, "cache": False}, type_name)
             if linked_to is not None:
                 layer.contrast_limits_range = linked_to.contrast_limits_range
                 link_layers([linked_to, layer], _LINKED)
             self.model.layers.insert(sum(other.depth <= depth for other in self._pool), layer)
             self._pool[kind] = layer
+        else:
+            layer = self._pool[kind]
+            layer.visible = False
+            if layer.metadata["pixels"] is not levels[0]:
+                layer.data = values
+            unlinked = {} if linked_to is not None else {"contrast_limits": settings.get("contrast_limits"), "gamma": 1}
+            for name, default in (_CHANGEABLE | unlinked).items():
+                if hasattr(layer, name):
+                    setattr(layer, name, settings.get(name, default))
         layer.metadata["pixels"] = levels[0]
         return layer
-
-    @property
-    def centre(self) -> np.ndarray:
-        return np.array(self.camera.center[-2:]) / self.unit
-
-    @centre.setter
-    def centre(self, point: np.ndarray) -> None:
-        self.camera.center = (0, *(np.asarray(point) * self.unit).tolist())
-
-    @property
-    def zoom(self) -> float:
-        """Screen pixels for each pixel of the grid."""
-        return float(self.camera.zoom * self.unit)
-
-    @zoom.setter
-    def zoom(self, zoom: float) -> None:
-        self.camera.zoom = zoom / self.unit
-
-    @property
-    def size(self) -> np.ndarray:
-        return np.array([self.canvas.height(), self.canvas.width()])
-
-    @property
-    def region(self) -> Box:
-        return Box.around(self.centre + np.outer([-0.5, 0.5], self.size / self.zoom))
-
-    def fit(self, size: Shape) -> None:
-        self.centre, self.zoom = Box.of(size).centre, 0.98 * float(np.min(self.size / size))
-
-    def to_grid(self, position: QPointF) -> np.ndarray:
-        return np.asarray(self.centre + (np.array([position.y(), position.x()]) - self.size / 2) / self.zoom)
-
-    def to_canvas(self, point: np.ndarray) -> QPointF:
-        row, column = (point - self.centre) * self.zoom + self.size / 2
-        return QPointF(column, row)

@@ -1,184 +1,161 @@
-"""The panes, side by side or on top of each other, with their cameras, the mouse and the keys."""
+"""The panes, side by side or on top of each other, with their cameras and the marks over them."""
 
-from functools import partial
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 from napari.layers import Layer
-from qtpy.QtCore import QEvent, QObject, QPoint, QPointF, QRect, Qt, Signal
-from qtpy.QtGui import QKeyEvent, QMouseEvent, QPainter
+from qtpy.QtCore import QPoint, QPointF, QRect, Qt, Signal
+from qtpy.QtGui import QPainter
 from qtpy.QtWidgets import QWidget
 
 from napari_craquelure.imaging.image import Shape
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.compare import marks
+from napari_craquelure.plugin.compare.marks import Mark
 from napari_craquelure.plugin.compare.pane import Pane
+from napari_craquelure.plugin.compare.steering import Steering
+from napari_craquelure.plugin.compare.tools import Spot
 
 Reveal = Literal["curtain", "spyglass", "flicker"]
-_GAP, _GRIP = 3, 12  # px
-_ARROWS = {Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0), Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1)}
+_GAP = 3  # px
+_CLOSEST_LOOK = 48  # px of the finest image across a pane, when going to a spot
 
 
 class Stage(QWidget):
     """A reveal lays the second pane over the first and crops its window, so moving it resamples nothing."""
 
-    curtain_dragged = Signal(float)
-    box_marked = Signal(object)
+    moved = Signal()
 
-    def __init__(self, pixel_mm: float | None):
-        super().__init__()
+    def __init__(self) -> None:
+        super().__init__(mouseTracking=True, focusPolicy=Qt.FocusPolicy.StrongFocus)
         self.panes: list[Pane] = []
-        self.connected, self.is_marking, self.flipped = True, False, False
+        self.connected = True
+        self.flipped = False
         self.reveal: Reveal | None = None
         self.amount = 0.5  # where the curtain is, or how large the spyglass
-        self.pointer: np.ndarray | None = None  # on the grid
-        self._pixel_mm, self._pool, self._extent = pixel_mm, list[Pane](), (1, 1)
-        self._is_syncing, self._is_fitted, self._holds_curtain = False, True, False
-        self._active, self._mouse = 0, QPoint(-1000, -1000)
-        self._corner: np.ndarray | None = None  # of the box that is being marked
+        self.pixel_size_mm: float | None = None
+        self.marks: dict[str, list[Mark]] = {}  # by who put them there
+        self.carry: Callable[[np.ndarray], np.ndarray] | None = None
+        """For two panes with different frames: where points of the first lie in the second."""
+        self.is_fitted = True
+        self.steering = Steering(self)
+        self._pool: list[Pane] = []
         self._glass = marks.Glass(self, self._paint)
         self.setMinimumSize(320, 240)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
-    def set_up(self, count: int, extent: Shape, reveal: Reveal | None) -> list[Pane]:
-        """The panes for a picture of this size. Call `settle` once they are filled."""
-        self._kept = (self.active.centre, self.active.zoom) if self.panes and extent == self._extent else None
-        self._is_syncing = True
-        for pane in self._pool[count:]:
+    def set_up(self, extents: list[Shape], reveal: Reveal | None = None) -> list[Pane]:
+        """Panes for pictures of these sizes, which look where the last ones did."""
+        kept = (self.active.centre, self.active.zoom) if self.panes and self.active.extent == extents[0] else None
+        for pane in self._pool[len(extents) :]:
             pane.display([])
             pane.window.hide()
-        self._pool += [self._new_pane() for _ in range(len(self._pool), count)]
-        self.panes, self._extent, self.reveal, self._active, self.flipped = self._pool[:count], extent, reveal, 0, False
+        self._pool += [Pane(self, self.follow) for _ in range(len(self._pool), len(extents))]
+        self.panes = self._pool[: len(extents)]
+        for pane, extent in zip(self.panes, extents, strict=True):
+            pane.extent = extent
+        self.reveal = reveal
+        self.flipped = False
+        self.steering.pointer = None
         self.lay_out()
-        return self.panes
-
-    def settle(self) -> None:
-        self._is_syncing = False
-        if self._kept is None or self._is_fitted:
+        if kept is None or self.is_fitted:
             self.fit()
         else:
             for pane in self.panes:
-                pane.centre, pane.zoom = self._kept
+                pane.look_at(*kept)
+        return self.panes
 
     @property
     def active(self) -> Pane:
         """The pane that the mouse was last over."""
-        return self.panes[self._active]
+        return self.panes[min(self.steering.last_pane, len(self.panes) - 1)]
 
     def fit(self) -> None:
         for pane in self.panes:
-            pane.fit(self._extent)
-        self._is_fitted = True
+            pane.look_at(Box.of(pane.extent).centre, pane.zoom_that_fits(pane.extent))
+        self.is_fitted = True
+        self._on_move()
+
+    def look_at(self, centre: np.ndarray, zoom: float) -> None:
+        """In every pane. The centre is in the first one's frame."""
+        for pane in self.panes:
+            pane.look_at(centre, zoom)
+        self.follow(self.panes[0])
+
+    def go_to(self, box: Box, finest_step: float = 1) -> None:
+        pane = self.panes[0]
+        room = np.maximum(np.multiply(box.shape, 1.8), _CLOSEST_LOOK * 4 * finest_step)
+        self.look_at(box.centre, pane.zoom_that_fits(room))
+
+    def follow(self, leader: Pane) -> None:
+        self.is_fitted = False
+        if self.carry is None and (self.connected or self.reveal):
+            for pane in self.panes:
+                pane.look_at(leader.centre, leader.zoom)
+        elif self.carry and self.connected and leader is self.panes[0]:
+            centre, *steps = self.carry(leader.centre + np.array([[0, 0], [1, 0], [0, 1]]))
+            stretch = np.sqrt(abs(np.linalg.det(np.array(steps) - centre)))
+            self.panes[1].look_at(np.clip(centre, 0, self.panes[1].extent), leader.zoom / stretch)
+        self._on_move()
 
     def connect_views(self, connected: bool) -> None:
         self.connected = connected
-        self._follow(self.active)
+        self.follow(self.panes[0] if self.carry else self.active)
 
     def flip(self) -> None:
         self.flipped = not self.flipped
         self.lay_out()
+
+    def show_marks(self, owner: str, shown: list[Mark]) -> None:
+        self.marks[owner] = shown
+        self.repaint_marks()
+
+    def marks_in(self, pane: int) -> list[Mark]:
+        return [mark for group in self.marks.values() for mark in group if mark.pane in (None, pane)]
+
+    def repaint_marks(self) -> None:
+        self._glass.update()
 
     def forget(self, layer: Layer) -> None:
         for pane in self._pool:
             pane.forget(layer)
 
     def close_panes(self) -> None:
-        self._is_syncing = True
+        self.panes = []
         while self._pool:
             self._pool.pop().close()
-        self.panes = []
+
+    def spot_at(self, position: QPointF) -> Spot | None:
+        """In the pane that is seen there."""
+        for index, pane in reversed(list(enumerate(self.panes))):
+            if pane.window.geometry().contains(position.toPoint()):
+                return Spot(pane.point_at(position), index, pane.zoom)
+        return None
 
     def lay_out(self) -> None:
         for pane, cell in zip(self.panes, self._cells(), strict=True):
-            window = self._revealed() if self.reveal and pane is self.panes[1] else cell
-            pane.window.setGeometry(window)
-            pane.view.setGeometry(cell.translated(-window.topLeft()))
-            pane.window.show()
+            pane.place(cell, self._revealed() if self.reveal and pane is self.panes[1] else cell)
         self._glass.setGeometry(self.rect())
         self._glass.raise_()
-        self._glass.update()
+        self.repaint_marks()
 
     def resizeEvent(self, event: Any) -> None:
-        was_fitted = self._is_fitted
         self.lay_out()
-        if was_fitted:
+        if self.is_fitted:
             self.fit()
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in _ARROWS:
-            self._is_fitted = False
-            self.active.centre += np.multiply(_ARROWS[event.key()], self.active.size.min() / 8 / self.active.zoom)
-        elif event.key() == Qt.Key.Key_Space and self.reveal == "flicker":
-            self.flip()
-        elif event.key() == Qt.Key.Key_F:
-            self.fit()
-
-    def eventFilter(self, canvas: QObject, event: QEvent) -> bool:
-        """Takes from napari's canvases all keys, and the drags that are ours."""
-        kind = event.type()
-        if kind == QEvent.Type.KeyPress:
-            self.keyPressEvent(event)
-            return True
-        if kind == QEvent.Type.Leave:
-            self.pointer = None
-            self._glass.update()
-        elif kind == QEvent.Type.Wheel:
-            self._is_fitted = False
-        elif isinstance(event, QMouseEvent) and (
-            under := [i for i, pane in enumerate(self.panes) if pane.canvas is canvas]
-        ):
-            self._active, self._mouse = under[0], canvas.mapTo(self, event.position().toPoint())
-            self.pointer = self.active.to_grid(event.position())
-            is_ours = self._marking(event) or self._pulling_curtain(event)
-            self._is_fitted &= is_ours or not (kind == QEvent.Type.MouseMove and event.buttons())
-            self.lay_out()
-            return is_ours
-        return kind == QEvent.Type.KeyRelease
-
-    def _marking(self, event: QMouseEvent) -> bool:
-        if self.is_marking and event.type() == QEvent.Type.MouseButtonPress:
-            self._corner = self.pointer
-        elif self._corner is not None and event.type() == QEvent.Type.MouseButtonRelease:
-            box, self._corner, self.is_marking = Box.around(np.array([self._corner, self.pointer])), None, False
-            self.box_marked.emit(box.grown(2 if min(box.shape) < 3 else 0))
-            return True
-        return self.is_marking
-
-    def _pulling_curtain(self, event: QMouseEvent) -> bool:
-        is_near = self.reveal == "curtain" and abs(self._mouse.x() - self.amount * self.width()) < _GRIP
-        self.active.canvas.setCursor(Qt.CursorShape.SplitHCursor if is_near else Qt.CursorShape.ArrowCursor)
-        held = self._holds_curtain = self._holds_curtain or (is_near and event.type() == QEvent.Type.MouseButtonPress)
-        if held:
-            self.amount = float(np.clip(self._mouse.x() / self.width(), 0, 1))
-            self.curtain_dragged.emit(self.amount)
-            self._holds_curtain = event.type() != QEvent.Type.MouseButtonRelease
-        return held
-
-    def _new_pane(self) -> Pane:
-        pane = Pane(self, self._pixel_mm)
-        pane.canvas.installEventFilter(self)
-        for emitter in (pane.camera.events.center, pane.camera.events.zoom):
-            emitter.connect(partial(self._follow, pane))
-        return pane
-
-    def _follow(self, leader: Pane, event: Any = None) -> None:
-        if not self._is_syncing and (self.connected or self.reveal) and leader in self.panes:
-            self._is_syncing = True
-            for pane in self.panes:
-                pane.camera.center, pane.camera.zoom = leader.camera.center, leader.camera.zoom
-            self._is_syncing = False
-        self._glass.update()
+    def _on_move(self) -> None:
+        self.repaint_marks()
+        self.moved.emit()
 
     def _cells(self) -> list[QRect]:
         """In as many columns as show the picture largest."""
         count = len(self.panes)
         if self.reveal or count < 2:
             return [self.rect()] * count
-        grids = [(-(-count // columns), columns) for columns in range(1, count + 1)]
-        rows, columns = max(
-            grids,
-            key=lambda grid: min(self.height() / grid[0] / self._extent[0], self.width() / grid[1] / self._extent[1]),
-        )
+        extent = self.panes[0].extent
+        grids = [(1, 2)] if self.carry else [(-(-count // columns), columns) for columns in range(1, count + 1)]
+        rows, columns = max(grids, key=lambda grid: min(np.divide([self.height(), self.width()], grid) / extent))
         height, width = (self.height() + _GAP) // rows, (self.width() + _GAP) // columns
         return [
             QRect(index % columns * width, index // columns * height, width - _GAP, height - _GAP)
@@ -190,27 +167,33 @@ class Stage(QWidget):
             return self.rect().adjusted(round(self.amount * self.width()), 0, 0, 0)
         if self.reveal == "spyglass":
             half = round(30 + self.amount * 240)
-            centre = self._mouse if self.rect().contains(self._mouse) else self.rect().center()
+            mouse = self.steering.position.toPoint()
+            centre = mouse if self.rect().contains(mouse) else self.rect().center()
             return QRect(centre - QPoint(half, half), centre + QPoint(half, half))
         return self.rect() if self.flipped else QRect(0, 0, 1, 1)  # a canvas that is hidden would stop drawing
 
-    def _on_stage(self, pane: Pane, point: np.ndarray) -> QPointF:
-        return pane.canvas.mapTo(self, pane.to_canvas(point))
+    def _crosshair_in(self, index: int) -> np.ndarray | None:
+        pointer = self.steering.pointer
+        if pointer is None or self.reveal or len(self.panes) < 2:
+            return None
+        if self.carry is None or pointer.pane == index:
+            return pointer.point
+        return self.carry(pointer.point[None])[0] if pointer.pane == 0 else None
 
     def _paint(self, painter: QPainter) -> None:
-        for pane in self.panes:
+        for index, pane in enumerate(self.panes[:1] if self.reveal else self.panes):
+            painter.setClipRect(pane.cell)
+            for mark in self.steering.as_edited(self.marks_in(index), index):
+                marks.draw_mark(painter, pane, mark, self.steering.is_selected(mark))
+            if (point := self._crosshair_in(index)) is not None:
+                marks.draw_crosshair(painter, pane.position_of(point))
+            if self.pixel_size_mm and (index == 0 or not self.connected):
+                marks.draw_scale_bar(painter, pane, self.pixel_size_mm)
+        for pane in self.panes[1:] if self.flipped else self.panes:
             painter.setClipRect(pane.window.geometry())
-            if self.pointer is not None and not self.reveal:
-                marks.crosshair(painter, self._on_stage(pane, self.pointer))
-            if self._corner is not None and self.pointer is not None:
-                marks.outline(
-                    painter,
-                    *(self._on_stage(pane, point) for point in (self._corner, self.pointer)),
-                )
-            if not (self.flipped and pane is self.panes[0]):
-                marks.title(painter, pane.window.geometry() & self.rect(), pane.title)
+            marks.draw_captions(painter, pane, pane.window.geometry() & self.rect())
         painter.setClipping(False)
         if self.reveal == "curtain":
-            marks.curtain(painter, self._revealed())
+            marks.draw_curtain(painter, self._revealed())
         elif self.reveal == "spyglass":
-            marks.outline(painter, QPointF(self._revealed().topLeft()), QPointF(self._revealed().bottomRight()))
+            marks.draw_frame(painter, self._revealed())

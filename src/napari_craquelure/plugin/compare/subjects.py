@@ -1,71 +1,148 @@
-"""The user's layers, brought onto one grid for the workspace. The layers themselves are never changed."""
+"""The user's layers, as the workspace sees them. The layers themselves are never moved or resampled."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from napari.layers import Layer
 from napari.utils.colormaps import Colormap
 
-import napari_craquelure as cq
-from napari_craquelure.geometry.transform import project
-from napari_craquelure.imaging.image import Image
+from napari_craquelure.examination.kinds import Kind, guess_kind
+from napari_craquelure.geometry.transform import affine, project
+from napari_craquelure.imaging.derive import band_titles, one_band
+from napari_craquelure.imaging.image import Image, Shape
 from napari_craquelure.imaging.lazy import remembered
-from napari_craquelure.imaging.pyramid import with_overviews
-from napari_craquelure.plugin.layers import between, display_sizes, image_of, shown
+from napari_craquelure.imaging.pyramid import level_sizes, with_overviews
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.plugin.examination.members import member_of
+from napari_craquelure.plugin.layers import between, image_of, shown, size_of
+from napari_craquelure.plugin.result_layers import FINER, REGISTRATION, WARPED, Warped
+from napari_craquelure.registration.result import Registration
+from napari_craquelure.registration.warping import output_grid, warp
 from napari_craquelure.render.overlays import Shown
-from napari_craquelure.render.resample import resample, with_levels
+from napari_craquelure.render.resample import resample
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Upright square pixels over all or part of the frame, which is the first image."""
+
+    size: Shape
+    step: float = 1.0  # the side of a pixel, in the frame's
+    corner: tuple[float, float] = (-0.5, -0.5)  # the outer one at the top left
+
+    @classmethod
+    def around(cls, points: np.ndarray, step: float) -> "Grid":
+        rows, columns = np.maximum(np.rint(np.ptp(points, axis=0) / step), 1).astype(int).tolist()
+        top, left = points.min(axis=0).tolist()
+        return cls((rows, columns), step, (top, left))
+
+    @property
+    def to_frame(self) -> np.ndarray:
+        return affine(self.step * np.eye(2), np.add(self.corner, self.step / 2))
+
+    @property
+    def box(self) -> Box:
+        """What it covers of the frame."""
+        return Box.around(project(self.to_frame, Box.of(self.size).corners.clip(0, np.subtract(self.size, 1))))
+
+
+def regrid(image: Image, to_frame: np.ndarray, grid: Grid) -> Image:
+    """An image that lies on the frame by a matrix, drawn on a grid."""
+    to_image = np.linalg.inv(to_frame) @ grid.to_frame
+    if image.size == grid.size and np.allclose(to_image, np.eye(3), atol=1e-6):
+        return image
+    return resample(image, partial(project, to_image), level_sizes(grid.size))
 
 
 @dataclass(eq=False)
 class Subject:
     layer: Layer
-    frame: Layer  # whose grid is used
+    pixels: Image  # the finest that there are
+    to_frame: np.ndarray
+    frame: Grid
+    result: Registration | None = None  # to the frame
     band: int = 0
-    _cracks: dict[int, Image] = field(default_factory=dict)
+    _drawn: dict[tuple[Grid, int], Image] = field(default_factory=dict)
 
-    @cached_property
-    def _on_grid(self) -> Image:
-        image, sizes, to_layer = (
-            with_overviews(image_of(self.layer)),
-            display_sizes(self.frame),
-            between(self.frame, self.layer),
-        )
-        if image.size == sizes[0] and np.allclose(to_layer, np.eye(3), atol=1e-6):
-            image = with_levels(image, sizes)
-        else:
-            image = replace(resample(image, partial(project, to_layer), sizes), pixel_size_mm=None)
-        has_data = image.has_data and replace(image.has_data, levels=tuple(map(remembered, image.has_data.levels)))
-        return replace(image, levels=tuple(map(remembered, image.levels)), has_data=has_data)
+    @classmethod
+    def of(cls, layer: Layer, frame: Layer) -> "Subject":
+        """This may read a whole file."""
+        image, to_frame = image_of(layer), between(layer, frame)
+        result: Registration | None = layer.metadata.get(REGISTRATION)
+        warped: Warped | None = layer.metadata.get(WARPED)
+        if result and warped and warped.resolution == "reference" and result.scale > FINER:
+            image = warp(warped.original, result, resolution="moving", interpolation=warped.interpolation)
+            to_frame = to_frame @ output_grid(result, "moving")[1]
+        is_to_frame = result and result.reference.size == size_of(frame) and REGISTRATION not in frame.metadata
+        return cls(layer, with_overviews(image), to_frame, Grid(size_of(frame)), result if is_to_frame else None)
+
+    @property
+    def name(self) -> str:
+        return str(self.layer.name)
+
+    @property
+    def key(self) -> str:
+        """Its name in the examination, which stays when the layer is renamed."""
+        member = member_of(self.layer)
+        return member.name if member else self.name
+
+    @property
+    def is_detail(self) -> bool:
+        return self.grid.box.area < 0.5 * self.frame.box.area
+
+    @property
+    def kind(self) -> Kind:
+        member = member_of(self.layer)
+        return member.kind if member else guess_kind(self.name, self.pixels.rgb)
+
+    @property
+    def grid(self) -> Grid:
+        """The frame's, unless that would lose detail."""
+        step = float(np.sqrt(abs(np.linalg.det(self.to_frame))))
+        if step * FINER > 1:
+            return self.frame
+        return Grid.around(project(self.to_frame, Box.of(self.pixels.size).corners), step)
 
     @property
     def image(self) -> Image:
-        """Flat: of a cube, the chosen band."""
-        image = replace(self._on_grid, name=self.layer.name)
-        if not image.is_cube:
-            return image
-        levels = tuple(level[..., self.band] for level in image.levels)
-        return replace(image, levels=levels, name=f"{image.name}: {self.band_names[self.band]}", band_names=())
+        return self.on(self.frame)
 
     @property
-    def cracks(self) -> Image:
-        if self.band not in self._cracks:
-            found = cq.crack_map(self.image)
-            self._cracks[self.band] = replace(found, levels=tuple(map(remembered, found.levels)))
-        return with_levels(self._cracks[self.band], display_sizes(self.frame))
+    def own(self) -> Image:
+        return self.on(self.grid)
 
     @property
     def band_names(self) -> list[str]:
-        image = self._on_grid
-        return (
-            list(image.band_names or (f"band {index + 1}" for index in range(image.shape[2]))) if image.is_cube else []
-        )
+        return band_titles(self.pixels) if self.pixels.is_cube else []
 
     @property
     def shown(self) -> Shown:
+        return self.shown_on(self.frame)
+
+    def with_band(self, band: int) -> "Subject":
+        return replace(self, band=band)
+
+    def on(self, grid: Grid) -> Image:
+        """Flat: of a cube, the chosen band."""
+        if (grid, self.band) not in self._drawn:
+            flat = one_band(self.pixels, self.band) if self.pixels.is_cube else self.pixels
+            self._drawn[grid, self.band] = _remembering(regrid(flat, self.to_frame, grid))
+        name = f"{self.name}: {self.band_names[self.band]}" if self.pixels.is_cube else self.name
+        if self._drawn[grid, self.band].name != name:
+            self._drawn[grid, self.band] = replace(self._drawn[grid, self.band], name=name)
+        return self._drawn[grid, self.band]
+
+    def shown_on(self, grid: Grid) -> Shown:
         colours = None if self.layer.colormap.name == "gray" else colour_table(self.layer.colormap)
-        return replace(shown(self.layer, self.image), colours=colours)
+        return replace(shown(self.layer, self.on(grid)), colours=colours)
 
 
 def colour_table(colormap: Colormap) -> np.ndarray:
     return np.rint(255 * colormap.map(np.linspace(0, 1, 256))[:, :3]).astype(np.uint8)
+
+
+def _remembering(image: Image) -> Image:
+    """Several panes and views share the tiles."""
+    has_data = image.has_data and _remembering(image.has_data)
+    return replace(image, levels=tuple(map(remembered, image.levels)), has_data=has_data)

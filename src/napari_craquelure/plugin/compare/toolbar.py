@@ -1,76 +1,98 @@
-"""The workspace's controls."""
+"""The workspace's two rows of controls, and the buttons that choose a tool."""
 
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLabel, QMenu, QPushButton, QSlider, QWidget
+from collections.abc import Callable
 
-from napari_craquelure.plugin.compare.views import VIEWS, View
+from qtpy.QtCore import QObject, Qt
+from qtpy.QtWidgets import QCheckBox, QComboBox, QLabel, QPushButton, QSlider, QWidget
+
+from napari_craquelure.plugin.compare.pictures import View
+from napari_craquelure.plugin.compare.steering import Steering
+from napari_craquelure.plugin.compare.tools import Tool
+from napari_craquelure.plugin.widgets.layout import fill, menu_button, narrow_choice, refill, row
+from napari_craquelure.plugin.widgets.status import Status
 
 _COLORMAPS = "inferno", "viridis", "red", "green", "cyan", "magenta", "yellow"
+
+
+class ToolButtons(QObject):
+    """At most one is down. With none, the mouse pans and selects."""
+
+    def __init__(self, steering: Steering, status: Status):
+        super().__init__(steering)
+        self._steering = steering
+        self._status = status
+        self.buttons: dict[str, QPushButton] = {}
+        steering.tool_dropped.connect(self.drop)
+
+    def add(self, title: str, tip: str, make: Callable[[], Tool]) -> QPushButton:
+        pushable = QPushButton(title, toolTip=tip, checkable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        pushable.clicked.connect(lambda is_down: self.use(make(), tip, pushable) if is_down else self.drop())
+        self.buttons[title] = pushable
+        return pushable
+
+    def choose(self, title: str) -> None:
+        self.drop()
+        self.buttons[title].click()
+
+    def use(self, tool: Tool | None, tip: str, down: QPushButton | None = None) -> None:
+        for pushable in self.buttons.values():
+            pushable.setChecked(pushable is down)
+        self._steering.use(tool)
+        self._steering.stage.setFocus()
+        if tip:
+            self._status.say(f"{tip} Pan with the right button; Esc stops.")
+
+    def drop(self) -> None:
+        self.use(None, "")
 
 
 class Toolbar(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.view = QComboBox(toolTip="How to look at the images.", maxVisibleItems=len(VIEWS))
-        for index, (name, view) in enumerate(VIEWS.items()):
-            self.view.addItem(name)
-            self.view.setItemData(index, view.tip, Qt.ItemDataRole.ToolTipRole)
-        self.first = _narrow_choice("The image underneath, or on the left.")
-        self.second = _narrow_choice("The image on top, or on the right.")
-        self.band = _narrow_choice("Which band of the cube to show: an element or a wavelength.")
+        self.view = QComboBox(toolTip="How to look at the images.", maxVisibleItems=30)
+        self.first = narrow_choice("The image underneath, or on the left.")
+        self.second = narrow_choice("The image on top, or on the right.")
+        self.third = narrow_choice("The third image.")
+        self.band = narrow_choice("Which band of the cube to show: an element or a wavelength.", 9)
         self.colormap = QComboBox(toolTip="The colours of the overlay.")
         self.colormap.addItems(_COLORMAPS)
         self.slider_label = QLabel()
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=100, value=50, minimumWidth=110, maximumWidth=260)
-        self.patch = QPushButton(
-            "Level on grey",
-            checkable=True,
-            toolTip="Then drag over a grey patch of the colour target. Press again to undo.",
-        )
+        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=100, value=50, minimumWidth=160)
+        self.patch = QPushButton("Level on grey", checkable=True)
+        self.patch.setToolTip("Then drag over a grey patch of the colour target. Press again to undo.")
+        self.original = QPushButton("Original", checkable=True, toolTip="Show the image as it is, without processing.")
+        self.error_map = QCheckBox("Error map", toolTip="How far out the alignment may be at each spot.")
         self.connected = QCheckBox("Connect views", checked=True, toolTip="Zoom and pan all panes together.")
         self.fit = QPushButton("Fit", toolTip="Show the whole painting in every pane (F).")
-        self.export = QPushButton("Export", toolTip="Save a figure of what you see, or the overlay at full resolution.")
-        self.export.setMenu(QMenu(self.export))
-        self.export_figure = self.export.menu().addAction("This region as a figure…")
-        self.export_image = self.export.menu().addAction("This overlay at full resolution…")
+        self.actual_size = QPushButton("1:1", toolTip="One pixel of the finest image shown to one of the screen.")
+        self.zoom = QLabel(toolTip="The zoom of the finest image shown.", minimumWidth=55)
+        self.export = menu_button("Export", "Save a figure of what you see, or the picture at full resolution.", {})
 
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(4, 2, 4, 2)
-        for control in (self.view, self.first, self.second, self.band, self.colormap, self.patch, self.slider_label):
-            layout.addWidget(control)
-        layout.addWidget(self.slider, 3)
-        layout.addStretch(1)
-        for control in (self.connected, self.fit, self.export):
-            layout.addWidget(control)
-        for control in self.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
+    def arrange(self, *tools: QWidget) -> None:
+        choices = self.view, self.first, self.second, self.third, self.band, self.colormap, self.patch, self.original
+        fill(
+            self,
+            row(*choices, self.slider_label, self.slider, None, self.export),
+            row(*tools, None, self.error_map, self.connected, self.fit, self.actual_size, self.zoom),
+        )
+        for control in self.findChildren(QWidget):
             control.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the arrows and the space bar belong to the pictures
 
-    def adapt(self, view: View, panes: int, band_names: list[str], band: int) -> None:
+    def adapt(self, view: View, panes: int, band_names: list[str], band: int, is_processed: bool) -> None:
         """Show only the controls that do something in this view."""
         self.slider_label.setText(view.slider)
         self.slider.setToolTip(view.tip)
         refill(self.band, band_names, band)
         for control, is_needed in (
+            (self.first, view.images >= 2),
+            (self.second, view.images >= 1),
+            (self.third, view.images >= 3),
             (self.slider, view.slider),
             (self.slider_label, view.slider),
             (self.band, band_names),
             (self.patch, "patch" in view.controls),
             (self.colormap, "colormap" in view.controls),
+            (self.original, is_processed),
             (self.connected, panes > 1 and not view.reveal),
         ):
             control.setVisible(bool(is_needed))
-
-
-def refill(choice: QComboBox, names: list[str], index: int) -> None:
-    """Without signalling a change."""
-    choice.blockSignals(True)
-    choice.clear()
-    choice.addItems(names)
-    choice.setCurrentIndex(index)
-    choice.blockSignals(False)
-
-
-def _narrow_choice(tip: str) -> QComboBox:
-    choice = QComboBox(toolTip=tip, minimumContentsLength=18, minimumWidth=90)
-    choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    return choice

@@ -1,148 +1,137 @@
-"""What each view puts in its panes. Each picture can be shown as layers, and exported as an image."""
+"""What each view puts in its panes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from napari.components import ViewerModel
-from napari.layers import Layer
 from napari.utils.colormaps import Colormap, ensure_colormap
 
+import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
-from napari_craquelure.geometry.transform import affine
-from napari_craquelure.imaging.image import Image, Shape
-from napari_craquelure.imaging.tiles import Box
-from napari_craquelure.plugin.compare.pane import Stack
-from napari_craquelure.plugin.compare.stage import Reveal
-from napari_craquelure.plugin.compare.subjects import Subject, colour_table
-from napari_craquelure.plugin.layers import LayerData, layer_data
-from napari_craquelure.plugin.result_layers import MADE_FROM, REGISTRATION, match_layers
+from napari_craquelure.imaging.derive import derive, one_band
+from napari_craquelure.imaging.image import Image
+from napari_craquelure.plugin.compare.pictures import Choice, Picture, Sheet, View, sheet_of, single
+from napari_craquelure.plugin.compare.subjects import Grid, Subject, colour_table
+from napari_craquelure.plugin.result_layers import WARPED, match_layers
+from napari_craquelure.progress import Progress
 from napari_craquelure.render import overlays
+from napari_craquelure.render.legend import legend_of
 
-
-@dataclass(frozen=True)
-class Choice:
-    """The state of the workspace's controls."""
-
-    viewer: ViewerModel
-    subjects: list[Subject]
-    first: Subject
-    second: Subject
-    amount: float  # of the slider, from 0 to 1
-    colormap: str
-    grey_patch: Box | None
-
-
-@dataclass(frozen=True)
-class Picture:
-    title: str
-    image: Image | None  # what an export holds
-    layers: Stack
-    fades: bool = False  # the slider is the top layer's opacity
-    extent: Shape | None = None  # if it is not the grid's
-
-
-@dataclass(frozen=True)
-class View:
-    pictures: Callable[[Choice], list[Picture]]
-    tip: str
-    slider: str = ""
-    reveal: Reveal | None = None
-    controls: set[str] = field(default_factory=set)
-
-
-def _copy(subject: Subject, **settings: Any) -> tuple[LayerData, Layer]:
-    layer = subject.layer
-    look = {"contrast_limits": layer.contrast_limits, "gamma": layer.gamma, "colormap": layer.colormap}
-    return layer_data(subject.image, **look | settings), layer
-
-
-def _single(subject: Subject) -> Picture:
-    return Picture(subject.image.name, overlays.plain(subject.shown), [_copy(subject)])
-
-
-def _composed(title: str, image: Image) -> Picture:
-    return Picture(title, image, [(layer_data(image), None)])
+_Overlay = Callable[[overlays.Shown, overlays.Shown, Grid], Image]
+_GAP = 0.03  # of the reference's width, between two originals
 
 
 def _pair(choice: Choice) -> list[Picture]:
-    return [_single(choice.first), _single(choice.second)]
+    return [single(choice.first), single(choice.second)]
+
+
+def _composed(title: str, choice: Choice, overlay: _Overlay, grid: Grid | None = None) -> Picture:
+    """At the resolution of the finer image. If that is a detail, the other one shows around it."""
+    finer, coarser = sorted([choice.second, choice.first], key=lambda subject: subject.grid.step)
+    grid = grid or finer.grid
+    image = overlay(choice.first.shown_on(grid), choice.second.shown_on(grid), grid)
+    if grid.box.area > 0.9 * coarser.grid.box.area:
+        return Picture(title, [Sheet(image, grid)], [(image, grid)], choice.second, choice.first)
+    image = derive(image, image.levels, has_data=finer.on(grid).has_data)
+    around = single(coarser)
+    return Picture(
+        title, [*around.sheets, Sheet(image, grid)], [*around.exported, (image, grid)], choice.second, choice.first
+    )
 
 
 def _blend(choice: Choice) -> Picture:
-    image = overlays.blend(choice.first.shown, choice.second.shown, choice.amount)
-    return Picture("Blend", image, [_copy(choice.first), _copy(choice.second, opacity=choice.amount)], fades=True)
+    picture = _composed("Blend", choice, lambda one, other, _: overlays.blend(one, other, choice.amount))
+    return replace(picture, sheets=[sheet_of(choice.first), sheet_of(choice.second, opacity=choice.amount)], fades=True)
 
 
 def _red_cyan(choice: Choice) -> Picture:
-    return _composed("Red-cyan", overlays.red_cyan(choice.first.shown, choice.second.shown))
+    return _composed("Red-cyan", choice, lambda one, other, _: overlays.red_cyan(one, other))
 
 
 def _checkerboard(choice: Choice) -> Picture:
-    square = max(choice.first.image.size) / 2 ** (8 - 7 * choice.amount) * 2.5
-    return _composed("Checkerboard", overlays.checkerboard(choice.first.shown, choice.second.shown, square))
+    share = 2.5 / 2 ** (8 - 7 * choice.amount)
+    return _composed(
+        "Checkerboard", choice, lambda one, other, grid: overlays.checkerboard(one, other, share * max(grid.size))
+    )
 
 
 def _difference(choice: Choice) -> Picture:
-    return _composed("Difference", overlays.difference(choice.first.shown, choice.second.shown))
+    return _composed("Difference", choice, lambda one, other, _: overlays.difference(one, other))
 
 
-def _infrared(choice: Choice) -> Picture:
-    return _composed(
-        "Infrared false colour",
-        overlays.infrared_false_colour(choice.first.shown, choice.second.shown, choice.grey_patch),
-    )
+def _false_colour(title: str, mix: Callable[..., Image], kind: str) -> Callable[[Choice], Picture]:
+    def picture(choice: Choice) -> Picture:
+        if choice.second.kind not in (kind, "other"):
+            raise CraquelureError(
+                f"{title} needs an image of the kind {kind} second, and {choice.second.name} is {choice.second.kind}. "
+                "If that is wrong, correct its kind in the examination, or rename its layer."
+            )
+        grid = choice.second.frame if choice.grey_patch else None  # the patch may lie outside a detail
+        return _composed(title, choice, lambda one, other, _: mix(one, other, choice.grey_patch), grid)
+
+    return picture
 
 
-def _ultraviolet(choice: Choice) -> Picture:
-    return _composed(
-        "UV false colour", overlays.ultraviolet_false_colour(choice.first.shown, choice.second.shown, choice.grey_patch)
-    )
-
-
-def _tinted(title: str, base: Subject, band: overlays.Shown, choice: Choice) -> Picture:
+def _tinted(title: str, base: Subject, band: overlays.Shown, grid: Grid, choice: Choice, is_slow: bool) -> Picture:
     colours = colour_table(ensure_colormap(choice.colormap))
     fading = Colormap(np.column_stack([colours / 255, np.linspace(0, 1, 256)]), name=f"fading {choice.colormap}")
-    image = overlays.band_overlay(base.shown, replace(band, colours=colours), choice.amount)
-    top = layer_data(overlays.in_grey(band), colormap=fading, opacity=choice.amount)
-    return Picture(title, image, [_copy(base), (top, None)], fades=True)
+    image = overlays.band_overlay(base.shown_on(grid), replace(band, colours=colours), choice.amount)
+    greys = band.image if is_slow else derive(band.image, overlays.in_grey(band).levels, rgb=False)
+    top = Sheet(greys, grid, {"colormap": fading, "opacity": choice.amount}, is_slow=is_slow)
+    return Picture(
+        title,
+        [sheet_of(base), top],
+        [*single(base).exported, (image, grid)],
+        base,
+        fades=True,
+        legend=() if is_slow else legend_of(image),
+    )
+
+
+def _band_range(choice: Choice, progress: Progress) -> tuple[float, float]:
+    """A few bright spots would otherwise leave the rest of an element map nearly invisible."""
+    return overlays.as_stretched(choice.second.own).limits
 
 
 def _band(choice: Choice) -> Picture:
-    return _tinted(
-        f"{choice.second.image.name} over {choice.first.image.name}", choice.first, choice.second.shown, choice
+    band = choice.second
+    shown = band.shown_on(band.grid)
+    is_untouched = tuple(band.layer.contrast_limits) == tuple(band.layer.contrast_limits_range)
+    if is_untouched:
+        shown = replace(shown, limits=choice.prepared)
+    title = f"{band.own.caption} over {choice.first.own.caption}"
+    return replace(
+        _tinted(title, choice.first, shown, band.grid, choice, is_slow=False), subject=band, beneath=choice.first
     )
+
+
+def _find_cracks(choice: Choice, progress: Progress) -> list[Image]:
+    progress(0, "Loading the network")
+    return [cq.crack_map(subject.own) for subject in (choice.first, choice.second)]
 
 
 def _cracks(choice: Choice) -> list[Picture]:
     return [
-        _tinted(f"Cracks in {one.image.name}", one, overlays.as_shown(one.cracks), choice)
-        for one in (choice.first, choice.second)
+        _tinted(f"Cracks in {one.own.caption}", one, overlays.as_shown(cracks), one.grid, choice, is_slow=True)
+        for one, cracks in zip((choice.first, choice.second), choice.prepared, strict=True)
     ]
 
 
 def _matches(choice: Choice) -> Picture:
-    metadata = choice.second.layer.metadata
-    originals = [layer for layer in choice.viewer.layers if layer.unique_id == metadata.get(MADE_FROM, [None])[0]]
-    if (
-        REGISTRATION not in metadata
-        or not originals
-        or metadata[REGISTRATION].reference.size != choice.first.image.size
-    ):
-        raise CraquelureError(
-            "Matches need a reference first, and second an image registered to it here whose original is still open."
-        )
-    result, moving = metadata[REGISTRATION], Subject(originals[0], originals[0])
-    (height, width), zoom = result.reference.size, result.reference.size[0] / result.moving.size[0]
-    beside = affine(zoom * np.eye(2), np.array([0, 1.03 * width]) + (zoom - 1) / 2)
-    lines = [(data, None) for data in match_layers(result, beside, "", opacity=0.7).values()]
-    extent = height, round(1.03 * width + zoom * result.moving.size[1])
+    moving = choice.second
+    result, warped = moving.result, moving.layer.metadata.get(WARPED)
+    if result is None or warped is None or choice.first is not choice.subjects[0]:
+        raise CraquelureError("Matches need the reference first, and second an image that was registered to it here.")
+    height, width = result.reference.size
+    beside = Grid(result.moving.size, height / result.moving.size[0], (-0.5, (1 + _GAP) * width - 0.5))
+    original = one_band(warped.original, moving.band) if warped.original.is_cube else warped.original
     return Picture(
         f"{len(result.matches)} matches",
-        None,
-        [_copy(choice.first), _copy(moving, affine=beside), *lines],
-        extent=extent,
+        [sheet_of(choice.first), replace(sheet_of(moving), image=original, grid=beside)],
+        [],
+        choice.first,
+        extras=list(match_layers(result, beside.to_frame, "", opacity=0.7).values()),
+        extent=(height, beside.box.right),
     )
 
 
@@ -152,28 +141,48 @@ def _one(picture: Callable[[Choice], Picture]) -> Callable[[Choice], list[Pictur
 
 VIEWS = {
     "Four views": View(
-        lambda c: [*_pair(c), _blend(c), _red_cyan(c)], "Both images, their blend, and red-cyan.", "Blend"
+        lambda choice: [*_pair(choice), _blend(choice), _red_cyan(choice)],
+        "Both images, their blend, and red-cyan.",
+        slider="Blend",
     ),
-    "All images": View(lambda c: list(map(_single, c.subjects)), "One pane for each image."),
-    "Curtain": View(_pair, "Drag the line to draw one image back from the other.", "Position", "curtain"),
-    "Spyglass": View(_pair, "The second image shows around the pointer.", "Size", "spyglass"),
+    "One image": View(lambda choice: [single(choice.second)], "As large as it can be.", images=1),
+    "Side by side": View(_pair, "Two images. Measure from a spot in one to a spot in the other."),
+    "All images": View(lambda choice: list(map(single, choice.subjects)), "One pane for each image.", images=0),
+    "Curtain": View(_pair, "Drag the line to draw one image back from the other.", slider="Position", reveal="curtain"),
+    "Spyglass": View(_pair, "The second image shows around the pointer.", slider="Size", reveal="spyglass"),
     "Flicker": View(_pair, "Press the space bar to switch between the images.", reveal="flicker"),
-    "Blend": View(_one(_blend), "Fade from one image to the other.", "Blend"),
+    "Blend": View(_one(_blend), "Fade from one image to the other.", slider="Blend"),
     "Red-cyan": View(_one(_red_cyan), "What both show is grey; what only one shows is red or cyan."),
-    "Checkerboard": View(_one(_checkerboard), "Cracks should run straight on from square to square.", "Squares"),
+    "Checkerboard": View(_one(_checkerboard), "Cracks should run straight on from square to square.", slider="Squares"),
     "Difference": View(_one(_difference), "Black where the images agree, as before and after treatment."),
     "Infrared false colour": View(
-        _one(_infrared), "The photograph first, the infrared image second.", controls={"patch"}
+        _one(_false_colour("Infrared false colour", overlays.infrared_false_colour, "infrared")),
+        "The photograph first, the infrared image second.",
+        controls={"patch"},
+        kinds=("infrared",),
     ),
     "UV false colour": View(
-        _one(_ultraviolet), "The photograph first, reflected UV (not fluorescence) second.", controls={"patch"}
+        _one(_false_colour("UV false colour", overlays.ultraviolet_false_colour, "reflected UV")),
+        "The photograph first, reflected UV (not fluorescence) second.",
+        controls={"patch"},
+        kinds=("reflected UV",),
     ),
     "Band overlay": View(
         _one(_band),
         "The second image, such as an XRF element, in colour over the first.",
-        "Strength",
+        slider="Strength",
         controls={"colormap"},
+        kinds=("element map",),
+        amount=0.9,
+        prepare=_band_range,
     ),
-    "Crack map": View(_cracks, "The cracks that the network sees in each image.", "Strength", controls={"colormap"}),
+    "Crack map": View(
+        _cracks,
+        "The cracks that the network sees in each image.",
+        slider="Strength",
+        controls={"colormap"},
+        amount=0.9,
+        prepare=_find_cracks,
+    ),
     "Matches": View(_one(_matches), "Both originals, with lines between the spots that were matched."),
 }

@@ -1,220 +1,410 @@
 """The comparison workspace: a window of its own, so that the user's viewer stays as it is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from inspect import unwrap
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image as ImageLayer
 from napari.layers import Layer
-from napari.qt import get_stylesheet
-from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QWidget
+from qtpy.QtCore import QSignalBlocker, Qt, QTimer, Signal
 
-import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
+from napari_craquelure.examination.manifest import Scale
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import PathLike
-from napari_craquelure.plugin.compare.stage import Stage
+from napari_craquelure.plugin.compare.exports import Exports
+from napari_craquelure.plugin.compare.marks import Mark
+from napari_craquelure.plugin.compare.measuring import Measuring
+from napari_craquelure.plugin.compare.painting import Painter
+from napari_craquelure.plugin.compare.pictures import Choice, Picture, View, single
+from napari_craquelure.plugin.compare.side import Side
 from napari_craquelure.plugin.compare.subjects import Subject
-from napari_craquelure.plugin.compare.toolbar import Toolbar, refill
-from napari_craquelure.plugin.compare.views import VIEWS, Choice, Picture
+from napari_craquelure.plugin.compare.toolbar import Toolbar
+from napari_craquelure.plugin.compare.tools import Rectangle, Spot, Trace, points_of
+from napari_craquelure.plugin.compare.views import VIEWS
+from napari_craquelure.plugin.compare.window import StageWindow
+from napari_craquelure.plugin.examination.members import member_of
+from napari_craquelure.plugin.layers import placed_like, scale_of
+from napari_craquelure.plugin.result_layers import QualityMap
 from napari_craquelure.plugin.widgets.choosers import in_line
-from napari_craquelure.plugin.widgets.panel import IMAGE_FILES, Status, ask_where_to_save, fill, suggested_path
+from napari_craquelure.plugin.widgets.layout import refill
+from napari_craquelure.plugin.widgets.status import wait_for
+from napari_craquelure.progress import Progress, silent
 
-_OPEN: set["Workspace"] = set()  # Qt would destroy a window that Python no longer refers to
-_FIGURE_FILES = "PNG (*.png);;PDF (*.pdf);;SVG (*.svg);;TIFF (*.tif)"
+_LOOK_DELAY_MS = 150
 
 
 def compare(viewer: ViewerModel, layers: Sequence[Layer] | None = None, view: str = "Four views") -> "Workspace":
-    """Open two or more registered Image layers in a workspace. The first gives the frame; by default, all are taken."""
-    layers = in_line(viewer) if layers is None else list(dict.fromkeys(layers))
-    if len(layers) < 2 or not all(isinstance(layer, ImageLayer) for layer in layers):
+    """Open registered Image layers in a workspace. The first gives the frame; by default, all are taken.
+
+    >>> workspace = cq.compare(viewer, [visible, registered], view="Curtain")
+    """
+    layers = in_line(viewer) if layers is None else list(dict.fromkeys(map(unwrap, layers)))
+    is_enough = len(layers) > 1 or any(map(member_of, layers))
+    if not is_enough or not all(isinstance(layer, ImageLayer) for layer in layers):
         raise CraquelureError("Choose two or more images that are registered to each other.")
-    return Workspace(viewer, layers, view)
+    workspace = Workspace(unwrap(viewer), _subjects(layers))
+    try:
+        workspace.show_view(view)
+    except CraquelureError:
+        workspace.close()
+        raise
+    workspace.show()
+    return workspace
 
 
-class Workspace(QWidget):
-    def __init__(self, viewer: ViewerModel, layers: Sequence[Layer], view: str):
-        _check_view(view)
-        subjects = [Subject(layer, layers[0]) for layer in layers]
-        pixel_mm = next(filter(None, [subject.image.pixel_size_mm for subject in subjects]), None)
-        super().__init__(windowTitle="Compare")
-        self.viewer, self.subjects = viewer, subjects
+def _subjects(layers: Sequence[Layer]) -> list[Subject]:
+    return wait_for("Reading the images…", lambda _: [Subject.of(layer, layers[0]) for layer in layers])
+
+
+class Workspace(StageWindow):
+    redrawn = Signal()
+    closing = Signal()
+
+    def __init__(self, viewer: ViewerModel, subjects: list[Subject]):
+        super().__init__(viewer, "Compare")
+        member = member_of(subjects[0].layer)
+        self.examination = member.examination if member and member.name == member.examination.reference_name else None
+        self.subjects = subjects
+        self.views: dict[str, View] = {}
+        self.pictures: list[Picture] = []
         self._grey_patch: Box | None = None
-        self._pictures: list[Picture] = []
-        self.toolbar, self.stage, self.status = Toolbar(), Stage(pixel_mm), Status()
-        fill(self, self.toolbar, self.stage, self.status).setStretch(1, 1)
+        self._prepared: dict[View, tuple[object, Any]] = {}
+        self._amounts: dict[View, float] = {}
         self._redraw_soon = QTimer(self, singleShot=True, timeout=self.redraw)
-        self._subscriptions = [
-            (viewer.layers.events.removed, self._on_layers_changed),
-            (viewer.layers.events.renamed, self._on_layers_changed),
-            (viewer.events.theme, self._on_theme),
-            *(
-                (getattr(layer.events, name), self._on_look)
-                for layer in layers
-                for name in ("contrast_limits", "gamma", "colormap")
-            ),
-        ]
-        for emitter, callback in self._subscriptions:
-            emitter.connect(callback)
-        self._list_subjects(*subjects[:2])
-        self.toolbar.view.setCurrentText(view)
+        self.toolbar = Toolbar()
+        self.painter = Painter(self.stage)
+        self.exports = Exports(self)
+        rulers = Measuring(self).buttons
+        self.side = Side(self)
+        self.toolbar.arrange(*rulers, *self.side.tools)
+        self.arrange(self.toolbar, self.side, self.exports.status)
+        for name, view in VIEWS.items():
+            self.add_view(name, view)
+        self._list_subjects(subjects[0], subjects[:2][-1], subjects[:3][-1])
         self._connect_controls()
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(self.screen().availableSize() * 0.92)
-        self._on_theme()
-        _OPEN.add(self)
-        self.redraw()
-        self.show()
+        self.subscribe(viewer.layers.events.removed, self._on_layers_changed)
+        self.subscribe(viewer.layers.events.renamed, self._on_layers_changed)
+        self.subscribe(subjects[0].layer.events.metadata, self.update_scale)
+        self._follow_looks(subjects)
+        self.update_scale()
 
-    def show_view(self, view: str, first: Layer | None = None, second: Layer | None = None) -> None:
+    @property
+    def view(self) -> View:
+        return self.views[self.toolbar.view.currentText()]
+
+    @property
+    def choice(self) -> Choice:
+        bar = self.toolbar
+        first, second, third = (self.subjects[choice.currentIndex()] for choice in (bar.first, bar.second, bar.third))
+        amount = self._amounts.get(self.view, self.view.amount)
+        choice = Choice(self.subjects, first, second, third, amount, bar.colormap.currentText(), self._grey_patch)
+        inputs, prepared = self._prepared.get(self.view, (None, None))
+        return replace(choice, prepared=prepared) if inputs == self.view.inputs(choice) else choice
+
+    @property
+    def scale(self) -> Scale | None:
+        return self.examination.scale if self.examination else scale_of([one.layer for one in self.subjects])
+
+    @property
+    def pixel_size_mm(self) -> float | None:
+        return self.stage.pixel_size_mm
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether the panes have yet to show what the controls say."""
+        return self.status.is_busy or self.painter.is_busy or self._redraw_soon.isActive()
+
+    def add_view(self, name: str, view: View) -> None:
+        self.views[name] = view
+        with QSignalBlocker(self.toolbar.view):
+            self.toolbar.view.addItem(name)
+            self.toolbar.view.setItemData(len(self.views) - 1, view.tip, Qt.ItemDataRole.ToolTipRole)
+
+    def show_view(
+        self, view: str, first: Layer | None = None, second: Layer | None = None, third: Layer | None = None
+    ) -> None:
         """Switch to a view, by its name in the menu, and perhaps to other images."""
-        _check_view(view)
+        if view not in self.views:
+            raise CraquelureError(f"There is no view called {view}. Choose from: {', '.join(self.views)}.")
         by_layer = {subject.layer: subject for subject in self.subjects}
-        if {first, second} - {None, *by_layer}:
+        if {first, second, third} - {None, *by_layer}:
             raise CraquelureError("That layer is not one of those being compared.")
-        self._list_subjects(by_layer.get(first, self._choice.first), by_layer.get(second, self._choice.second))
-        refill(self.toolbar.view, list(VIEWS), list(VIEWS).index(view))
+        with QSignalBlocker(self.toolbar.view):
+            self.toolbar.view.setCurrentText(view)
+        choice = self.choice
+        suited = [one for one in (choice.second, *self.subjects) if one.kind in self.view.kinds] or [choice.second]
+        self._list_subjects(
+            by_layer.get(first, choice.first), by_layer.get(second, suited[0]), by_layer.get(third, choice.third)
+        )
+        self.toolbar.original.setChecked(False)
+        self.show_marks([])
+        self.status.say(self.view.tip)
         self.redraw()
+
+    def set_layers(self, layers: Sequence[Layer]) -> None:
+        """Compare these from now on, in the same frame. A layer takes the place of one with its name."""
+        known = {subject.layer: subject for subject in self.subjects}
+        frame = self.subjects[0].layer
+        subjects = [known.get(layer) or Subject.of(layer, frame) for layer in layers]
+        self._follow_looks([subject for subject in subjects if subject.layer not in known])
+        by_key = {subject.key: subject for subject in subjects}
+        choice = self.choice
+        chosen = [by_key.get(subject.key) for subject in (choice.first, choice.second, choice.third)]
+        first = chosen[0] or subjects[0]
+        other = next((subject for subject in subjects if subject is not first), first)
+        self.subjects = subjects
+        self._list_subjects(first, other if chosen[1] in (None, first) else chosen[1], chosen[2] or other)
+        self.redraw()
+        for layer in known.keys() - set(layers):
+            self.stage.forget(layer)
 
     def level_on(self, grey_patch: Box | None) -> None:
         """Make a patch (top, left, bottom, right) neutral in the false colour views."""
         self._grey_patch = grey_patch
-        self._redraw_soon.start()
+        with QSignalBlocker(self.toolbar.patch):
+            self.toolbar.patch.setChecked(grey_patch is not None)
+        self._redraw_soon.start(0)
+
+    def go_to(self, box: Box) -> None:
+        """Zoom to (top, left, bottom, right) of the frame."""
+        self.stage.go_to(Box(*box), self._finest_step)
+
+    def bring_up(self, key: str) -> None:
+        """Make an image the second, unless it is in view."""
+        shown = {subject.key for picture in self.pictures for subject in (picture.subject, picture.beneath) if subject}
+        if key not in shown and (wanted := [subject for subject in self.subjects if subject.key == key]):
+            self.show_view(
+                "Side by side" if self.view.prepare else self.toolbar.view.currentText(), second=wanted[0].layer
+            )
 
     def overlay(self) -> Image:
         """The last pane's picture, lazy and at full resolution."""
-        return self._exportable()[-1]
+        return self.exports.image()[0]
 
     def export_figure(self, path: PathLike) -> None:
-        """Write what the panes show now, side by side."""
-        cq.write_figure(path, self._exportable(), self.stage.active.region)
+        """Write what the panes show now."""
+        self.exports.figure_job(Path(path))(silent)
+
+    def show_marks(self, marks: list[Mark]) -> None:
+        """A view's own shapes, until the view changes."""
+        self.stage.show_marks("view", marks)
+
+    def ask_for(self, form: str, use: Callable[[np.ndarray], object]) -> None:
+        """Let the user draw one "outline" or "line"."""
+
+        def done(spots: list[Spot]) -> None:
+            self.tools.drop()
+            use(points_of(spots))
+
+        self.tools.use(Trace(done, form == "outline"), f"Draw the {form} click by click, and end with a double click.")
+
+    def add_findings(
+        self, outlines: Sequence[np.ndarray], category: str, notes: Sequence[str], seen_in: Subject
+    ) -> None:
+        """In one step. With no examination, they become a Shapes layer."""
+        if examination := self.examination:
+            with examination.one_step():
+                for outline, note in zip(outlines, notes, strict=True):
+                    examination.add_finding(outline, category, note, image=self._image_name(seen_in))
+        else:
+            style = {"face_color": "transparent", "edge_color": "yellow", "edge_width": max(seen_in.frame.size) / 600}
+            place = placed_like(self.subjects[0].layer)
+            self.viewer.add_shapes(
+                list(outlines), shape_type="polygon", name=category, features={"note": notes}, **style, **place
+            )
+
+    def seen_in(self, spot: Spot) -> str | None:
+        """The examination's name for the image at a spot."""
+        return self._image_name(self.pictures[spot.pane].subject)
+
+    def prepare_again(self) -> None:
+        self._prepared.pop(self.view, None)
+        self.redraw()
+
+    def update_scale(self) -> None:
+        pixel_size_mm = self.scale.pixel_size_mm if self.scale else None
+        if pixel_size_mm != self.stage.pixel_size_mm:
+            self.stage.pixel_size_mm = pixel_size_mm
+            self._redraw_soon.start(0)
+
+    def current_pictures(self) -> list[Picture]:
+        """Waits for any that are still being prepared."""
+        if self._needs_preparing:
+            self._prepared[self.view] = wait_for("Computing…", self._preparation())
+        pictures = self.view.pictures(self.choice)
+        if self.toolbar.original.isChecked():
+            return [replace(single(one.subject), stands_in=True) if one.processed else one for one in pictures]
+        return pictures
 
     def redraw(self) -> None:
         self._redraw_soon.stop()
-        view, choice = VIEWS[self.toolbar.view.currentText()], self._choice
-        self.status.say(view.tip)
-        self._pictures = []
-        with self.status.reporting():
-            self._pictures = view.pictures(choice)
-        pictures = self._pictures or VIEWS["Curtain"].pictures(choice)
-        panes = self.stage.set_up(len(pictures), pictures[0].extent or choice.first.image.size, view.reveal)
-        for pane, picture in zip(panes, pictures, strict=True):
-            pane.title, pane.model.theme = picture.title, self.viewer.theme
-            pane.display(picture.layers)
-        self.toolbar.adapt(view, len(panes), choice.second.band_names, choice.second.band)
-        self.stage.settle()
-        self.stage.setFocus()
+        view = self.view
+        choice = self.choice
+        pictures = []
+        if self._needs_preparing:
+            self.status.stop()
+            self.status.run(self._preparation(), lambda prepared: self._on_prepared(view, prepared))
+        else:
+            with self.status.reporting():
+                pictures = self.current_pictures()
+        self.pictures = pictures or [
+            single(subject) for subject in (choice.first, choice.second)[-max(1, view.images) :]
+        ]
+        self._update_error_maps()
+        with QSignalBlocker(self.toolbar.slider):
+            self.toolbar.slider.setValue(round(100 * choice.amount))
+        self.stage.amount = choice.amount
+        self.painter.show(self.pictures, view.reveal, self.viewer.theme)
+        is_processed = any(picture.processed or picture.stands_in for picture in self.pictures)
+        self.toolbar.adapt(view, len(self.pictures), choice.second.band_names, choice.second.band, is_processed)
+        self.side.show_panel(view.panel)
+        self._on_move()
+        self.redrawn.emit()
+
+    def keyPressEvent(self, event: Any) -> None:
+        self.side.handle_key(event)
 
     def closeEvent(self, event: Any) -> None:
-        self.status.stop()
+        if self.exports.status.is_busy and event.spontaneous():
+            self.status.say("An export is still being written. Wait for it, or press its Cancel.", "check")
+            event.ignore()
+            return
+        self.side.finish()
+        self.closing.emit()
+        self.exports.status.stop()
+        self.painter.tiles.forget_wishes()
         self._redraw_soon.stop()
-        for emitter, callback in self._subscriptions:
-            emitter.disconnect(callback)
-        self.stage.close_panes()
-        _OPEN.discard(self)
+        super().closeEvent(event)
 
     @property
-    def _choice(self) -> Choice:
-        bar = self.toolbar
-        first, second = (self.subjects[choice.currentIndex()] for choice in (bar.first, bar.second))
-        return Choice(
-            self.viewer,
-            self.subjects,
-            first,
-            second,
-            bar.slider.value() / 100,
-            bar.colormap.currentText(),
-            self._grey_patch,
+    def _needs_preparing(self) -> bool:
+        return bool(self.view.prepare) and self._prepared.get(self.view, [None])[0] != self.view.inputs(self.choice)
+
+    @property
+    def _finest_step(self) -> float:
+        """Of what is in view."""
+        region = self.stage.active.region
+        grids = [sheet.grid for picture in self.pictures for sheet in picture.sheets]
+        return min((grid.step for grid in grids if grid.box.within(region).area), default=1)
+
+    def _preparation(self) -> Callable[[Progress], tuple[object, Any]]:
+        view = self.view
+        choice = self.choice
+        inputs = view.inputs(choice)
+
+        def prepare(progress: Progress) -> tuple[object, Any]:
+            prepared = view.prepare(choice, progress) if view.prepare else None
+            view.pictures(replace(choice, prepared=prepared))
+            return inputs, prepared
+
+        return prepare
+
+    def _on_prepared(self, view: View, prepared: tuple[object, Any]) -> None:
+        self._prepared[view] = prepared
+        if self.stage.panes:
+            self.status.say(self.view.tip)
+            self._redraw_soon.start(0)
+
+    def _update_error_maps(self) -> None:
+        shown = [picture.result for picture in self.pictures if picture.result and self.toolbar.error_map.isChecked()]
+        known = {
+            result: chart for result, chart in self.painter.maps.items() if chart.pixel_size_mm == self.pixel_size_mm
+        }
+        self.painter.maps = wait_for(
+            "Mapping the error…",
+            lambda _: {result: known.get(result) or QualityMap.of(result, self.pixel_size_mm) for result in set(shown)},
         )
 
-    def _exportable(self) -> list[Image]:
-        pictures = VIEWS[self.toolbar.view.currentText()].pictures(self._choice)
-        images = [replace(picture.image, name=picture.title) for picture in pictures if picture.image]
-        if not images:
-            raise CraquelureError("This view has no image to export.")
-        sources = tuple(source for subject in self.subjects for source in subject.image.sources)
-        return [replace(image, sources=sources) for image in images]
+    def _image_name(self, subject: Subject) -> str | None:
+        return subject.key if self.examination and subject.key in self.examination.names else None
 
     def _connect_controls(self) -> None:
         bar = self.toolbar
-        for choice in (bar.view, bar.first, bar.second, bar.colormap):
-            choice.currentIndexChanged.connect(self.redraw)
+        bar.view.currentTextChanged.connect(lambda name: self.show_view(name))
+        for choice in (bar.first, bar.second, bar.third):
+            choice.currentIndexChanged.connect(self._on_images)
+        bar.colormap.currentIndexChanged.connect(self.redraw)
+        bar.original.clicked.connect(self.redraw)
+        bar.error_map.toggled.connect(self.redraw)
         bar.band.currentIndexChanged.connect(self._on_band)
-        bar.slider.valueChanged.connect(self._on_slide)
+        bar.slider.valueChanged.connect(lambda value: self._on_amount(value / 100))
         bar.patch.toggled.connect(self._on_patch)
         bar.connected.toggled.connect(self.stage.connect_views)
         bar.fit.clicked.connect(self.stage.fit)
-        bar.export_figure.triggered.connect(self._ask_figure)
-        bar.export_image.triggered.connect(self._ask_image)
-        self.stage.curtain_dragged.connect(lambda share: bar.slider.setValue(round(100 * share)))
-        self.stage.box_marked.connect(self.level_on)
+        bar.actual_size.clicked.connect(self._show_actual_size)
+        self.stage.moved.connect(self._on_move)
+        self.stage.steering.curtain_dragged.connect(self._on_amount)
+        self.painter.tiles.failed.connect(lambda problem: self.status.say(problem, "error"))
 
-    def _list_subjects(self, first: Subject, second: Subject) -> None:
-        for choice, chosen in ((self.toolbar.first, first), (self.toolbar.second, second)):
-            refill(choice, [subject.layer.name for subject in self.subjects], self.subjects.index(chosen))
+    def _follow_looks(self, subjects: list[Subject]) -> None:
+        for subject in subjects:
+            for name in ("contrast_limits", "gamma", "colormap"):
+                self.subscribe(getattr(subject.layer.events, name), self._on_look)
 
-    def _on_slide(self, value: int) -> None:
-        if abs(self.stage.amount * 100 - value) > 0.5:  # a dragged curtain is finer than the slider
-            self.stage.amount = value / 100
+    def _list_subjects(self, *chosen: Subject) -> None:
+        for choice, subject in zip((self.toolbar.first, self.toolbar.second, self.toolbar.third), chosen, strict=True):
+            refill(choice, [subject.name for subject in self.subjects], self.subjects.index(subject))
+        self.side.levels.choose(chosen[1])
+
+    def _on_images(self) -> None:
+        """A detail that was just chosen is brought into view."""
+        second = self.choice.second
+        self.side.levels.choose(second)
+        self.show_marks([])
+        self.status.say(self.view.tip)
+        self.redraw()
+        region = self.stage.active.region
+        if second.is_detail and second.grid.box.within(region).area < region.area / 10:
+            self.stage.look_at(second.grid.box.centre, self.stage.active.zoom_that_fits(second.grid.box.shape))
+
+    def _on_amount(self, amount: float) -> None:
+        self._amounts[self.view] = self.stage.amount = amount
+        with QSignalBlocker(self.toolbar.slider):
+            self.toolbar.slider.setValue(round(100 * amount))
         if self.stage.reveal:
             self.stage.lay_out()
-        elif fading := [pane for pane, picture in zip(self.stage.panes, self._pictures, strict=False) if picture.fades]:
-            for pane in fading:
-                pane.layers[-1].opacity = value / 100
-        else:
-            self._redraw_soon.start()
+        elif not self.painter.fade(amount):
+            self._redraw_soon.start(0)
 
     def _on_band(self, band: int) -> None:
-        self._choice.second.band = band
-        self._redraw_soon.start()
+        self.choice.second.band = band
+        self._redraw_soon.start(0)
 
     def _on_patch(self, is_on: bool) -> None:
-        self.stage.is_marking = is_on
-        self.status.say("Drag over a neutral grey patch.") if is_on else self.level_on(None)
+        def done(start: Spot, end: Spot) -> None:
+            self.tools.drop()
+            self.level_on(Box.around(np.array([start.point, end.point])))
+
+        if is_on:
+            self.tools.use(Rectangle(done), "Drag over a neutral grey patch.")
+        else:
+            self.tools.drop()
+            self.level_on(None)
+
+    def _show_actual_size(self) -> None:
+        self.stage.active.zoom = 1 / self._finest_step / self.devicePixelRatioF()
+
+    def _on_move(self) -> None:
+        if self.stage.panes:
+            percent = 100 * self.stage.active.zoom * self._finest_step * self.devicePixelRatioF()
+            self.toolbar.zoom.setText(f"{percent:.0f} %" if percent >= 10 else f"{percent:.1f} %")
 
     def _on_look(self, event: Any) -> None:
         """Copies follow by their links. Pictures that are computed from the images have to be drawn again."""
-        if event.type == "colormap" or any(link is None for picture in self._pictures for _, link in picture.layers):
-            self._redraw_soon.start(150)
+        self.side.levels.refresh()
+        if event.type == "colormap" or any(not sheet.linked for picture in self.pictures for sheet in picture.sheets):
+            self._redraw_soon.start(_LOOK_DELAY_MS)
 
     def _on_layers_changed(self) -> None:
-        choice, remaining = self._choice, [subject for subject in self.subjects if subject.layer in self.viewer.layers]
-        if len(remaining) < 2:
+        remaining = [subject.layer for subject in self.subjects if subject.layer in self.viewer.layers]
+        is_enough = remaining[:1] == [self.subjects[0].layer] if self.examination else len(remaining) > 1
+        if not is_enough:
             self.close()
-            return
-        for subject in set(self.subjects) - set(remaining):
-            self.stage.forget(subject.layer)
-        self.subjects = remaining
-        self._list_subjects(
-            *[*dict.fromkeys(one for one in (choice.first, choice.second, *remaining) if one in remaining)][:2]
-        )
-        self._redraw_soon.start(0)
-
-    def _on_theme(self) -> None:
-        self.setStyleSheet(get_stylesheet(self.viewer.theme))
-        for pane in self.stage.panes:
-            pane.model.theme = self.viewer.theme
-
-    def _ask_figure(self) -> None:
-        with self.status.reporting():
-            images, region = self._exportable(), self.stage.active.region
-            if path := ask_where_to_save(
-                self, "Save the figure", suggested_path("figure", images[0].sources, ".png"), _FIGURE_FILES
-            ):
-                self.status.save(path, lambda _: cq.write_figure(path, images, region))
-
-    def _ask_image(self) -> None:
-        with self.status.reporting():
-            image = self.overlay()
-            if path := ask_where_to_save(
-                self, "Save the overlay", suggested_path(image.name, image.sources, ".tif"), IMAGE_FILES
-            ):
-                self.status.save_image(path, image)
-
-
-def _check_view(view: str) -> None:
-    if view not in VIEWS:
-        raise CraquelureError(f"There is no view called {view}. Choose from: {', '.join(VIEWS)}.")
+        elif [layer.name for layer in remaining] != list(map(self.toolbar.first.itemText, range(len(self.subjects)))):
+            self.set_layers(remaining)

@@ -9,7 +9,13 @@ from napari_craquelure.errors import CraquelureError
 from napari_craquelure.plugin.applying import applied
 from napari_craquelure.plugin.layers import size_of
 from napari_craquelure.plugin.result_layers import REGISTRATION, ROLE, replace_layers
-from napari_craquelure.plugin.widgets.choosers import chosen_path, is_picture, layer_chooser, resolution_chooser
+from napari_craquelure.plugin.widgets.choosers import (
+    chosen_path,
+    interpolation_chooser,
+    is_picture,
+    layer_chooser,
+    resolution_chooser,
+)
 from napari_craquelure.plugin.widgets.panel import Panel, button, form
 from napari_craquelure.registration.result import Input, Registration
 
@@ -30,24 +36,23 @@ class ApplyWidget(Panel):
             label="Direction", choices=directions, tooltip="Which image the layer belongs to now."
         )
         self.resolution = resolution_chooser()
-        choices = form(self.done, self.record, self.layer, self.direction, self.resolution)
+        self.interpolation = interpolation_chooser()
+        choices = form(self.done, self.record, self.layer, self.direction, self.resolution, self.interpolation)
         self.run_button = button("Apply", "Add a moved copy of the layer.", self.apply)
         self.arrange(choices, self.run_button, self.status)
 
     def apply(self) -> None:
         with self.status.reporting():
-            result, layer, inverse, resolution = (
-                self._registration(),
-                self.layer.value,
-                self.direction.value,
-                self.resolution.value,
-            )
+            result = self._registration()
+            layer = self.layer.value
+            inverse = self.direction.value
+            grid = self.resolution.value, self.interpolation.value
             if layer is None:
                 raise CraquelureError("Open the layer to apply the registration to.")
             ends = [self._layer_of(result.reference), self._layer_of(result.moving)]
             onto, drawn_on = ends[::-1] if inverse else ends
             self.status.run(
-                lambda _: applied(layer, result, onto, drawn_on, inverse, resolution),
+                lambda _: applied(layer, result, onto, drawn_on, inverse, *grid),
                 lambda layers: self.status.say(f"Added {replace_layers(self.viewer, layer, layers)[0].name}."),
             )
 

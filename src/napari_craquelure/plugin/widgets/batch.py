@@ -1,13 +1,21 @@
 """The Batch widget."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from magicgui.widgets import FileEdit
 
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
-from napari_craquelure.plugin.widgets.choosers import chosen_path, folder_chooser, resolution_chooser, table_chooser
-from napari_craquelure.plugin.widgets.panel import PageButton, Panel, button, form
+from napari_craquelure.plugin.widgets.choosers import (
+    chosen_path,
+    folder_chooser,
+    interpolation_chooser,
+    resolution_chooser,
+    table_chooser,
+)
+from napari_craquelure.plugin.widgets.panel import PageButton, Panel, button, form, skipped
+from napari_craquelure.plugin.widgets.results import tally
 from napari_craquelure.plugin.widgets.settings import remembered_options
 from napari_craquelure.progress import Progress
 
@@ -23,7 +31,8 @@ class BatchWidget(Panel):
         self.table = table_chooser("Or a list of pairs", "A table with the columns reference and moving.")
         self.output = folder_chooser("Save in", "The folder for the registered images and the report.")
         self.resolution = resolution_chooser()
-        choices = form(self.reference, self.images, self.table, self.output, self.resolution)
+        self.interpolation = interpolation_chooser()
+        choices = form(self.reference, self.images, self.table, self.output, self.resolution, self.interpolation)
         self.run_button = button(
             "Register all", "If an earlier run was stopped, this goes on where it left off.", self.run
         )
@@ -32,7 +41,8 @@ class BatchWidget(Panel):
 
     def run(self) -> None:
         reference, images, table, output = map(chosen_path, (self.reference, self.images, self.table, self.output))
-        resolution = self.resolution.value
+        grid = {"resolution": self.resolution.value, "interpolation": self.interpolation.value}
+        left_out: dict[Path, str] = {}
 
         def work(progress: Progress) -> list["Outcome"]:
             pairs = table or (cq.pairs_with(reference, [images]) if reference and images else None)
@@ -40,14 +50,15 @@ class BatchWidget(Panel):
                 raise CraquelureError(
                     "Choose a reference and a folder of images, or a list of pairs, and where to save."
                 )
-            return cq.register_batch(pairs, output, remembered_options(), resolution=resolution, progress=progress)
+            left_out.update(getattr(pairs, "skipped", {}))
+            return cq.register_batch(pairs, output, remembered_options(), **grid, progress=progress)
 
         def finish(outcomes: list["Outcome"]) -> None:
             doubtful = [
                 f"{outcome.job.moving.name}: {outcome.remarks}" for outcome in outcomes if outcome.verdict != "good"
             ]
-            good = f"{len(outcomes) - len(doubtful)} of {len(outcomes)} are good."
-            self.status.say("\n\n".join([good, *doubtful[:10]]), "check" if doubtful else "good")
-            self.report_button.offer(outcomes[0].job.output.parent / "report.html")
+            words, tone = tally(len(outcomes) - len(doubtful), len(outcomes), doubtful[:10])
+            self.status.say(words + skipped(left_out), tone)
+            self.report_button.offer(outcomes[0].report)
 
         self.status.run(work, finish)

@@ -13,20 +13,16 @@ from qtpy.QtWidgets import QComboBox, QListWidget, QListWidgetItem
 
 from napari_craquelure.io.suffixes import TABLES
 from napari_craquelure.plugin.layers import size_of
-from napari_craquelure.plugin.result_layers import MADE_FROM, REGISTRATION, ROLE
+from napari_craquelure.plugin.result_layers import IS_PICTURE, MADE_FROM, REGISTRATION, ROLE
+from napari_craquelure.render.choices import Interpolation
 
+INTERPOLATIONS: dict[Interpolation, str] = {"cubic": "sharp (cubic)", "linear": "soft (linear)", "nearest": "nearest"}
 Wanted = Callable[[Layer], bool]
 
 
 def is_picture(layer: Layer) -> bool:
     """An image, and not one of our overlays or maps."""
-    return isinstance(layer, Image) and layer.metadata.get(ROLE) in (
-        None,
-        "registered",
-        "moved back",
-        "mosaic",
-        "recoloured",
-    )
+    return isinstance(layer, Image) and layer.metadata.get(IS_PICTURE, layer.metadata.get(ROLE) in (None, "recoloured"))
 
 
 class LayerWatcher(QObject):
@@ -83,8 +79,12 @@ def two_choosers(
 
 
 def mask_chooser(viewer: ViewerModel, side: str) -> ComboBox:
-    tip = "Shapes or labels over a frame, a colour target or a cradle."
-    return layer_chooser(viewer, f"Ignore in {side}", tip, lambda layer: isinstance(layer, Shapes | Labels), True)
+    tip = "Shapes or labels over what is not the painting: a frame, a colour target or a cradle."
+    return layer_chooser(viewer, f"Ignore in {side}", tip, is_drawn_area, optional=True)
+
+
+def is_drawn_area(layer: Layer) -> bool:
+    return isinstance(layer, Shapes | Labels)
 
 
 def folder_chooser(label: str, tip: str) -> FileEdit:
@@ -97,9 +97,13 @@ def table_chooser(label: str, tip: str) -> FileEdit:
 
 def resolution_chooser() -> ComboBox:
     tip = "Keep the finer pixels of an X-ray or a macro photograph, or match the reference pixel for pixel."
-    return ComboBox(
-        label="Pixel size", tooltip=tip, choices=[("as the reference", "reference"), ("as the moving image", "moving")]
-    )
+    choices = [("as the reference", "reference"), ("the image's own", "moving")]
+    return ComboBox(label="Resolution", tooltip=tip, choices=choices)
+
+
+def interpolation_chooser() -> ComboBox:
+    tip = "How values between pixels are found. Nearest keeps the measured values, such as an element's counts."
+    return ComboBox(label="Interpolation", tooltip=tip, choices=[(title, one) for one, title in INTERPOLATIONS.items()])
 
 
 class LayerChecklist(QListWidget):

@@ -9,7 +9,7 @@ import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.plugin.layers import LayerData, image_of, layer_data, placed_like
-from napari_craquelure.plugin.result_layers import ROLE, replace_layers
+from napari_craquelure.plugin.result_layers import IS_PICTURE, ROLE, replace_layers
 from napari_craquelure.plugin.widgets.choosers import LayerChecklist, layer_chooser, resolution_chooser
 from napari_craquelure.plugin.widgets.panel import IMAGE_FILES, Panel, button, form, suggested_path
 from napari_craquelure.plugin.widgets.settings import remembered_options
@@ -55,7 +55,11 @@ class MosaicWidget(Panel):
                 progress=progress,
             )
             return joined, {
-                "mosaic": layer_data(joined.image, **placed_like(master, joined.to_master, joined.image.is_cube)),
+                "mosaic": layer_data(
+                    joined.image,
+                    metadata={IS_PICTURE: True},
+                    **placed_like(master, joined.to_master, joined.image.is_cube),
+                ),
                 "plate map": layer_data(joined.plate_map, visible=False, **placed_like(master, joined.to_master)),
             }
 

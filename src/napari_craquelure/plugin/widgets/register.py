@@ -1,8 +1,11 @@
 """The Register widget."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from inspect import unwrap
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import napari.viewer
 from napari.layers import Layer
@@ -10,43 +13,69 @@ from qtpy.QtWidgets import QFileDialog
 
 import napari_craquelure as cq
 from napari_craquelure.errors import RegistrationError
-from napari_craquelure.imaging.image import Image
-from napari_craquelure.plugin.layers import LayerData, image_of
-from napari_craquelure.plugin.masks import mask_of
-from napari_craquelure.plugin.result_layers import ROLE, add_result, registered_layer, result_layers
-from napari_craquelure.plugin.saved_work import is_mark, save_marks, save_result
-from napari_craquelure.plugin.widgets.choosers import is_picture, mask_chooser, resolution_chooser, two_choosers
-from napari_craquelure.plugin.widgets.landmarks import LandmarkControls
-from napari_craquelure.plugin.widgets.panel import (
-    IMAGE_FILES,
-    Panel,
-    button,
-    form,
-    row,
-    section,
-    suggested_path,
+from napari_craquelure.examination.guided import GuidedRegistrar
+from napari_craquelure.imaging.pyramid import with_overviews
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.plugin.examination.drawings import is_drawing
+from napari_craquelure.plugin.examination.from_layers import Intake, Source, snapshots_of
+from napari_craquelure.plugin.layers import LayerData, image_of, scale_of, set_pixel_size
+from napari_craquelure.plugin.result_layers import (
+    REGISTRATION,
+    ROLE,
+    WARPED,
+    add_map,
+    add_result,
+    centre_on,
+    derived_layers,
+    quality_layer,
+    registered_layer,
+    result_layers,
 )
+from napari_craquelure.plugin.widgets.choosers import (
+    LayerWatcher,
+    interpolation_chooser,
+    is_picture,
+    resolution_chooser,
+    two_choosers,
+)
+from napari_craquelure.plugin.widgets.guides import GuideControls
+from napari_craquelure.plugin.widgets.layout import button, column, form, menu_button, row, section
+from napari_craquelure.plugin.widgets.panel import IMAGE_FILES, Panel, suggested_path
+from napari_craquelure.plugin.widgets.results import Listed, Results, tally
+from napari_craquelure.plugin.widgets.scale import ScaleLine
 from napari_craquelure.plugin.widgets.settings import Settings
-from napari_craquelure.progress import Progress, part
-from napari_craquelure.registration.quality import Quality
+from napari_craquelure.plugin.widgets.status import wait_for
+from napari_craquelure.progress import Progress
 from napari_craquelure.registration.result import Registration
 
-_Outcome = tuple[Registration, dict[str, LayerData]]
+if TYPE_CHECKING:
+    from napari_craquelure.plugin.correct.window import CorrectWindow
 
 
 @dataclass(frozen=True)
-class _Run:
+class Run:
+    """A registration whose three layers are open."""
+
     reference: Layer
     moving: Layer
-    result: Registration
-    pictures: dict[str, Layer]  # by role
+    registered: Layer
+
+    @property
+    def result(self) -> Registration:
+        result: Registration = self.registered.metadata[REGISTRATION]
+        return result
+
+    @property
+    def source(self) -> Source:
+        interpolation = self.registered.metadata[WARPED].interpolation
+        return Source.of(self.moving, self.registered, result=self.result, interpolation=interpolation)
 
 
 class RegisterWidget(Panel):
     def __init__(self, napari_viewer: napari.viewer.Viewer):
         super().__init__()
-        self.viewer = viewer = napari_viewer
-        self._runs: list[_Run] = []
+        self.viewer = viewer = unwrap(napari_viewer)
+        self._intake: Intake | None = None
         self.reference, self.moving = two_choosers(
             viewer,
             ("Reference", "The image that stays as it is, usually the photograph."),
@@ -54,163 +83,208 @@ class RegisterWidget(Panel):
             usual=r"(?<![a-z])(vis|visible|rgb)(?![a-z])",
         )
         self.resolution = resolution_chooser()
-        self.masks = [mask_chooser(viewer, side) for side in ("reference", "moving")]
+        self.interpolation = interpolation_chooser()
+        self.guides = GuideControls(viewer)
         self.settings = Settings()
-        self.landmarks = LandmarkControls(viewer, self.status, self._chosen_pair, self.register_by_landmarks)
+        self.scale = ScaleLine()
+        self.results = Results(with_kinds=False)
         self.run_button = button("Register", "Align the moving image to the reference.", self.register)
-        self.result_buttons = row(
+        self.all_button = button("Register all", "Align every other open image to the reference.", self.register_all)
+        self.correct_button = button("Correct…", "Set landmarks, pin a spot, draw a join or a mask.", self.correct)
+        saves = {"This registered image…": self._ask_save, "All registered images…": self._ask_save_images}
+        actions = row(
             button("Compare", "Look at the images side by side, with a curtain, a spyglass and more.", self.compare),
-            button(
-                "Quality", "Show where the alignment has evidence, its error, and its deformation.", self.show_quality
-            ),
-            button("Save…", "Save the registered image at full resolution.", self._ask_save),
-            button(
-                "Save all…",
-                "Save all registered images with their registrations, and your shapes and points.",
-                self._ask_save_all,
-            ),
+            button("Error map", "How far out the alignment may be at each spot.", self.show_quality),
+            menu_button("Save", "Save registered images at full resolution.", saves),
+            button("Save all…", "Keep all this work as an examination, to go on with it later.", self._ask_save_all),
         )
-        self.result_buttons.hide()
+        self._outcome = column(self.results, actions)
         self.arrange(
             form(self.reference, self.moving, self.resolution),
-            row(
-                self.run_button,
-                button("Register all", "Align every other open image to the reference.", self.register_all),
-            ),
+            row(self.run_button, self.all_button, self.correct_button),
             self.status,
-            self.result_buttons,
-            section("Masks and landmarks", form(*self.masks), self.landmarks),
-            section("Advanced", self.settings.native),
+            self._outcome,
+            self.scale,
+            section("Masks from layers", self.guides.native),
+            section("Advanced", form(self.interpolation), self.settings.native),
         )
+        self.results.chosen.connect(self._show_chosen)
+        self.results.map_asked.connect(self.show_quality)
+        self.results.verdict.place_chosen.connect(self._go_to)
+        self.scale.confirmed.connect(self._confirm_scale)
+        self.reference.changed.connect(lambda: self.refresh())
+        LayerWatcher(viewer, self, self.refresh)
+        self.refresh()
 
     @property
-    def runs(self) -> list[_Run]:
-        """Those onto the latest reference whose results are still open, the latest last."""
-        shown = [run for run in self._runs if run.pictures["registered"] in self.viewer.layers]
-        return [run for run in shown if run.reference is shown[-1].reference]
+    def runs(self) -> list[Run]:
+        """Those onto the chosen reference."""
+        reference = self.reference.value
+        pairs = ((layer, derived_layers(self.viewer, layer).get("registered")) for layer in self.viewer.layers)
+        return [
+            Run(reference, moving, made)
+            for moving, made in pairs
+            if made is not None and reference is not None
+            if WARPED in made.metadata and made.metadata[WARPED].reference == reference.unique_id
+        ]
 
     @property
-    def last(self) -> _Run | None:
-        return next(reversed(self.runs), None)
+    def last(self) -> Run | None:
+        """The one that is chosen in the list."""
+        chosen = self.results.current
+        return next((run for run in self.runs if chosen and run.moving.name == chosen.name), None)
 
-    def register(self) -> None:
-        with self.status.reporting():
-            layers, options, landmarks = self._chosen_pair(), self.settings.options, self.landmarks.pairs
-            first, second = (
-                mask.value and mask_of(mask.value, layer) for mask, layer in zip(self.masks, layers, strict=True)
-            )
-            self._start(
-                lambda reference, moving, progress: cq.register(
-                    reference,
-                    moving,
-                    options,
-                    reference_mask=first,
-                    moving_mask=second,
-                    landmarks=landmarks,
-                    progress=progress,
+    def refresh(self, choose: str | None = None) -> None:
+        runs = self.runs
+        reference = self.reference.value if self.reference.value in self.viewer.layers else None
+        scale = scale_of([reference, *(run.registered for run in runs)]) if reference else None
+        self.scale.setVisible(reference is not None)
+        self.scale.tell(scale, image_of(reference).stated_spacing if reference else None)
+        self.results.show_images(
+            [Listed(run.moving.name, result=run.result) for run in runs], scale and scale.pixel_size_mm, choose
+        )
+        self._outcome.setVisible(bool(runs))
+
+    def register(
+        self, by_landmarks: bool = False, window: "CorrectWindow | None" = None, pair: tuple[Layer, Layer] | None = None
+    ) -> None:
+        status = window.status if window else self.status
+        with status.reporting():
+            reference, moving = pair or self._chosen_pair()
+            options = self.settings.options
+            draw = self._drawing(reference, moving)
+            guides = self.guides.reader(reference, [moving], moving)
+
+            def work(progress: Progress) -> dict[str, LayerData]:
+                own, other = guides()
+                registrar = GuidedRegistrar(image_of(reference), own, options)
+                return draw(registrar.register(image_of(moving), other, progress, by_landmarks))
+
+            def finish(layers: dict[str, LayerData]) -> None:
+                result = self._add(reference, moving, layers)
+                self.status.say(
+                    f"{result.quality.verdict.capitalize()}. Added {moving.name} registered.", result.quality.verdict
                 )
-            )
+                if window and window.is_open:
+                    window.show_result(result)
+
+            status.run(work, finish)
 
     def register_all(self) -> None:
         with self.status.reporting():
-            reference, options, resolution = self._chosen_pair()[0], self.settings.options, self.resolution.value
+            reference = self._chosen_pair()[0]
+            options = self.settings.options
+            grid = self.resolution.value, self.interpolation.value
             movings = [
                 one
                 for one in self.viewer.layers
                 if is_picture(one) and one is not reference and ROLE not in one.metadata
             ]
-            mask = self.masks[0].value and mask_of(self.masks[0].value, reference)
+            guides = self.guides.reader(reference, movings, self.moving.value)
 
-            def work(progress: Progress) -> list[_Outcome | RegistrationError]:
-                registrar, outcomes = (
-                    cq.Registrar(image_of(reference), options, mask),
-                    list[_Outcome | RegistrationError](),
-                )
-                for index, moving in enumerate(movings):
-                    try:
-                        result = registrar.register(
-                            image_of(moving), progress=part(progress, index / len(movings), (index + 1) / len(movings))
-                        )
-                        outcomes.append((result, registered_layer(reference, moving, result, resolution)))
-                    except RegistrationError as refusal:
-                        outcomes.append(refusal)
-                return outcomes
+            def work(progress: Progress) -> tuple[dict[Layer, dict[str, LayerData]], dict[str, str]]:
+                own, *others = guides()
+                registrar = GuidedRegistrar(image_of(reference), own, options)
+                jobs = {one.name: (image_of(one), other) for one, other in zip(movings, others, strict=True)}
+                results = {}
+                refusals = registrar.register_all(jobs, results.__setitem__, progress)
+                done = [one for one in movings if one.name in results]
+                return {one: registered_layer(reference, one, results[one.name], *grid) for one in done}, refusals
 
-            def finish(outcomes: list[_Outcome | RegistrationError]) -> None:
-                doubts = []
-                for moving, outcome in zip(movings, outcomes, strict=True):
-                    if isinstance(outcome, RegistrationError):
-                        doubts.append(f"{moving.name}: {outcome}")
-                    elif (quality := self._add(reference, moving, outcome)).verdict != "good":
-                        doubts.append(f"{moving.name}: {quality}")
-                tally = f"{len(movings) - len(doubts)} of {len(movings)} are good."
-                self.status.say("\n\n".join([tally, *doubts]), "check" if doubts else "good")
+            def finish(outcome: tuple[dict[Layer, dict[str, LayerData]], dict[str, str]]) -> None:
+                made, refusals = outcome
+                verdicts = [self._add(reference, moving, layers).quality.verdict for moving, layers in made.items()]
+                problems = [f"{name}: {refusal}" for name, refusal in refusals.items()]
+                self.status.say(*tally(verdicts.count("good"), len(movings), problems))
 
             self.status.run(work, finish)
 
-    def register_by_landmarks(self) -> None:
+    def correct(self) -> None:
+        # Only now, because its imports would slow the opening of the widget.
+        from napari_craquelure.plugin.correct.window import CorrectWindow, flat_layer
+
         with self.status.reporting():
-            landmarks, options = self.landmarks.pairs or cq.Matches.between([], []), self.settings.options
-            self._start(lambda reference, moving, _: cq.register_landmarks(reference, moving, landmarks, options))
+            pair = self._chosen_pair()
+            images = wait_for("Reading the images…", lambda _: [with_overviews(image_of(layer)) for layer in pair])
+            layers = [
+                flat_layer(image, contrast_limits=one.contrast_limits, gamma=one.gamma)
+                for image, one in zip(images, pair, strict=True)
+            ]
+            result = next((run.result for run in self.runs if run.moving is pair[1]), None)
+            window = CorrectWindow(self.viewer, tuple(images), tuple(layers), self.guides.marked(*pair), result)
+            window.guides_changed.connect(partial(self.guides.keep, *pair))
+            window.registration_asked.connect(lambda by_landmarks: self.register(by_landmarks, window, pair))
+            window.pinned.connect(partial(self._show_pinned, *pair))
+            self.window_for_correcting = window
 
     def compare(self) -> None:
-        if self.last:
+        if chosen := self.last:
             with self.status.reporting():
-                cq.compare(
-                    self.viewer, [self.last.reference, *(run.pictures["registered"] for run in reversed(self.runs))]
-                )
+                cq.compare(self.viewer, [chosen.reference, chosen.registered, *(run.registered for run in self.runs)])
 
     def show_quality(self) -> None:
-        if self.last:
-            cq.show_quality(self.viewer, self.last.reference, self.last.moving, self.last.result)
+        if run := self.last:
+            layers = wait_for("Mapping…", lambda _: quality_layer(run.reference, run.moving.name, run.result, False))
+            add_map(self.viewer, run.moving, layers)
 
     def save(self, path: Path) -> None:
         if self.last:
-            self.status.save_image(path, image_of(self.last.pictures["registered"]))
+            self.status.save_image(path, image_of(self.last.registered))
+
+    def save_images(self, folder: Path) -> None:
+        results = [(replace(image_of(run.registered), name=run.moving.name), run.result) for run in self.runs]
+        self.status.save_results(folder, lambda: results)
 
     def save_all(self, folder: Path) -> None:
-        runs = self.runs
+        """As an examination. Saving in the same folder again updates it."""
+        if not (runs := self.runs):
+            return
+        reference = runs[0].reference
+        guides = self.guides.reader(reference, [run.moving for run in runs], self.moving.value)
+        sources = [Source.of(reference), *(run.source for run in runs)]
+        drawn = [layer for layer in self.viewer.layers if is_drawing(layer) and layer not in self.guides.layers]
+        drawings = snapshots_of(drawn, reference)
 
-        def work(progress: Progress) -> list[Path]:
-            paths = []
-            for index, run in enumerate(runs):
-                images = {role: image_of(layer) for role, layer in run.pictures.items()}
-                share = part(progress, index / len(runs), (index + 1) / len(runs))
-                paths += save_result(folder, run.moving.name, images, run.result, share)
-            return paths
+        def work(progress: Progress) -> None:
+            intake = self._intake
+            if not (intake and intake.examination.folder == folder.resolve() and intake.has_reference(sources[0])):
+                intake = self._intake = Intake.start(folder, sources[0])
+            intake.take_all(
+                [replace(one, guides=own) for one, own in zip(sources, guides(), strict=True)], drawings, progress
+            )
+            intake.examination.save()
 
-        def finish(paths: list[Path]) -> None:
-            paths += [save_marks(folder, layer, runs[0].reference) for layer in self.viewer.layers if is_mark(layer)]
-            self.status.say(f"Saved {len(paths)} files in {folder}. To go on another day, drop that folder on napari.")
+        self.status.run(work, lambda _: self.status.say(f"Saved in {folder}. To go on, drop that folder on napari."))
 
-        if runs:
-            self.status.run(work, finish)
+    def _drawing(self, reference: Layer, moving: Layer) -> Callable[[Registration], dict[str, LayerData]]:
+        """With the present settings, for a worker."""
+        looks = self.resolution.value, self.interpolation.value, self.settings.show_matches.value
+        return lambda result: result_layers(reference, moving, result, *looks)
 
-    def _start(self, find: Callable[[Image, Image, Progress], Registration]) -> None:
-        reference, moving = self._chosen_pair()
-        images, looks = (
-            (image_of(reference), image_of(moving)),
-            (self.resolution.value, self.settings.show_matches.value),
-        )
+    def _show_pinned(self, reference: Layer, moving: Layer, result: Registration) -> None:
+        draw = self._drawing(reference, moving)
+        self.status.run(lambda _: draw(result), partial(self._add, reference, moving))
 
-        def work(progress: Progress) -> _Outcome:
-            result = find(*images, part(progress, 0, 0.9))
-            return result, result_layers(reference, moving, result, *looks)
-
-        def finish(outcome: _Outcome) -> None:
-            quality = self._add(reference, moving, outcome)
-            self.status.say(str(quality), quality.verdict)
-
-        self.status.run(work, finish)
-
-    def _add(self, reference: Layer, moving: Layer, outcome: _Outcome) -> Quality:
-        result, layers = outcome
-        self.landmarks.hide_preview()
-        pictures = zip(("registered", "blend", "red-cyan"), add_result(self.viewer, moving, layers), strict=False)
-        self._runs = [*self.runs, _Run(reference, moving, result, dict(pictures))]
+    def _add(self, reference: Layer, moving: Layer, layers: dict[str, LayerData]) -> Registration:
+        result: Registration = add_result(self.viewer, moving, layers)[0].metadata[REGISTRATION]
         reference.visible = True
-        self.result_buttons.show()
-        return result.quality
+        self.refresh(moving.name)
+        return result
+
+    def _show_chosen(self) -> None:
+        if chosen := self.last:
+            self.moving.value = chosen.moving
+            for run in self.runs:
+                run.registered.visible = run == chosen
+
+    def _go_to(self, place: Box) -> None:
+        if self.last:
+            self.show_quality()
+            centre_on(self.viewer, self.last.reference, place)
+
+    def _confirm_scale(self, mm: float, source: str) -> None:
+        set_pixel_size(self.reference.value, mm, source)
+        self.refresh()
 
     def _chosen_pair(self) -> tuple[Layer, Layer]:
         if self.reference.value is None or self.moving.value is None:
@@ -227,6 +301,11 @@ class RegisterWidget(Panel):
     def _ask_save(self) -> None:
         self.ask_to_save("the registered image", self._suggestion(), IMAGE_FILES, self.save)
 
+    def _ask_save_images(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Save the images in", str(self._suggestion().parent)):
+            self.save_images(Path(folder))
+
     def _ask_save_all(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Save all results in", str(self._suggestion().parent)):
+        start = self._intake.examination.folder if self._intake else self._suggestion().parent
+        if folder := QFileDialog.getExistingDirectory(self, "Keep the examination in", str(start)):
             self.save_all(Path(folder))

@@ -10,10 +10,24 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from napari_craquelure.errors import FileError
+from napari_craquelure.features.device_setting import use_device
 from napari_craquelure.io.files import make_folder, reading, writing
 from napari_craquelure.plugin.widgets.choosers import chosen_path
-from napari_craquelure.plugin.widgets.panel import form
+from napari_craquelure.plugin.widgets.layout import form, section
 from napari_craquelure.registration.options import OPTION_FIELDS, Options
+
+# The settings that a conservator may want, in their words. The others keep the names that the papers use.
+_EVERYDAY = {"model": "Deformation", "device": "Compute on"}
+_CHOICES = {
+    "spline": "follow sags and planks",
+    "homography": "flat, seen at an angle",
+    "affine": "flat, stretched",
+    "similarity": "only turned and scaled",
+    "auto": "the fastest that works",
+    "cpu": "the processor",
+    "cuda": "NVIDIA graphics",
+    "mps": "Apple graphics",
+}
 
 
 class _Stored(BaseModel):
@@ -30,17 +44,26 @@ def remembered_options() -> Options:
     return _read().options
 
 
+def apply_device_setting() -> None:
+    """The default leaves alone what was chosen in the console."""
+    if (device := remembered_options().device) != "auto":
+        use_device(device)
+
+
 class Settings:
     def __init__(self) -> None:
         self.fields = {name: _control(name, field) for name, field in OPTION_FIELDS.items() if name != "weights"}
         self.weights = FileEdit(label="weights", filter="*.safetensors", tooltip=OPTION_FIELDS["weights"].description)
-        self.show_matches = CheckBox(text="show matches", tooltip="Draw the matched points and their lines at once.")
+        self.show_matches = CheckBox(text="Show matches", tooltip="Draw the matched points and their lines at once.")
         self.reset = PushButton(text="Reset to defaults", tooltip="Forget all changes to these settings.")
-        controls = *self.fields.values(), self.weights, self.show_matches
-        self.native = form(*controls, self.reset)
+        self.native = form(*(self.fields[name] for name in _EVERYDAY), self.show_matches)
+        others = [control for name, control in self.fields.items() if name not in _EVERYDAY]
+        self.native.layout().addRow(section("For specialists", form(*others, self.weights)))
+        self.native.layout().addRow(self.reset.native)
         self._display(_read())
         self.reset.clicked.connect(lambda: self._display(_Stored()))
-        for control in controls:
+        self.fields["device"].changed.connect(use_device)
+        for control in (*self.fields.values(), self.weights, self.show_matches):
             control.changed.connect(self._remember)
 
     @property
@@ -78,4 +101,8 @@ def _control(name: str, field: FieldInfo) -> Any:
         for key, kind in (("min", "ge"), ("max", "le"))
         if hasattr(rule, kind)
     }
-    return create_widget(field.default, field.annotation, name=name, options={"tooltip": field.description, **bounds})
+    options = {"tooltip": field.description, **bounds}
+    control = create_widget(field.default, field.annotation, name=name, label=_EVERYDAY.get(name), options=options)
+    if name in _EVERYDAY:
+        control.choices = [(_CHOICES.get(choice, choice), choice) for choice in control.choices]
+    return control

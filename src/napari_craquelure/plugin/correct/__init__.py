@@ -1,0 +1,1 @@
+"""The window in which a person steers a registration: landmarks, pins, joins and masks."""

@@ -1,0 +1,89 @@
+"""Ways into an examination: from the console, and by dropping its folder on napari."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import napari
+from napari.utils.notifications import show_warning
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QApplication
+
+import napari_craquelure as cq
+from napari_craquelure.errors import FileError
+from napari_craquelure.examination.manifest import MANIFEST
+from napari_craquelure.examination.results_folder import paintings_in, records_in
+from napari_craquelure.io.files import PathLike
+from napari_craquelure.plugin.examination.layers import contents, make_layer
+from napari_craquelure.plugin.examination.members import member_of
+from napari_craquelure.plugin.examination.session import session_of
+from napari_craquelure.plugin.layers import LayerData
+from napari_craquelure.plugin.widgets.status import wait_for
+from napari_craquelure.progress import Progress
+
+if TYPE_CHECKING:
+    from napari_craquelure.examination.examination import Examination
+
+_MOST_IMAGES = 50
+
+
+def examine(viewer: napari.Viewer, examination: "Examination | PathLike | None" = None) -> "Examination | None":
+    """Show an examination, or the one in a folder, in the Examination dock, and give the one that is open there.
+
+    >>> examination = cq.examine(viewer)
+    >>> examination.totals["loss"].area_mm2
+    """
+    viewer.window.add_plugin_dock_widget("napari-craquelure", "Examination")
+    session = session_of(viewer)
+    if examination is not None and examination is not session.examination:
+        is_open = isinstance(examination, cq.Examination)
+        session.open(
+            examination if is_open else wait_for("Opening…", lambda _: cq.Examination.open(examination, check=False))
+        )
+    return session.examination
+
+
+def holds_examination(path: Path) -> bool:
+    return path.is_dir() and ((path / MANIFEST).is_file() or bool(records_in(path)))
+
+
+def read_examination(folder: Path) -> list[LayerData]:
+    """For napari's reader, which must give layers. The dock then takes them over."""
+    layers, problems, examinations = wait_for(f"Opening {folder.name}…", lambda progress: _read(folder, progress))
+    if not layers:
+        raise FileError(" ".join(problems) + " Open it in Plugins > Craquelure > Examination to do so.")
+    for problem in problems:
+        show_warning(problem)
+    if len(examinations) == 1 and QApplication.instance():
+        QTimer.singleShot(0, lambda: _adopt(examinations[0]))
+    return layers
+
+
+def _read(folder: Path, progress: Progress) -> tuple[list[LayerData], list[str], list["Examination"]]:
+    is_saved = (folder / MANIFEST).is_file()
+    if not is_saved and len(records_in(folder)) > _MOST_IMAGES:
+        raise FileError(f"{folder.name} holds more than {_MOST_IMAGES} registered images. Open those that you need.")
+    paintings = [None] if is_saved else list(paintings_in(folder))
+    examinations = [cq.Examination.open(folder, painting=painting, check=False) for painting in paintings]
+    wanted = [(one, key, content) for one in examinations for key, content in contents(one).items()]
+    layers = []
+    problems = []
+    for index, (examination, key, content) in enumerate(wanted):
+        progress(index / len(wanted), key[1])
+        try:
+            layers.append(make_layer(examination, key, content, examination.pixel_size_mm))
+        except FileError as error:
+            problems.append(f"{key[1]}: {error}")
+    if layers:
+        layers[0][1]["visible"] = layers[0][1].get("visible") or not any(
+            settings.get("visible") for _, settings, _ in layers
+        )
+    return layers, problems, examinations
+
+
+def _adopt(examination: "Examination") -> None:
+    if (viewer := napari.current_viewer()) is None:
+        return
+    own = [layer for layer in viewer.layers if (member := member_of(layer)) and member.examination is examination]
+    if own and examine(viewer, examination) is not examination:
+        for layer in own:
+            viewer.layers.remove(layer)

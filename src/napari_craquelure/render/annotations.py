@@ -1,0 +1,20 @@
+"""What the screen and figures both draw over a picture."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Outline(NamedTuple):
+    rings: list[np.ndarray]  # each (N, 2), in the picture's pixels; one point is drawn as a cross
+    is_closed: bool
+    label: str
+    category: str  # for the legend
+    colour: str
+
+
+def scale_bar_length(room: float) -> float:
+    """The longest that fits, of 1, 2 or 5 times a power of ten."""
+    decade = 10.0 ** math.floor(math.log10(room))
+    return max(step * decade for step in (1, 2, 5) if step == 1 or step * decade <= room)
