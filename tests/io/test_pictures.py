@@ -31,6 +31,11 @@ def test_a_jpeg_that_claims_more_than_it_can_hold_is_refused(tmp_path, side):
         cq.read_image(tmp_path / "a.jpg")
 
 
+def test_damaged_exif_does_not_hide_the_picture(tmp_path):
+    PIL.Image.fromarray(RGB).save(tmp_path / "a.jpg", exif=b"Exif\0\0not a header")
+    assert cq.read_image(tmp_path / "a.jpg").shape == RGB.shape
+
+
 def test_a_colour_jpeg_of_twelve_bits(tmp_path):
     (tmp_path / "a.jpg").write_bytes(imagecodecs.jpeg8_encode(np.full((16, 16, 3), 4095, "u2"), bitspersample=12))
     assert np.asarray(cq.read_image(tmp_path / "a.jpg")).min() > 65_400

@@ -133,7 +133,6 @@ def test_a_stack_with_a_grey_palette_gives_its_greys(path):
         (np.zeros((2, 5, 8, 8), np.uint8), {"ome": True, "metadata": {"axes": "ZCYX"}}, "depth and channel"),
         (np.zeros((2, 3, 8, 8), np.uint8), {"photometric": "rgb", "planarconfig": "separate"}, "several colour"),
         (GREY, {"photometric": "cfa"}, "raw file"),
-        (RGB, {"extratags": [(50706, "B", 4, (1, 4, 0, 0))]}, "raw file"),
         (RGB, {"photometric": "itulab"}, "ITULAB"),
         (GREY.astype(np.complex64), {}, "not real numbers"),
     ],
@@ -151,6 +150,16 @@ def test_separate_images_are_refused(path, second, ome):
         file.write(second)
     with pytest.raises(cq.FileError, match="2 separate images"):
         cq.read_image(path)
+
+
+def test_a_raw_file_is_not_taken_for_its_preview(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.dng") as file:
+        file.write(RGB[::4, ::4], subfiletype=1, subifds=1, extratags=[(50706, "B", 4, (1, 4, 0, 0))], metadata=None)
+        file.write(GREY, photometric="cfa", metadata=None)
+    tifffile.imwrite(tmp_path / "a.nef", RGB)
+    for name in ("a.dng", "a.nef"):
+        with pytest.raises(cq.FileError, match="raw file"):
+            cq.read_image(tmp_path / name)
 
 
 def test_an_ome_tiff_in_several_files(tmp_path):

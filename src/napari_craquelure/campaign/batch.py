@@ -57,14 +57,14 @@ def register_batch(
     skipped = pairs.skipped if isinstance(pairs, Pairs) else {}
     if not pairs:
         raise CraquelureError(" ".join(["There are no images to register.", *list(skipped.values())[:1]]))
-    pairs = [Pair(pair.reference.resolve(), pair.moving.resolve()) for pair in pairs]
-    pairs = list(dict.fromkeys(pairs))
+    as_given = {Pair(pair.reference.resolve(), pair.moving.resolve()): pair.moving.absolute() for pair in pairs}
+    pairs = list(as_given)
     inputs += {path for pair in pairs for path in (pair.reference, pair.moving)}
     folder = make_folder(folder).resolve()
     protected = tuple(path for path in inputs if path.parent == folder)
     jobs = [
         Job(pair.reference, pair.moving, folder / name, options or Options(), resolution, interpolation, protected)
-        for pair, name in zip(pairs, _output_names(pairs), strict=True)
+        for pair, name in zip(pairs, _output_names(list(as_given.values())), strict=True)
     ]
     run = _on_cluster if cluster_is_active() else _in_turn
     finished = {(outcome.job.reference, outcome.job.moving): outcome for outcome in run(jobs, progress)}
@@ -73,17 +73,17 @@ def register_batch(
     return [replace(outcome, report=report) for outcome in outcomes]
 
 
-def _output_names(pairs: Sequence[Pair]) -> list[str]:
+def _output_names(movings: Sequence[Path]) -> list[str]:
     """The moving image's name, with as much more as it takes to tell it from the others on any file system."""
-    names = [_storable(name_of(pair.moving)) for pair in pairs]
+    names = [_storable(name_of(path)) for path in movings]
     for longer in (
-        lambda pair, index: f"{pair.moving.parent.name}_{name_of(pair.moving)}",
-        lambda pair, index: f"{pair.moving.parent.name}_{name_of(pair.moving)}_{index + 1}",
-        lambda pair, index: str(index + 1),
+        lambda path, index: f"{path.parent.resolve().name}_{name_of(path)}",
+        lambda path, index: f"{path.parent.resolve().name}_{name_of(path)}_{index + 1}",
+        lambda path, index: str(index + 1),
     ):
         counts = Counter(map(file_key, names))
         names = [
-            _storable(longer(pairs[index], index)) if counts[file_key(name)] > 1 else name
+            _storable(longer(movings[index], index)) if counts[file_key(name)] > 1 else name
             for index, name in enumerate(names)
         ]
     return [f"{name}{REGISTERED}.tif" for name in names]

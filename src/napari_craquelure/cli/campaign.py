@@ -19,6 +19,7 @@ from napari_craquelure.cli.conventions import (
     with_options,
     working,
 )
+from napari_craquelure.io.folders import REGISTERED
 from napari_craquelure.io.pair_lists import pairs_in_folders, pairs_with, read_pairs
 from napari_craquelure.io.suffixes import TABLES, check_output
 from napari_craquelure.progress import part
@@ -50,7 +51,7 @@ def batch(
     pairs = None
     if images or first.is_dir():
         pairs = pairs_with(first, images) if images else pairs_in_folders(first, reference_name)
-        report_skipped(pairs.skipped)
+        report_skipped({path: why for path, why in pairs.skipped.items() if not _is_result_in(output, path)})
     with working(scheduler) as progress:
         outcomes = cq.register_batch(
             first if pairs is None else pairs,
@@ -66,6 +67,10 @@ def batch(
             print(f"Saved as {outcome.job.output.name}.")
     print(f"The report is {outcomes[0].report}")
     raise typer.Exit(any(outcome.quality is None for outcome in outcomes))
+
+
+def _is_result_in(folder: Path, path: Path) -> bool:
+    return path.stem.endswith(REGISTERED) and path.parent.resolve() == folder.resolve()
 
 
 @with_options

@@ -21,11 +21,13 @@ _faults: dict[tuple[type, torch.device], str] = {}  # what each trial found; emp
 
 def choose_device(name: Device = "auto") -> torch.device:
     """The device that the setting names, or for "auto" the first of CUDA, MPS and the CPU that this computer has."""
-    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
     wanted = wanted_device(name)
+    if wanted == "cpu":  # even asking after a broken driver can hang
+        return torch.device("cpu")
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if wanted == "auto":
-        return torch.device(next(device for device, is_present in present.items() if is_present()))
-    if not present[wanted]():
+        return torch.device(next(device for device, is_present in present.items() if is_present))
+    if not present[wanted]:
         raise RegistrationError(
             f"This computer has no {wanted.upper()} device that PyTorch can use. Choose auto or cpu."
         )

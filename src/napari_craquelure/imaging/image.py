@@ -107,7 +107,8 @@ def from_arrays(
     while arrays[0].ndim > 2 and 1 in arrays[0].shape:
         axis = arrays[0].shape.index(1)
         arrays = [array.squeeze(axis) for array in arrays]
-    shape, dtype = arrays[0].shape, arrays[0].dtype
+    shape = arrays[0].shape
+    dtype = arrays[0].dtype
     if len(shape) not in (2, 3) or 0 in shape or dtype.kind not in "buif":
         raise CraquelureError(f"{name or 'This array'} is not a flat image: it has shape {shape} and type {dtype}.")
     if len(shape) == 3 and (shape[0] < shape[2] if bands_first is None else bands_first):

@@ -66,7 +66,7 @@ def agreed_spacing(reference: Spacing | None, moving: Spacing | None, zoom: floa
     None if neither image has a physical size and their print resolutions don't confirm each other, or if both have one
     and the registration contradicts them.
     """
-    carried = moving and Spacing(*[float(moving.mm * zoom)] * 2, moving.source, moving.physical)
+    carried = moving and replace(moving, height_mm=moving.mm, width_mm=moving.mm).times(zoom)
     physical = [spacing for spacing in (reference, carried) if spacing and spacing.physical]
     if len(physical) == 1:
         return physical[0]

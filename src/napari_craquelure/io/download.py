@@ -8,6 +8,7 @@ from urllib.request import Request, urlopen
 
 import numpy as np
 
+from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.io.files import reading
 from napari_craquelure.io.images import read_image
@@ -29,5 +30,7 @@ def download_image(url: str, progress: Progress = silent) -> Image:
                 file.write(block)
                 if file.tell() > _LARGEST_BYTES:
                     raise ValueError(f"it is larger than {_LARGEST_BYTES // 10**6} MB")
-        image, name = read_image(path), PurePosixPath(unquote(urlsplit(url).path)).stem
-        return replace(image, levels=(np.array(image),), name=name, sources=())
+        image = read_image(path)
+        has_data = image.has_data and Image((np.array(image.has_data),))
+        name = PurePosixPath(unquote(urlsplit(url).path)).stem
+        return derive(image, [np.array(image)], name=name, has_data=has_data, sources=(), stamps=())

@@ -29,7 +29,7 @@ def survey(folder: PathLike, deep: bool = True) -> Survey:
     if not Path(folder).is_dir():
         raise FileError(f"There is no folder {folder}.")
     found = Survey(folders=[Path(folder)])
-    visited = set()
+    visited: set[Path] = set()
     while found.folders and (deep or not visited):
         current = found.folders.pop()
         if current.resolve() not in visited:  # a link may lead in a circle
@@ -73,6 +73,8 @@ def _look_into(folder: Path, found: Survey) -> None:
 
 
 def _holds_an_image(path: Path) -> bool:
+    """DICOM files have any name, and others may have lost their suffix. DICOMDIR only lists files."""
     with suppress(OSError, ValueError):
-        return path.is_file() and reader_for(path) not in (None, "cubes")
+        reader = reader_for(path) if path.is_file() and path.name != "DICOMDIR" else None
+        return reader == "dicom" or bool(reader and not path.suffix)
     return False

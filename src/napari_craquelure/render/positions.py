@@ -76,7 +76,7 @@ class TilePositions:
         smooth[:, 1:-1] &= np.abs(np.diff(self._knots, 2, axis=1)) <= self.tolerance
         if smooth.all():
             return None
-        rough = self._between_knots((~smooth.all(axis=2)).astype(np.float32)) > 0
+        rough = self._between_knots(np.asarray(~smooth.all(axis=2), np.float32)) > 0
         return (rough, self.to_source(np.argwhere(rough) + self.box.origin.astype(float))) if rough.any() else None
 
     def _between_knots(self, values: np.ndarray) -> np.ndarray:

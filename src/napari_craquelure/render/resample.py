@@ -121,9 +121,9 @@ class _Sampler:
     def _mask_with_gaps_in(self, window: Box) -> Pixels | None:
         """The no-data mask of the level that is read, if any of this window of the binned copy has no data."""
         _, own, factor = self._source
-        if self._mask is None or read_binned(self._mask, window, factor // own).min() > 1 - 1e-5:
-            return None
-        return self._mask
+        mask = self._mask
+        blocks = window.scaled(factor // own).tiles(_LARGEST_WINDOW)
+        return None if mask is None or all(load(mask, block).all() for block in blocks) else mask
 
     def _positions(self, box: Box) -> TilePositions:
         extent = Box.of(self.image.size).corners[[0, 2]] + [[-self.overhang], [self.overhang]]
@@ -173,7 +173,8 @@ class _Sampler:
 
     @cached_property
     def _mask_sampler(self) -> "_Sampler | None":
-        return self.image.has_data and replace(self, image=self.image.has_data, method="nearest")
+        mask = self.image.has_data
+        return replace(self, image=mask, method="nearest") if mask else None
 
 
 def _gaps_as_nan(pixels: Pixels, has_data: Pixels) -> Pixels:

@@ -75,7 +75,8 @@ def print_resolution(dpi_down: float, dpi_across: float, from_camera: bool = Fal
 
 def dots_per_inch(image: Image) -> tuple[float, float] | None:
     """Across and down, for a file's resolution tag."""
-    return image.spacing and (MM_PER_INCH / image.spacing.width_mm, MM_PER_INCH / image.spacing.height_mm)
+    size = image.spacing
+    return (MM_PER_INCH / size.width_mm, MM_PER_INCH / size.height_mm) if size else None
 
 
 def to_full_range(pixels: np.ndarray, bits: int) -> np.ndarray:

@@ -178,5 +178,5 @@ def _without(image: Image, ignored: float) -> Image:
         return np.asarray((values == ignored) | np.isnan(values))
 
     pixels = mapped(stored, lambda values: np.where(is_ignored(values), blank, values), by_band=True)
-    has_data = mapped(stored, lambda values: ~np.atleast_3d(is_ignored(values)).all(axis=2))
+    has_data = mapped(stored, lambda values: np.asarray(~np.atleast_3d(is_ignored(values)).all(axis=2)))
     return replace(image, levels=(pixels,), has_data=Image((has_data,)))

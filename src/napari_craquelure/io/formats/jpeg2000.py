@@ -30,7 +30,7 @@ def read(path: Path) -> Image:
     space, profile = _colour_space(bytes(boxes.get(b"colr", b"")))
 
     needs_boxes = space == _SYCC or b"pclr" in boxes
-    pixels = imagecodecs.jpeg2k_decode(data if needs_boxes else boxes[b"jp2c"])
+    pixels = imagecodecs.jpeg2k_decode(data if needs_boxes else bytes(boxes[b"jp2c"]))
     if b"cdef" in boxes and not needs_boxes:
         pixels = _in_order(pixels, boxes[b"cdef"])
     is_cmyk = space == _CMYK or profile[16:20] == b"CMYK"

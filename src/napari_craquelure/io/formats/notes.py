@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.io.formats.conventions import SIMULATED, spacing
 
+_AS_THEY_ARE = "offset", "labels", "simulated", "processing", "band_names", "wavelengths", "plane_mm"
 _NAMESPACE = "urn:napari-craquelure:image"
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 for _prefix, _name in {"x": "adobe:ns:meta/", "rdf": _RDF, "craquelure": _NAMESPACE}.items():
@@ -36,7 +37,7 @@ class Notes(BaseModel):
         return cls(
             shape=image.shape,
             dtype=image.dtype.name,
-            spacing=size and (size.height_mm, size.width_mm, size.source, size.physical),
+            spacing=(size.height_mm, size.width_mm, size.source, size.physical) if size else None,
             **{name: getattr(image, name) for name in _AS_THEY_ARE},
         )
 
@@ -76,9 +77,6 @@ class Notes(BaseModel):
             fitting = {name: values for name, values in counted.items() if (len(values),) == image.shape[2:]}
             image = replace(image, plane_mm=self.plane_mm, **fitting)  # type: ignore[arg-type]
         return image.with_spacing(spacing(*self.spacing) if self.spacing else None)
-
-
-_AS_THEY_ARE = "offset", "labels", "simulated", "processing", "band_names", "wavelengths", "plane_mm"
 
 
 def remark(image: Image) -> str:

@@ -41,19 +41,27 @@ def read(path: Path) -> Image:
     conventions.check_size((path.stat().st_size,), 1, whole=True)
     image, tags = decode(path.read_bytes())
 
-    exif = PIL.Image.Exif()
-    exif.load(tags.get("exif", b""))
+    orientation, from_camera = _camera_tags(tags.get("exif", b""))
     across, down = map(float, tags.get("dpi", (0, 0)))
-    from_camera = ExifTags.Base.FocalLength in exif.get_ifd(ExifTags.IFD.Exif)
     image = replace(
         image.with_spacing(conventions.print_resolution(down, across, from_camera)),
         icc_profile=tags.get("icc_profile") or None,
         simulated=conventions.SIMULATED in str(tags.get("comment")),
     )
-    image = conventions.upright_image(image, exif.get(ExifTags.Base.Orientation, 1))
+    image = conventions.upright_image(image, orientation)
     image = replace(image, levels=(np.ascontiguousarray(image.levels[0]),))
     notes = Notes.from_xmp(tags.get("xmp"))
     return notes.restore(image) if notes else image
+
+
+def _camera_tags(stored: bytes) -> tuple[int, bool]:
+    """The orientation, and whether a camera took it. As in any viewer, damaged Exif counts as none."""
+    exif = PIL.Image.Exif()
+    try:
+        exif.load(stored)
+        return exif.get(ExifTags.Base.Orientation, 1), ExifTags.Base.FocalLength in exif.get_ifd(ExifTags.IFD.Exif)
+    except (SyntaxError, struct.error):
+        return 1, False
 
 
 def _png(data: bytes) -> _Decoded:

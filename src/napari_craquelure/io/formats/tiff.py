@@ -42,7 +42,7 @@ def read(path: Path) -> Image:
         file.filehandle.seek(file.pages.next_page_offset or 0)
         if any(file.filehandle.read(file.tiff.offsetsize)) and len(file.pages) > 1:  # a stack that lacks its end
             raise ValueError("it is cut short")
-        if first.is_dng or path.suffix.lower() in CAMERA_RAW:
+        if path.suffix.lower() in CAMERA_RAW and not first.is_dng:  # only DNG says which of its pages is raw
             raise ValueError("it is a camera's raw file; develop it and save it as a TIFF")
         levels = picture_levels(file)
         full = levels[0]

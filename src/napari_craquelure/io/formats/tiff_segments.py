@@ -27,12 +27,13 @@ _PLANES_KEPT = 4
 def segmented_pixels(pages: Sequence[TiffPage | TiffFrame], shape: tuple[int, ...]) -> da.Array:
     """The pages may lie in several files. `shape` is (H, W) or (H, W, bands)."""
     first = pages[0].aspage()
-    conventions.check_size(first.chunks, first.dtype.itemsize, whole=True)
+    dtype = np.dtype(first.dtype)
+    conventions.check_size(first.chunks, dtype.itemsize, whole=True)
     if len(first.dataoffsets) < np.prod(first.chunked):
         raise ValueError("it holds fewer pixels than it claims")
     stamps = {name: stamp(Path(name)) for name in {page.parent.filehandle.path for page in pages}}
     places = tuple((stamps[page.parent.filehandle.path], page.offset) for page in pages)
-    return lazy_pixels(_Segments(places, tuple(stamps.values()), len(shape)).draw, shape, first.dtype)
+    return lazy_pixels(_Segments(places, tuple(stamps.values()), len(shape)).draw, shape, dtype)
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def _planes(segments: _Segments) -> list[_Plane]:
                 page.decode  # noqa: B018 (it is made on first use, and needs the open file)
                 pages.append((as_opened.path, page))
     first = pages[0][1]
-    tile_bytes = np.prod(first.chunks) * first.dtype.itemsize
+    tile_bytes = np.prod(first.chunks) * np.dtype(first.dtype).itemsize
     kept = _TILES_KEPT_BYTES // tile_bytes if first.is_tiled else _STRIPS_KEPT // first.rowsperstrip
     segment = lru_cache(min(len(pages) * first.shaped[0], _PLANES_KEPT) * max(2, int(kept)))(_Plane.decoded)
     return [_Plane(path, page, sample, segment) for path, page in pages for sample in range(page.shaped[0])]
