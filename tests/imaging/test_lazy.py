@@ -17,7 +17,7 @@ def index(length):
 @given(st.tuples(*map(index, PIXELS.shape)))
 def test_lazy_pixels_slice_like_an_array(key):
     lazy = remembered(lazy_pixels(lambda box, bands: PIXELS[(*box.slices, bands)], PIXELS.shape, PIXELS.dtype))
-    assert np.array_equal(lazy[key], PIXELS[key])
+    assert np.array_equal(np.asarray(lazy[key]), PIXELS[key])
 
 
 @pytest.mark.parametrize(

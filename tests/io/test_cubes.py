@@ -90,7 +90,7 @@ def test_a_volume_in_bioformats2raws_layout(tmp_path):
     store(path / "0", "tczyx", [1, 1, 2, 0.5, 0.25], data=voxels[None, None])
     assert can_read(path)
     volume = cq.read_volume(path)
-    assert np.array_equal(volume.voxels, voxels)
+    assert np.array_equal(np.asarray(volume.voxels), voxels)
     assert volume.spacing == (2, 0.5, 0.25)
     shutil.copytree(path / "0", path / "1")
     with pytest.raises(cq.FileError, match="several images"):

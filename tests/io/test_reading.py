@@ -60,7 +60,7 @@ def test_any_box_of_a_jpeg_compressed_tiff(tmp_path, either_way, layout):
     tifffile.imwrite(tmp_path / "scan.tif", RGB, compression="jpeg", **layout)
     part = np.s_[15:37, 30:60, 1:]
     assert np.array_equal(
-        cq.read_image(tmp_path / "scan.tif").levels[0][part], tifffile.imread(tmp_path / "scan.tif")[part]
+        np.asarray(cq.read_image(tmp_path / "scan.tif").levels[0][part]), tifffile.imread(tmp_path / "scan.tif")[part]
     )
 
 

@@ -1,0 +1,1 @@
+"""Work on many images: batches, their reports, and mosaics."""

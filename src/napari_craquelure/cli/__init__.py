@@ -1,0 +1,1 @@
+"""The command line. Each command gathers input, calls one public function and prints the result."""

@@ -1,0 +1,1 @@
+"""Images as values: lazy pixels, pyramids, and the facts that go with them."""

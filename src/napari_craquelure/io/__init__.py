@@ -1,0 +1,1 @@
+"""Reading and writing files, and the rules for what may be replaced."""

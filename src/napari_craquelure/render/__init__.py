@@ -1,0 +1,1 @@
+"""Images drawn from other images: warps, mosaics, overlays and figures."""
