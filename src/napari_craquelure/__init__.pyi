@@ -38,6 +38,7 @@ from .plugin.result_layers import show_quality as show_quality
 from .registration.automatic import Registrar as Registrar
 from .registration.automatic import register as register
 from .registration.landmarks import register_landmarks as register_landmarks
+from .registration.loops.reconcile import reconcile as reconcile
 from .registration.maps import quality_maps as quality_maps
 from .registration.options import Options as Options
 from .registration.pins import pin as pin

@@ -17,9 +17,12 @@ from napari_craquelure.io.images import ImageLike, as_image
 from napari_craquelure.io.suffixes import name_of
 from napari_craquelure.progress import Progress, part, silent
 from napari_craquelure.registration.automatic import Registrar
+from napari_craquelure.registration.loops.reconcile import reconcile
 from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.render.stitch import Piece, stitch
+
+_NEIGHBOURS = 4  # with which each plate is compared
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,17 @@ def mosaic(
     resolution: Resolution = "reference",
     progress: Progress = silent,
 ) -> Mosaic:
-    """Level the plates' exposure and blend their seams, on the master's grid or one as fine as the plates."""
+    """Place plates on a master and against each other, level their exposure, and blend their seams.
+
+    Args:
+        master: A photograph of the whole painting.
+        plates: X-ray plates or infrared tiles, any way round.
+        options: The settings of each registration.
+        resolution: "reference" for the master's grid, or "moving" for one as fine as the plates.
+        progress: Is told the share done and the activity.
+
+    >>> write_image("xray.tif", mosaic("visible.tif", ["plate1.tif", "plate2.tif"]).image)
+    """
     registrar, failures = Registrar(master, options), dict[int, str]()
     names = [
         name_of(Path(plate)) if isinstance(plate, str | Path) else plate.name if isinstance(plate, Image) else ""
@@ -61,7 +74,7 @@ def mosaic(
     images: dict[int, Image] = {}
     results: dict[int, Registration] = {}
     for index, plate in enumerate(plates):
-        share = part(progress, 0.9 * index / len(plates), 0.9 * (index + 1) / len(plates))
+        share = part(progress, 0.7 * index / len(plates), 0.7 * (index + 1) / len(plates))
         try:
             images[index] = with_overviews(as_image(plate))
             results[index] = registrar.register(images[index], progress=share, scale=_usual_scale(results))
@@ -72,7 +85,14 @@ def mosaic(
     if len({images[index].shape[2:] for index in results}) > 1:
         raise CraquelureError("The plates must all be grey, or all have the same bands.")
     if strays := [index for index in images if index not in results]:
-        results |= _by_neighbours(registrar, images, results, strays, part(progress, 0.9, 1))
+        results |= _by_neighbours(registrar, images, results, strays, part(progress, 0.7, 0.8))
+    results = reconcile(
+        registrar.reference,
+        {index: images[index] for index in results},
+        results,
+        partners=_NEIGHBOURS,
+        progress=part(progress, 0.8, 1),
+    )
 
     zoom = (resolution == "moving" and _usual_scale(results)) or 1.0
     joined, plate_map = _joined(registrar.reference, images, results, zoom)
@@ -112,15 +132,17 @@ def _joined(
     rows, columns = (round(side * zoom) for side in master.size)
     pieces = [_piece(index + 1, images[index], result, scaling(1 / zoom)) for index, result in sorted(results.items())]
     joined, plate_map = stitch(pieces, (rows, columns))
-    pixel_mm = master.pixel_size_mm and master.pixel_size_mm / zoom
-    sources = master.sources + tuple(source for image in images.values() for source in image.sources)
+    # A scale that any plate's registration contradicts is not written.
+    scales = [result.pixel_size for result in results.values()]
+    scale = scales[0].times(1 / zoom) if scales[0] and all(scales) else None
+    sources, stamps = master.sources + joined.sources, master.stamps + joined.stamps
     return (
-        replace(joined, name="mosaic", pixel_size_mm=pixel_mm, sources=sources),
-        replace(plate_map, name="mosaic plates", pixel_size_mm=pixel_mm, sources=sources),
+        replace(joined, name="mosaic", sources=sources, stamps=stamps).with_spacing(scale),
+        replace(plate_map, name="mosaic plates", sources=sources, stamps=stamps).with_spacing(scale),
     )
 
 
 def _piece(number: int, image: Image, result: Registration, to_master: np.ndarray) -> Piece:
     overlap = result.overlap
     bounds = Box.around(project(np.linalg.inv(to_master), overlap.grown(max(overlap.shape) // 30).corners))
-    return Piece(number, image, lambda points: result.reference_to_moving(project(to_master, points)), bounds)
+    return Piece(number, image, lambda points: result.transform.seen_at(project(to_master, points)), bounds)

@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from napari_craquelure.evaluation.scores import Score
-from napari_craquelure.io.files import PathLike, make_folder, refuse_to_overwrite
+from napari_craquelure.io.files import PathLike
+from napari_craquelure.io.outputs import claim
 from napari_craquelure.io.tables import write_rows
 from napari_craquelure.render.figure import save_figure
 
@@ -27,17 +28,14 @@ def success_rates(scores: Sequence[Score], measure: str) -> dict[str, dict[int, 
     }
 
 
-def write_evaluation(folder: PathLike, scores: Sequence[Score], inputs: Sequence[Path] = ()) -> None:
-    """Write errors.csv, success_rates.csv and success_rates.png."""
-    paths = [make_folder(folder) / name for name in ("errors.csv", "success_rates.csv", "success_rates.png")]
-    for path in paths:
-        refuse_to_overwrite(path, [*inputs, *(file for score in scores for file in vars(score.pair).values() if file)])
+def write_evaluation(folder: PathLike, scores: Sequence[Score], inputs: Sequence[Path] = ()) -> tuple[Path, ...]:
+    """Write errors.csv, success_rates.csv and success_rates.png, numbered if those are taken, and give their paths."""
+    files = list(dict.fromkeys(file for score in scores for file in vars(score.pair).values() if file))
+    outputs = claim(folder, ["errors.csv", "success_rates.csv", "success_rates.png"], files, [*inputs, *files])
     errors = [
         (str(s.pair.reference), str(s.pair.moving), s.method, round(s.mean_error, 3), round(s.max_error, 3))
         for s in scores
     ]
-    write_rows(paths[0], [("reference", "moving", "method", "mean_error_px", "max_error_px"), *errors])
-
     table: list[list[object]] = [["measure", "method", *(f"within_{threshold}_px" for threshold in THRESHOLDS)]]
     figure = Figure((10, 4), 150, layout="constrained")
     for axes, (measure, label) in zip(figure.subplots(1, 2, sharey=True), MEASURES.items(), strict=True):
@@ -48,5 +46,8 @@ def write_evaluation(folder: PathLike, scores: Sequence[Score], inputs: Sequence
             xlabel=f"Threshold on the {label} (px)", ylabel="Pairs registered (%)", ylim=(-3, 103), xticks=THRESHOLDS
         )
     figure.axes[0].legend()
-    write_rows(paths[1], table)
-    save_figure(paths[2], figure)
+    with outputs.writing() as drafts:
+        write_rows(drafts[0], [("reference", "moving", "method", "mean_error_px", "max_error_px"), *errors])
+        write_rows(drafts[1], table)
+        save_figure(drafts[2], figure)
+    return outputs.paths

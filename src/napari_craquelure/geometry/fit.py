@@ -34,7 +34,7 @@ _BENT_DEVIATIONS = np.array([0.02] * 2 + [0.003] * 6)
 
 @dataclass(frozen=True, eq=False)
 class Trend:
-    """The part of a fit that is linear in few terms: a small change to one matrix, and an affine one for each far piece."""
+    """The part of a fit with few terms: a small change to one matrix, and an affine one for each far piece."""
 
     matrix: np.ndarray
     model: Model
@@ -135,7 +135,9 @@ def fit_transform(
     return bent if _cauchy_loss(bent) < (1 - _WORTHWHILE_GAIN) * _cauchy_loss(flat) else flat
 
 
-def _solved(trend: Trend, matches: Matches, weights: np.ndarray, cells: int, bends: bool, near: Prior | None = None) -> Fit:
+def _solved(
+    trend: Trend, matches: Matches, weights: np.ndarray, cells: int, bends: bool, near: Prior | None = None
+) -> Fit:
     regression = trend.regression(matches, weights, cells)
     posterior = regression.best(near) if bends else regression.solve(None)
     transform = trend.transform(replace(posterior, spline=None))

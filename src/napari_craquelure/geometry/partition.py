@@ -1,6 +1,6 @@
 """Straight joins that cut the moving image into convex pieces: a binary space partition.
 
-There is one piece, number 0, before any join. Join i cuts an earlier piece in two, and its far side becomes piece i + 1.
+Before any join there is only piece 0. Join i cuts an earlier piece in two, and its far side becomes piece i + 1.
 """
 
 from collections.abc import Sequence

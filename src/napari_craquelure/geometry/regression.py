@@ -66,7 +66,7 @@ class Regression:
     trend_deviations: np.ndarray  # (terms,) a priori
 
     def best(self, near: Prior | None = None) -> Posterior:
-        """By marginal likelihood, climbing from a guess. The spline never folds, and is left out unless it is needed."""
+        """By marginal likelihood, climbing from a guess. The spline never folds, and is left out unless needed."""
         solve = cache(self.solve)
 
         def cost(prior: Prior) -> float:
@@ -206,7 +206,7 @@ def _interleaved(down: np.ndarray, across: np.ndarray, mixed: np.ndarray | None 
 
 @lru_cache(maxsize=12)
 def _matern(rows: int, columns: int, share: float) -> tuple[np.ndarray, float]:
-    """The banded precision (κ² - Δ)³ with free edges, for a range of this share of the side, and its log determinant."""
+    """The banded precision (κ² - Δ)³ with free edges, for this range, and the log of its determinant."""
     kappa = 4 / max(share * (max(rows, columns) - 3), _SHORTEST_RANGE)
     stencil = np.zeros((rows, columns, _ORDER + 1, 2 * _ORDER + 1))
     for down, across in product(range(_ORDER + 1), repeat=2):

@@ -81,7 +81,7 @@ class Grey:
         return float(np.sqrt(self.box.area * max(0.4, varies.mean())))
 
     def tones(self, points: np.ndarray, blur: float) -> np.ndarray:
-        """The mean grey over about `blur` pixels around (N, 2) points. The black corners of a turned scan are NaN too."""
+        """The mean grey over about `blur` pixels around (N, 2) points. A turned scan's black corners are NaN."""
         factor = max(self._overview_factor, binning_for(blur))
         thumbnail = self._level(factor)
         regions, _ = ndimage.label(thumbnail == 0)

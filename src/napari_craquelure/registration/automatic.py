@@ -124,10 +124,17 @@ class Registrar:
         proposer = Proposer(self._detector, self.options, dict(self._keypoints))
         searching = part(progress, 0.1, 0.6)
         if landmarks is None:
-            found = search(self._grey, grey, proposer, scale, searching, thorough)
-            result = self._finish(grey, found, lines, progress)
+            try:
+                found = search(self._grey, grey, proposer, scale, searching, thorough)
+            except RegistrationError:
+                if not thorough or (cleared := _without_cradle(moving)) is None:
+                    raise
+                log.info("Trying again, with the cradle suppressed")
+                grey = as_grey(cleared, "moving", mask)
+                found = search(self._grey, grey, proposer, scale, searching)
+            result = self._finish(moving, grey, found, lines, progress)
         elif self.options.refine and (near := search_near(self._grey, grey, landmarks, proposer, searching)):
-            result = self._finish(grey, near, lines, progress)
+            result = self._finish(moving, grey, near, lines, progress)
         else:
             result = register_landmarks(self.reference, moving, landmarks, self.options)
         self._keypoints = {
@@ -138,11 +145,13 @@ class Registrar:
         progress(1, "Registered")
         return result
 
-    def _finish(self, moving: Grey, found: Found, lines: list[np.ndarray], progress: Progress) -> Registration:
+    def _finish(
+        self, image: Image, moving: Grey, found: Found, lines: list[np.ndarray], progress: Progress
+    ) -> Registration:
         reference, options = self._grey, self.options
         if not options.refine:
             estimate = unchecked_estimate(reference.box, moving.box, found.keypoint_fit(options.model, reference.box))
-            return assess(self.reference, moving.image, estimate, [_UNREFINED], options, self.weights)
+            return assess(self.reference, image, estimate, [_UNREFINED], options, self.weights)
         # The rival may be a plank that is far out of place, so its matches are worth a try.
         alignment = replace(found.alignment, strays=found.rival)
         drawn = drawn_joins(lines, alignment.transform, moving.box)
@@ -151,7 +160,7 @@ class Registrar:
         estimate = refined_estimate(reference, evened, alignment, options.model, scan_lines)
         estimate, doubts = rivalry(estimate, alignment, found.rival)
         doubts += signs_of_a_copy(reference, evened, alignment, self._detector)
-        return assess(self.reference, moving.image, estimate, doubts, options, self.weights)
+        return assess(self.reference, image, estimate, doubts, options, self.weights)
 
 
 def as_grey(image: Image, role: str, *masks: ImageLike | None) -> Grey:
@@ -163,6 +172,16 @@ def as_grey(image: Image, role: str, *masks: ImageLike | None) -> Grey:
     if not grey.tonal_range:
         raise RegistrationError(f"{name} is blank{' outside its mask' if given else ''}: there is nothing to match.")
     return grey
+
+
+def _without_cradle(image: Image) -> Image | None:
+    """None if it shows no cradle."""
+    from napari_craquelure.analysis.cradle import suppress_cradle  # only a refusal needs it
+
+    if image.is_cube or image.labels:
+        return None
+    cleared = suppress_cradle(image)
+    return None if cleared.removed is None else cleared
 
 
 def _same(first: Image, second: Image) -> bool:

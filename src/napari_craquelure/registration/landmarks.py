@@ -20,10 +20,19 @@ from napari_craquelure.registration.verdict.estimate import unchecked_estimate
 
 FEWEST_LANDMARKS = 3
 CLICK_ERROR_PX = 1.5
+_CORNER = 0.05  # of the sides: centimetres or inches that were taken for pixels
 
 
 def check_landmarks(landmarks: Matches, reference: Image, moving: Image) -> None:
     _check_spread(landmarks)
+    if all(
+        (points < _CORNER * np.array(image.size)).all()
+        for points, image in ((landmarks.reference, reference), (landmarks.moving, moving))
+    ):
+        raise RegistrationError(
+            "All landmarks lie in the top left corner. If they come from BigWarp, remove the images' scale in Fiji and "
+            "place them again."
+        )
     check_inside(landmarks, Box.of(reference.size), Box.of(moving.size), "Landmark")
 
 

@@ -91,7 +91,7 @@ class Registration:
 
     @property
     def pixel_size(self) -> Spacing | None:
-        """Of a reference pixel, as `.mm` and `.source`, if either image has a scale that the other doesn't contradict."""
+        """A reference pixel's `.mm` and their `.source`, if one image has a scale and the other agrees or has none."""
         return agreed_scale(self.reference, self.moving, self.scale)
 
     @property

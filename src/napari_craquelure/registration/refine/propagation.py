@@ -76,7 +76,7 @@ def on_a_pattern(matcher: BlockMatcher, matches: Matches, predicted: np.ndarray)
 def _favouring_the_prediction(surfaces: np.ndarray) -> np.ndarray:
     """A distinct peak at the predicted place is taken before a higher one elsewhere.
 
-    If it is clear, the cracks stayed and the painter's hand moved. If it is not, the other stays as a rival, as in a weave.
+    If it is clear, the cracks stayed and the painter's hand moved. If not, the other stays as a rival, as in a weave.
     """
     distances = np.hypot(*(np.indices(surfaces.shape[1:]) - RADIUS))
     is_far = distances > 2 * _NEAR_PX

@@ -38,12 +38,16 @@ def signs_of_a_copy(reference: Grey, moving: Grey, alignment: Alignment, detecto
 def _only_outlines_agree(alignment: Alignment) -> bool:
     """The same paint gains from a closer look, or at least fits tightly where it does match. A copy does neither."""
     fit = alignment.fit
-    shares = [len(found.confirming(fit.transform)) / max(1, found.windows.is_filled.sum()) for found in alignment.levels]
+    shares = [
+        len(found.confirming(fit.transform)) / max(1, found.windows.is_filled.sum()) for found in alignment.levels
+    ]
     if shares[-1] > min(_LITTLE_AGREES, _FALLEN * max(shares)):
         return False
     if fit.transform.spline is None and max(shares) < _MUCH_AGREES:
         return False  # faint at every size, and flat, as a cradled X-ray is
-    return bool(np.median(np.hypot(fit.deviation(fit.matches.reference), fit.misfit)) > _LOOSE_PX * alignment.finest.step)
+    return bool(
+        np.median(np.hypot(fit.deviation(fit.matches.reference), fit.misfit)) > _LOOSE_PX * alignment.finest.step
+    )
 
 
 def _cracks_differ(reference: Grey, moving: Grey, alignment: Alignment, detector: Detector) -> bool:

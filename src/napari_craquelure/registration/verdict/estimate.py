@@ -16,7 +16,12 @@ from napari_craquelure.registration.quality import Doubt
 from napari_craquelure.registration.refine.alignment import Alignment
 from napari_craquelure.registration.refine.blocks import SURE_PX
 from napari_craquelure.registration.verdict.assessment import Estimate
-from napari_craquelure.registration.verdict.error_bound import bound_of_alignment, bound_of_unchecked_fit, contradicted, with_silence
+from napari_craquelure.registration.verdict.error_bound import (
+    bound_of_alignment,
+    bound_of_unchecked_fit,
+    contradicted,
+    with_silence,
+)
 from napari_craquelure.registration.verdict.painting import find_painting
 
 _EXPLAINED_PX = 2  # of the level at which the rival was found

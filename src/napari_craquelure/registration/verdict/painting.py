@@ -57,7 +57,9 @@ def _surround(is_confirmed: np.ndarray) -> np.ndarray:
     What fails on one side only may be a plank far out of place.
     """
     nothing = np.zeros_like(is_confirmed)
-    solid = ndimage.binary_opening(ndimage.binary_closing(np.pad(is_confirmed, 3), iterations=2), iterations=2)[3:-3, 3:-3]
+    solid = ndimage.binary_opening(ndimage.binary_closing(np.pad(is_confirmed, 3), iterations=2), iterations=2)[
+        3:-3, 3:-3
+    ]
     if not solid.any():
         return nothing
     corners = cv2.convexHull(np.argwhere(solid)[:, ::-1].astype(np.int32))
