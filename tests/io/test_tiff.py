@@ -152,6 +152,14 @@ def test_separate_images_are_refused(path, second, ome):
         cq.read_image(path)
 
 
+@pytest.mark.parametrize("kind", ["imagej", "ome"])
+def test_pages_added_after_a_description_are_not_dropped(path, kind):
+    tifffile.imwrite(path, GREY, **{kind: True})
+    tifffile.imwrite(path, HALF, append="force", metadata=None)
+    with pytest.raises(cq.FileError, match="2 pages"):
+        cq.read_image(path)
+
+
 def test_a_raw_file_is_not_taken_for_its_preview(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.dng") as file:
         file.write(RGB[::4, ::4], subfiletype=1, subifds=1, extratags=[(50706, "B", 4, (1, 4, 0, 0))], metadata=None)

@@ -75,6 +75,10 @@ def _series(file: tifffile.TiffFile) -> list[TiffPageSeries]:
     # Bio-Formats describes one colour page to ImageJ as three images.
     if (file.imagej_metadata or {}).get("channels") == first.samplesperpixel > 1 and len(file.pages) == 1:
         return [TiffPageSeries([first], first.shape, first.dtype, first.axes, kind="generic")]
+    listed = [level for series in file.series for level in series.levels if not level.keyframe.is_subifd]
+    unlisted = range(sum(level.size // max(1, level.keyframe.size) for level in listed), len(file.pages))
+    if any(not (page.is_reduced or _is_mask(page)) for page in (file.pages[index].aspage() for index in unlisted)):
+        raise ValueError(f"it has {len(file.pages)} pages, and its description lists only {unlisted.start}")
     return list(file.series)
 
 
