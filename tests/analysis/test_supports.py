@@ -50,7 +50,17 @@ def test_an_image_with_no_support_is_left_alone(suppress):
     column = painting(1)
     column[:, 300:360] += 0.3
     framed = np.pad(film(painting(2)), 40)
-    for pixels in (film(grain), film(column), framed, rng.random((300, 300)), np.zeros((200, 200)), np.ones((3, 5))):
+    mounted = film(0.9 + rng.normal(0, 0.01, scenes.SIZE))
+    mounted[50:-50, 50:-50] = film(painting(3))[50:-50, 50:-50]
+    for pixels in (
+        film(grain),
+        film(column),
+        framed,
+        mounted,
+        rng.random((300, 300)),
+        np.zeros((200, 200)),
+        np.ones((3, 5)),
+    ):
         result = suppress(pixels)
         assert np.array_equal(result, pixels)
         assert (result.processing, result.removed) == ((), None)
@@ -63,6 +73,12 @@ def test_a_cradle_is_found_and_taken_away(degrees):
     assert len(result.members) == 7
     assert share_left(result, cradled, clean) < 0.25
     assert np.corrcoef(np.ravel(result.removed), (np.float32(cradled) - clean).ravel())[0, 1] > 0.95
+
+
+def test_a_tinted_plate_has_a_cradle_but_stripes_in_a_photograph_are_none():
+    bars = 0.3 * cradle(WHOLE, scenes.SIZE)[..., None]
+    assert len(cq.analysis.suppress_cradle((painting()[..., None] + bars) * [0.7, 0.85, 1]).members) == 7
+    assert cq.analysis.suppress_cradle(0.6 * scenes.visible() + bars).members == ()
 
 
 def test_a_stretcher_is_found_by_its_inner_edges():

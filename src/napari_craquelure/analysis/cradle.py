@@ -7,15 +7,15 @@ from typing import Self
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import optimize
+from scipy import ndimage, stats
 
 from napari_craquelure.analysis.drawing import darkened
 from napari_craquelure.analysis.edges import Edge, profiles, stretches, tone_pairs
-from napari_craquelure.analysis.filters import TINY, resampled, robust_spread
+from napari_craquelure.analysis.exposure import exposure_lift, fit_tone_curve
+from napari_craquelure.analysis.filters import TINY, resampled
 from napari_craquelure.analysis.members import find_members
 from napari_craquelure.analysis.planes import Planes
 from napari_craquelure.analysis.suppression import Suppressed, picture_of
-from napari_craquelure.analysis.tone import LINEAR, ToneCurve
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.preview import fitted, rescaled
 from napari_craquelure.imaging.pyramid import factor_that_fits, shrink
@@ -26,12 +26,11 @@ from napari_craquelure.progress import Progress, silent
 MOST_MEMBERS = 200
 _SEARCH_SIDE = 1000  # px
 _BLANK = 0.005  # of the tonal range, from black or white
+_COLOURFUL = 0.015  # of the tonal range: the spread of the colours about their main axis
 _WINDOW = 2.0  # member widths, along which a step is measured
-_LEAST_CONTRAST = 0.12  # of the greatest, in the tone curve: noise is never raised more than eightfold
-_CURVE_KNOTS = np.linspace(-1, 1, 33)
-_CURVE_PRIOR = 0.1  # how firmly the tone curve is held straight where the edges say little
-_BETTER_EXPOSED = 1.5  # times the contrast
 _SAMPLES_AN_EDGE = 200
+_LEAST_CONTINUITY = 0.2  # the rank correlation of the tones on the two sides of an edge
+_NONE_FOUND = "No cradle or stretcher was found."
 
 
 def suppress_cradle(
@@ -58,7 +57,7 @@ def suppress_cradle(
         progress(0.2, "Looking for a cradle")
         outlines = _find(planes)
     if not outlines:
-        return Suppressed.of(planes.original, "No cradle or stretcher was found, so the image is as it was.")
+        return Suppressed.of(planes.original, _NONE_FOUND if members is None else "No member is marked.")
     progress(0.4, "Measuring the members")
     factor = factor_that_fits(planes.sizes[0])
     grey = _measurable(planes.grey(0, planes.box(0, factor).grown(1), factor))
@@ -66,8 +65,10 @@ def suppress_cradle(
     sides = [_long_edges(outline / factor + to_copy, grey) for outline in outlines]
     edges = [edge for pair in sides for edge in pair]
     pairs = _free_tones(grey, edges)
-    curve = _fit_tone_curve(pairs)
-    lift = _exposure_lift(pairs, curve)
+    if members is None and not _is_see_through(pairs):
+        return Suppressed.of(planes.original, _NONE_FOUND)
+    curve = fit_tone_curve(pairs)
+    lift = exposure_lift(pairs, curve)
     absorbance = curve.to_absorbance(grey)
     bars = []
     for index, pair in enumerate(sides):
@@ -76,7 +77,7 @@ def suppress_cradle(
             bar.add_to(absorbance, np.ones(2), np.zeros(2), -1)
             bars.append(bar)
     if not bars:
-        return Suppressed.of(planes.original, "No member has an edge on the picture, so the image is as it was.")
+        return Suppressed.of(planes.original, "No member has an edge on the picture.")
 
     def excess(level: int, box: Box) -> np.ndarray:
         step = np.divide(planes.sizes[0], planes.sizes[level])
@@ -107,10 +108,21 @@ def _checked(members: Sequence[ArrayLike]) -> list[np.ndarray]:
 
 
 def _find(planes: Planes) -> list[np.ndarray]:
+    if _is_in_colour(planes):
+        return []
     level = max(0, planes.coarsest - 1)
     grey = planes.grey(level, planes.box(level))
     overview = shrink(grey, fitted(grey.shape, min(_SEARCH_SIDE, max(grey.shape))))
     return [rescaled(corners, overview.shape, planes.sizes[0]) for corners in find_members(_measurable(overview))]
+
+
+def _is_in_colour(planes: Planes) -> bool:
+    """An X-ray may be tinted, but has only one hue. A photograph's straight bands are its frame, or painted."""
+    colours = planes.colours(planes.coarsest, planes.box(planes.coarsest))[::8, ::8]
+    known = colours[np.isfinite(colours).all(axis=2)]
+    if known.shape[1] == 1 or len(known) < 2:
+        return False
+    return bool(np.linalg.eigvalsh(np.cov(known.T))[1] > _COLOURFUL**2)
 
 
 def _measurable(grey: np.ndarray) -> np.ndarray:
@@ -142,46 +154,11 @@ def _free_tones(grey: np.ndarray, edges: list[Edge]) -> list[np.ndarray]:
     return [seen for seen in pairs if len(seen)]
 
 
-def _exposure_lift(pairs: list[np.ndarray], curve: ToneCurve) -> float:
-    """The absorbance to add everywhere, if the film was exposed for what lies behind the members.
-
-    The gaps are then nearly black, and making the rest as dark would throw its detail away.
-    """
-    if not pairs:
-        return 0.0
-    tones = np.float32(np.median(np.concatenate(pairs), axis=0))
-    outside, inside = curve.contrast(tones)
-    return float(np.diff(curve.to_absorbance(tones))[0]) if inside > _BETTER_EXPOSED * outside else 0.0
-
-
-def _fit_tone_curve(pairs: list[np.ndarray]) -> ToneCurve:
-    """The curve under which each edge makes the same step in absorbance, whatever paint lies over it."""
-    if not pairs:
-        return LINEAR
-    tones = np.concatenate(pairs)
-    starts = np.cumsum([len(seen) for seen in pairs])[:-1]
-
-    def contrast_of(coefficients: np.ndarray) -> np.ndarray:
-        logarithm = np.polynomial.legendre.legval(_CURVE_KNOTS, [0, *coefficients])
-        return np.exp(logarithm - logarithm.max()).clip(_LEAST_CONTRAST)
-
-    def misfits(coefficients: np.ndarray) -> np.ndarray:
-        """Orthogonal regression: both sides are as noisy as each other."""
-        gains = 1 / contrast_of(coefficients)
-        knots = np.linspace(0, 1, len(gains))
-        absorbances = np.interp(tones, knots, (np.cumsum(gains) - gains / 2) * knots[1])
-        steps = np.split(absorbances[:, 1] - absorbances[:, 0], starts)
-        deviations = np.concatenate([step - np.median(step) for step in steps])
-        return deviations / np.linalg.norm(np.interp(tones, knots, gains), axis=1)
-
-    noise = robust_spread(misfits(np.zeros(3))) + TINY
-
-    def residuals(coefficients: np.ndarray) -> np.ndarray:
-        errors = np.tanh(misfits(coefficients) / (2 * noise))
-        return np.concatenate([errors / np.sqrt(len(errors)), _CURVE_PRIOR * coefficients])
-
-    fit = optimize.least_squares(residuals, np.zeros(3), diff_step=1e-3, max_nfev=12, ftol=1e-3)
-    return ToneCurve.with_contrast(contrast_of(fit.x))
+def _is_see_through(pairs: list[np.ndarray]) -> bool:
+    """Whether the painting goes on behind the bands, as it does not behind a frame or a mount."""
+    details = [seen - ndimage.gaussian_filter1d(seen, _SAMPLES_AN_EDGE / 8, axis=0) for seen in pairs]
+    correlations = [stats.spearmanr(detail).statistic for detail in details if np.ptp(detail, axis=0).all()]
+    return bool(correlations) and np.median(correlations) >= _LEAST_CONTINUITY
 
 
 @dataclass(frozen=True)

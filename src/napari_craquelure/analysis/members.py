@@ -149,7 +149,8 @@ def _bands_like(model: _Band, candidates: list[_Band]) -> list[_Band]:
 def _bands_at_sides(evidence: np.ndarray, lines: list[_Line], whole: list[_Band], widest: float) -> list[_Band]:
     height = len(evidence)
     columns = np.flatnonzero(evidence[..., 1].any(axis=0))
-    clear = [line for line in lines if abs(line.agreement) >= _CLEAR]
+    least = _CLEAR if len(whole) > 1 else _FAIR  # a stretcher's sides vouch for each other
+    clear = sorted((line for line in lines if abs(line.agreement) >= least), key=lambda line: abs(line.agreement))
     if not clear:
         return []
     left_limit = min([columns[0] + widest, *(band.left.column for band in whole)])
@@ -158,7 +159,7 @@ def _bands_at_sides(evidence: np.ndarray, lines: list[_Line], whole: list[_Band]
     rising = [line for line in clear if line.agreement > 0 and line.column > right_limit]
     return [
         *(_Band(replace(line, column=columns[0] - _beyond(line, height)), line) for line in falling[-1:]),
-        *(_Band(line, replace(line, column=columns[-1] + _beyond(line, height))) for line in rising[:1]),
+        *(_Band(line, replace(line, column=columns[-1] + _beyond(line, height))) for line in rising[-1:]),
     ]
 
 

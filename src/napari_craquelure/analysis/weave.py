@@ -48,7 +48,7 @@ def suppress_weave(image: ImageLike, *, progress: Progress = silent) -> Suppress
     planes = Planes(image)
     threads = find_threads(planes)
     if threads is None:
-        return Suppressed.of(planes.original, "No canvas weave was found, so the image is as it was.")
+        return Suppressed.of(planes.original, "No canvas weave was found.")
     progress(0.6, "Measuring the weave")
     finest = 1 / np.linalg.norm(threads, axis=1).max()
     resolved = [level for level in range(len(planes.sizes)) if level == 0 or finest / 2**level >= FINEST_PERIOD]

@@ -17,6 +17,7 @@ from napari_craquelure.examination.manifest import Scale
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import PathLike
+from napari_craquelure.plugin.compare.analysis import add_analysis
 from napari_craquelure.plugin.compare.exports import Exports
 from napari_craquelure.plugin.compare.marks import Mark
 from napari_craquelure.plugin.compare.measuring import Measuring
@@ -86,6 +87,7 @@ class Workspace(StageWindow):
         self.arrange(self.toolbar, self.side, self.exports.status)
         for name, view in VIEWS.items():
             self.add_view(name, view)
+        add_analysis(self)
         self._list_subjects(subjects[0], subjects[:2][-1], subjects[:3][-1])
         self._connect_controls()
         self.subscribe(viewer.layers.events.removed, self._on_layers_changed)
