@@ -79,6 +79,12 @@ def discoloured(pixels: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarra
     return np.where(scratch[..., None], 245, np.rint(255 * from_lab(lab))).astype(np.uint8), scratch
 
 
+def varnished(pixels: np.ndarray) -> np.ndarray:
+    """Under a yellow filter that also scatters a little light."""
+    linear = (pixels / 255) ** 2.2 * [0.8, 0.68, 0.38] + [0.012, 0.009, 0.004]
+    return np.rint(255 * linear ** (1 / 2.2)).astype(np.uint8)
+
+
 def turned(pixels: np.ndarray, degrees: float = 12) -> np.ndarray:
     size = pixels.shape[1::-1]
     return cv2.warpAffine(

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 
 import napari_craquelure as cq
-from benchmarks.subjects import picture
+from benchmarks.subjects import colour_errors, picture, varnished
 
 
 def test_shapes(run, vases):
@@ -27,3 +27,13 @@ def test_colour(run):
     assert run("colour dark.png light.png -o out.tif --method global --strength 0.5")[0] == 0
     assert abs(np.mean(cq.read_image("out.tif")) - 0.75 * picture(0).mean()) < 2
     assert "one of the inputs" in run("colour dark.png light.png -o light.png")[0]
+
+
+def test_a_cleaning_is_previewed_from_a_window(run):
+    truth, window = picture(0), np.zeros((300, 400), np.uint8)
+    window[90:190, 120:250] = 255
+    cq.write_image("test.png", np.where(window[..., None], truth, varnished(truth)))
+    cq.write_image("window.png", window)
+    assert "'test window'" in run("colour test.png --window window.png -o out.tif")[1]
+    assert colour_errors(cq.read_image("out.tif"), truth).mean() < 0.4 * colour_errors(varnished(truth), truth).mean()
+    assert "either a REFERENCE" in run("colour test.png -o out.tif")[1]

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import imagecodecs
 import numpy as np
@@ -9,10 +10,11 @@ import pytest
 import torch
 
 import napari_craquelure as cq
-from benchmarks.subjects import colour_errors, discoloured, picture, shuffled, turned
+from benchmarks.subjects import colour_errors, discoloured, picture, shuffled, turned, varnished
 from napari_craquelure.colour import transfer
 from napari_craquelure.colour.fields import comparable, nearest, vote
 from napari_craquelure.colour.palette import from_lab, to_lab
+from napari_craquelure.registration.quality import Doubt
 
 TRUTH = picture(0, (210, 282))
 SOURCE, SCRATCH = discoloured(TRUTH, np.random.default_rng(0))
@@ -29,6 +31,48 @@ def test_a_discolouring_is_undone_and_a_scratch_survives(reference, method):
     assert errors[~SCRATCH].mean() < 0.5 * quick[~SCRATCH].mean()
     assert errors[SCRATCH].mean() > 0.8 * colour_errors(SOURCE, TRUTH)[SCRATCH].mean()
     assert result.confidence[SCRATCH].mean() < 0.5 * result.confidence[~SCRATCH].mean()
+
+
+def test_a_related_work_leaves_alone_what_already_agrees():
+    source = TRUTH[:120, :160]
+    reference = np.rot90(source[:, 20:])
+    result = transfer(source, reference, "related work")
+    assert np.array_equal(result, source)
+    assert "agree already" in result.doubt
+    assert colour_errors(result.guidance, source).mean() > 3  # what the matches alone would have asked for
+    errors = [colour_errors(one, source).mean() for one in (transfer(varnished(source), reference), varnished(source))]
+    assert errors[0] < 0.8 * errors[1]
+
+
+def test_a_cleaned_detail_recolours_the_whole():
+    dirty = varnished(TRUTH)
+    result = transfer(dirty, TRUTH[30:150, 40:190], "same object")
+    assert colour_errors(result, TRUTH)[160:].mean() < 0.5 * colour_errors(dirty, TRUTH)[160:].mean()
+
+
+def test_the_registration_gets_the_masks_and_its_verdict_counts(monkeypatch):
+    source, mask = TRUTH[:100, :130], np.zeros((100, 130), bool)
+    mask[:, :20] = True
+    result = cq.register(source, varnished(source))
+    doubted = replace(result, quality=replace(result.quality, doubts=(Doubt("copy", "It is other paint."),)))
+    given = []
+
+    def registrar(_, mask):
+        given.append(mask)
+        return SimpleNamespace(register=lambda _, mask, **__: given.append(mask) or doubted)
+
+    monkeypatch.setattr("napari_craquelure.colour.transferring.Registrar", registrar)
+    automatic = transfer(source, varnished(source), source_mask=mask, reference_mask=mask[:, ::-1])
+    assert np.array_equal(given, [mask, mask[:, ::-1]])
+    assert automatic.method == "related work"
+    assert "as a copy would" in automatic.doubt
+    assert "other paint" in transfer(source, varnished(source), "same object").doubt
+
+
+def test_the_result_keeps_the_facts_of_its_source():
+    source = replace(cq.Image((TRUTH,), "panel", rgb=True).with_scale(0.1), processing=("weave suppressed",))
+    result = transfer(source, SOURCE, "global").at_strength(0.5)
+    assert (result.pixel_size_mm, result.processing, result.simulated) == (0.1, ("weave suppressed",), True)
 
 
 def test_the_global_method_gives_the_mean_and_the_spread():

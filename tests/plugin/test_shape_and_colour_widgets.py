@@ -3,7 +3,7 @@ import SimpleITK
 from qtpy.QtCore import Qt
 
 import napari_craquelure as cq
-from benchmarks.subjects import lattice, picture, solid, vase
+from benchmarks.subjects import colour_errors, lattice, picture, solid, varnished, vase
 
 
 def test_strokes_correct_a_class_and_ticks_correct_the_catalogue(viewer, dock, finish, vases, tmp_path):
@@ -120,5 +120,22 @@ def test_the_strength_slider_and_the_saved_file(viewer, dock, finish, tmp_path):
     widget.strength.value = 0.5
     widget.save(tmp_path / "half.tif")
     finish(widget)
-    assert np.array_equal(cq.read_image(tmp_path / "half.tif"), np.asarray(viewer.layers["dark (simulated colours)"].data))
+    assert np.array_equal(
+        cq.read_image(tmp_path / "half.tif"), np.asarray(viewer.layers["dark (simulated colours)"].data)
+    )
     assert np.abs(cq.read_image(tmp_path / "half.tif") - 0.75 * truth).mean() < 2
+
+
+def test_a_cleaning_is_previewed_from_a_drawn_window(viewer, dock, finish):
+    viewer.layers.clear()
+    widget, truth = dock("Study: colour"), picture(0)
+    photograph = varnished(truth)
+    photograph[90:190, 120:250] = truth[90:190, 120:250]
+    viewer.add_image(photograph, name="test", scale=(2, 2))
+    widget.preview()
+    assert "outline its window" in finish(widget)
+    widget.test_window.value = viewer.add_shapes([[[180, 240], [378, 498]]], shape_type="rectangle")
+    widget.preview()
+    assert finish(widget) == "The colours are simulated, by the method 'test window'."
+    preview = viewer.layers["test (simulated colours)"].data
+    assert colour_errors(preview, truth).mean() < 0.4 * colour_errors(photograph, truth).mean()

@@ -4,7 +4,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from scipy import ndimage
 
 import napari_craquelure as cq
 from benchmarks.subjects import VASES, vase
@@ -79,11 +78,12 @@ def test_a_part_is_never_sure_even_if_an_example_is_just_like_it(part):
     assert "may not be whole" in ShapeClassifier.train([pixels], ["krater"]).classify(pixels).doubt
 
 
-def test_a_sherd_is_not_sure_to_be_of_a_class_with_one_example():
-    pixels, truth, _ = vase("bell krater", np.random.default_rng(1))
-    sherd = np.where(ndimage.binary_closing(np.pad(truth, 50), iterations=45), 30, 200).astype(np.uint8)
-    found = ShapeClassifier.train([pixels], ["krater"]).classify(sherd)
-    assert (found.doubt, found.neighbours[0].distance < 0.27) == ("no example is close", True)
+def test_a_class_reaches_only_as_far_as_its_examples_lie_apart():
+    pixels = vase("bell krater", np.random.default_rng(1))[0]
+    vector = shape_vector(find_silhouette(pixels))
+    steps = 0.22 * np.eye(len(vector))[:2]
+    tight, loose = (ShapeClassifier(vector + steps[rows], ["a", "a"], [None] * 2) for rows in ([0, 0], [0, 1]))
+    assert (tight.classify(pixels).doubt, loose.classify(pixels).doubt) == ("no example is close", "")
 
 
 def test_the_audit_and_the_corrected_copy(classifier, vases, tmp_path):

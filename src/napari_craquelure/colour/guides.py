@@ -9,8 +9,10 @@ import numpy as np
 import torch
 
 from napari_craquelure.colour.backbone import LEVELS, Backbone
+from napari_craquelure.colour.cast import Cast
 from napari_craquelure.colour.fields import Patches, comparable, nearest, vote
 from napari_craquelure.colour.palette import Palette, from_lab
+from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.image import Shape
 from napari_craquelure.imaging.preview import rescaled, resized
 from napari_craquelure.registration.result import Registration
@@ -18,6 +20,11 @@ from napari_craquelure.registration.result import Registration
 _CHANNELS = 8, 16, 32, 96, 128  # that are compared, from the finest level to the coarsest
 _TELLING = 2  # finer levels see so little that they find a good match for anything
 _ONE_TO_ONE = 0.6
+_SAME_PAINT = (
+    0.28,
+    0.38,
+)  # of the matches are mutual: up to the first between unlike things, and the second or more if not
+_UNCOVERED_ODDS = 1.0
 _KIND_CHANNELS, _KIND_WEIGHT = 3, 0.1
 
 
@@ -64,10 +71,18 @@ class RelatedWork:
             voted[:, :3].unflatten(0, here.size).numpy(), odds.astype(np.float32), resized(self._kinds, here.size)
         )
 
+    @property
+    def sameness(self) -> float:
+        """Once all levels are done: from 0 for things that are only alike, to 1 for the same paint rearranged."""
+        return float(np.interp(self._mutual, _SAME_PAINT, (0, 1)))
+
 
 @dataclass
 class SameObject:
-    """Takes each spot's colour from the same spot of the reference. The source is the registration's reference."""
+    """Takes each spot's colour from the same spot of the reference. The source is the registration's reference.
+
+    What the reference doesn't cover gets the cast of what it does.
+    """
 
     source: Palette
     reference: Palette
@@ -80,16 +95,21 @@ class SameObject:
         positions = there[..., ::-1].astype(np.float32)
         layers = np.dstack([self.reference.lab, self.reference.used.astype(np.float32)])
         warped = cv2.remap(layers, positions, None, cv2.INTER_LINEAR)
-        self._lab, self._covered = warped[..., :3].copy(), (warped[..., 3] > 0.999) & self.source.used
+        self._covered = covered = (warped[..., 3] > 0.999) & self.source.used
+        if not covered.any():
+            raise CraquelureError("Outside their masks, the two images show no part of the object in common.")
+        cast = Cast.of_pairs(self.source.lab[covered], warped[covered, :3])
+        self._lab = np.where(covered[..., None], warped[..., :3], cast(self.source.lab))
 
     def __call__(self, level: int, so_far: np.ndarray) -> Guidance:
         size = level_size(so_far.shape, level)
         lab, ours = resized(self._lab, size), resized(so_far, size)
         # Where one image has detail that the other lacks, such as a scratch, the two are not of the same thing.
         detail = np.linalg.norm(ours - lab - cv2.medianBlur(ours - lab, 5), axis=2)
-        odds = (resized(self._covered.astype(np.float32), size) > 0.99) / (0.03 + (detail / 0.04) ** 2)
+        is_covered = resized(self._covered.astype(np.float32), size) > 0.99
+        odds = np.where(is_covered, 1 / (0.03 + (detail / 0.04) ** 2), _UNCOVERED_ODDS * _used(self.source, level))
         place = np.moveaxis(np.indices(size), 0, -1) / max(size)
-        return Guidance(lab, odds, (0.3 * place).astype(np.float32))
+        return Guidance(lab, odds.astype(np.float32), (0.3 * place).astype(np.float32))
 
 
 def _used(palette: Palette, level: int) -> np.ndarray:

@@ -34,6 +34,9 @@ class LocalModel:
     def __call__(self, lab: np.ndarray) -> np.ndarray:
         return np.asarray(self.gain * lab + self.offset, np.float32)
 
+    def faded(self, share: float) -> "LocalModel":
+        return LocalModel(1 + share * (self.gain - 1), share * self.offset)
+
     def enlarged(self, coarse: np.ndarray, fine: np.ndarray) -> "LocalModel":
         """From one size of the source to a larger one. Each pixel follows the coarse ones near it that it resembles."""
         size, total, weights = fine.shape[:2], np.zeros((*fine.shape[:2], 6), np.float32), np.float32(0)

@@ -1,17 +1,19 @@
 """An image at the working size, in CIELAB by its own profile."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import imagecodecs
 import numpy as np
 
 from napari_craquelure.errors import CraquelureError
+from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.display import default_limits
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.preview import fitted, in_colour, mask_at, read_resized
 
 WORKING_SIDE = 512
+_MASK_SIDE = 2048
 SRGB, _LAB = imagecodecs.cms_profile("srgb"), imagecodecs.cms_profile("lab4")
 _RELATIVE_COLORIMETRIC = 1
 _FEWEST_PIXELS = 64
@@ -33,7 +35,7 @@ class Palette:
         size = max(16, rows), max(16, columns)
         pixels = read_resized(image, size).astype(np.float32)
         used = np.asarray(np.isfinite(np.atleast_3d(pixels)).all(axis=2))
-        low, high = default_limits(image if image.dtype.kind == "u" and image.rgb else replace(image, levels=(pixels,)))
+        low, high = default_limits(image if image.dtype.kind == "u" and image.rgb else derive(image, [pixels]))
         low, high = (0, 255) if image.dtype == np.uint8 else (low, high)
         if pixels.shape[2:] == (4,):
             used &= pixels[..., 3] > 0.99 * pixels[..., 3].max()
@@ -56,6 +58,11 @@ class Palette:
             return to_lab(self.values, self.profile)
         except imagecodecs.CmsError as error:
             raise CraquelureError(f"The colour profile of {self.image.name or 'this image'} is damaged.") from error
+
+
+def masked_share(mask: Image, image: Image) -> np.ndarray:
+    """How much of each pixel of the image a mask covers, at a size that keeps its outline."""
+    return mask_at(mask, fitted(image.size, min(_MASK_SIDE, max(image.size))))
 
 
 def to_lab(values: np.ndarray, profile: bytes = SRGB) -> np.ndarray:

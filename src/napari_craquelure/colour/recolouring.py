@@ -1,37 +1,43 @@
 """Apply a colour model to the source at full resolution, lazily, and without resampling a pixel of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import cv2
 import numpy as np
 
 from napari_craquelure.colour.choices import Method
-from napari_craquelure.colour.local_model import LocalModel
-from napari_craquelure.colour.palette import Palette, from_lab, to_lab
+from napari_craquelure.colour.palette import Palette, from_lab, masked_share, to_lab
 from napari_craquelure.errors import CraquelureError
+from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.image import Image, Pixels
 from napari_craquelure.imaging.lazy import lazy_pixels, load
-from napari_craquelure.imaging.preview import fitted, mask_at, rescaled
+from napari_craquelure.imaging.preview import rescaled
 from napari_craquelure.imaging.pyramid import level_sizes
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.render.resample import as_type, with_levels
 
 _WINDOW, _EDGE = 3, 0.02  # of the guided filter: px, and the contrast above which the change follows an edge
 _NUDGE = 0.05
-_MASK_SIDE = 2048
+
+Change = Callable[[np.ndarray], np.ndarray]  # of CIELAB values at the working size
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recoloured(Image):
     """An `Image` of the source's shape and type. The guidance and the confidence cover it, at the working size."""
 
-    method: Method = "global"
+    method: Method | Literal["test window"] = "global"
+    doubt: str = ""  # what to check before showing it to anyone; empty if nothing is known against it
     guidance: np.ndarray | None = None  # sRGB, uint8
     confidence: np.ndarray | None = None  # from 0 to 1
     _draw: Callable[[float], tuple[Pixels, ...]] = field(kw_only=True)
+
+    @property
+    def summary(self) -> str:
+        return f"The colours are simulated, by the method '{self.method}'. {self.doubt}".strip()
 
     def at_strength(self, strength: float) -> "Recoloured":
         """From 0, the source as it is, to 1. Nothing is solved again."""
@@ -44,22 +50,25 @@ def check_strength(strength: float) -> None:
         raise CraquelureError("The strength must lie between 0 and 1.")
 
 
-def recoloured(source: Palette, model: LocalModel, mask: Image | None) -> Recoloured:
-    image, changes = source.image, _guided_changes(source, model)
+def recoloured(source: Palette, model: Change, masks: Sequence[Image], others: Sequence[Image]) -> Recoloured:
+    """What is nonzero in the masks stays. The `others` are whatever else the model was learnt from."""
+    image = source.image
+    changes = _guided_changes(source, model)
     rows = np.ascontiguousarray(np.moveaxis(changes, 2, 0) if image.rgb else changes.mean(axis=2)[None])
-    share = None if mask is None else 1 - mask_at(mask, fitted(image.size, min(_MASK_SIDE, max(image.size))))
+    share = 1 - np.max([masked_share(mask, image) for mask in masks], axis=0) if masks else None
     levels = with_levels(image, level_sizes(image.size)).levels
 
     def draw(strength: float) -> tuple[Pixels, ...]:
         tile = partial(_tile, [strength * row for row in rows], share, source.limits)
         return tuple(lazy_pixels(partial(tile, level), level.shape, level.dtype) for level in levels)
 
-    facts: dict[str, Any] = {one.name: getattr(image, one.name) for one in fields(Image)}
     name = f"{image.name or 'image'} (simulated colours)"
-    return replace(Recoloured(**facts, _draw=draw), levels=draw(1), name=name, simulated=True)
+    derived = derive(image, draw(1), also=[*masks, *others], name=name, simulated=True)
+    facts: dict[str, Any] = {one.name: getattr(derived, one.name) for one in fields(Image)}
+    return Recoloured(**facts, _draw=draw)
 
 
-def _guided_changes(source: Palette, model: LocalModel) -> np.ndarray:
+def _guided_changes(source: Palette, model: Change) -> np.ndarray:
     """(H, W, 3, 4): the change as a local affine map of the file's own values, as in He and Sun's fast guided filter.
 
     Such maps can be enlarged smoothly, and the change still follows every edge. Fine detail passes through the gains.

@@ -6,6 +6,7 @@ from typing import get_args
 
 import numpy as np
 
+from napari_craquelure.colour.agreement import needed_share
 from napari_craquelure.colour.backbone import LEVELS, Backbone
 from napari_craquelure.colour.choices import Method
 from napari_craquelure.colour.guides import Guidance, RelatedWork, SameObject
@@ -13,6 +14,7 @@ from napari_craquelure.colour.local_model import LocalModel, solve
 from napari_craquelure.colour.palette import Palette, from_lab
 from napari_craquelure.colour.recolouring import Recoloured, check_strength, recoloured
 from napari_craquelure.errors import CraquelureError, RegistrationError
+from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.preview import resized
 from napari_craquelure.io.files import PathLike
 from napari_craquelure.io.images import ImageLike, as_image
@@ -38,9 +40,20 @@ def transfer(
 ) -> Recoloured:
     """The source, in the colours that the reference has for the same things. Nothing is drawn until it is used.
 
-    "automatic" takes "same object" if the two register at once, and "related work" if not. More `completeness` brings
-    in more of the reference's colours, and 0 only those of the best matches. What is nonzero in a mask is left
-    unchanged in the source, and not used in the reference.
+    To preview a cleaning, use `preview_cleaning`: another work's colours say little about what a varnish hides.
+
+    Args:
+        method: "same object", "related work" or "global". "automatic" takes the first if the two register at once,
+            beyond doubt and over most of the source, and else the second.
+        strength: From 0, which changes nothing, to 1.
+        completeness: For a related work. More brings in more of its colours, and 0 only those of the best matches.
+        source_mask: Nonzero on what is to stay unchanged.
+        reference_mask: Nonzero on what is not to be used.
+        model_folder: Holds the model for related works, which is then not downloaded.
+
+    >>> matched = transfer("campaign 1998.tif", "campaign 2024.tif")
+    >>> matched.method, matched.doubt
+    ('same object', '')
     """
     if method not in get_args(Method):
         raise CraquelureError(f"The method must be one of: {', '.join(get_args(Method))}.")
@@ -49,40 +62,49 @@ def transfer(
     check_strength(strength)
     progress(0, "Reading the images")
     masks = [None if mask is None else as_image(mask) for mask in (source_mask, reference_mask)]
-    ours, theirs = (
-        Palette.of(as_image(source), masks[0], "source"),
-        Palette.of(as_image(reference), masks[1], "reference"),
-    )
-    model, extras = LocalModel.overall(ours.lab[ours.used], theirs.lab[theirs.used]), {}
-    if method != "global":
-        registration = (
-            None if method == "related work" else _registered(ours, theirs, method, part(progress, 0.05, 0.2))
-        )
-        guide: Callable[[int, np.ndarray], Guidance]
-        if registration:
-            method, guide = "same object", SameObject(ours, theirs, registration)
-        else:
-            backbone = Backbone.load(model_folder, part(progress, 0.2, 0.3))
-            method, guide = "related work", RelatedWork(ours, theirs, backbone, completeness)
-        model, last = _progressive(ours, guide, model, part(progress, 0.3, 1))
-        extras = {
-            "guidance": np.rint(255 * from_lab(last.lab)).astype(np.uint8),
-            "confidence": last.odds / (1 + last.odds),
-        }
-    result = recoloured(ours, model, masks[0]).at_strength(strength)
-    sources = tuple(path for image in (ours.image, theirs.image, *masks) if image for path in image.sources)
-    return replace(result, method=method, sources=sources, **extras)
+    ours = Palette.of(as_image(source), masks[0], "source")
+    theirs = Palette.of(as_image(reference), masks[1], "reference")
+    model = LocalModel.overall(ours.lab[ours.used], theirs.lab[theirs.used])
+    registration, doubt = _registered(ours.image, theirs.image, masks, method, part(progress, 0.05, 0.2))
+    last, matching = None, part(progress, 0.3, 1)
+    if registration:
+        method = "same object"
+        model, last = _progressive(ours, SameObject(ours, theirs, registration), model, matching)
+    elif method != "global":
+        method = "related work"
+        guide = RelatedWork(ours, theirs, Backbone.load(model_folder, part(progress, 0.2, 0.3)), completeness)
+        model, last = _progressive(ours, guide, model, matching)
+        model = model.faded(share := max(guide.sameness, needed_share(ours, model(ours.lab), theirs)))
+        doubt += " The colours of the two agree already, so nothing was changed." * (share == 0)
+    result = recoloured(ours, model, list(filter(None, masks[:1])), list(filter(None, (theirs.image, masks[1]))))
+    if last:
+        guidance = np.rint(255 * from_lab(last.lab)).astype(np.uint8)
+        result = replace(result, guidance=guidance, confidence=last.odds / (1 + last.odds))
+    return replace(result.at_strength(strength), method=method, doubt=doubt.strip())
 
 
-def _registered(source: Palette, reference: Palette, method: Method, progress: Progress) -> Registration | None:
+def _registered(
+    source: Image, reference: Image, masks: list[Image | None], method: Method, progress: Progress
+) -> tuple[Registration | None, str]:
+    """The registration to take the colours by, if any, and what the user should know about it."""
+    if method not in ("automatic", "same object"):
+        return None, ""
+    is_asked_for = method == "same object"
     try:
-        result = Registrar(source.image).register(reference.image, progress=progress, thorough=method == "same object")
+        result = Registrar(source, mask=masks[0]).register(
+            reference, masks[1], progress=progress, thorough=is_asked_for
+        )
     except RegistrationError:
-        if method == "same object":
+        if is_asked_for:
             raise
-        return None
-    covered = result.quality.coverage * result.overlap.area / result.reference.box.area
-    return result if method == "same object" or covered > _WELL_COVERED else None
+        return None, ""
+    if not is_asked_for and result.overlap.area < _WELL_COVERED * result.reference.box.area:
+        return None, 'A part of the two aligns. If the reference is a detail of the source, choose "same object".'
+    if result.quality.verdict == "good":
+        return result, ""
+    if is_asked_for:
+        return result, f"The two may not be aligned. {result.quality.reasons[0]}"
+    return None, 'The two align, but not beyond doubt, as a copy would. If they are one object, choose "same object".'
 
 
 def _progressive(

@@ -1,11 +1,12 @@
 """The Colour widget."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 import napari.viewer
 from magicgui.widgets import CheckBox, ComboBox, FloatSlider, FloatSpinBox
-from napari.layers import Layer
+from napari.layers import Labels, Layer, Shapes
 
 import napari_craquelure as cq
 from napari_craquelure.colour.choices import Method
@@ -16,7 +17,13 @@ from napari_craquelure.imaging.pyramid import with_overviews
 from napari_craquelure.plugin.layers import image_of, layer_data, placed_like
 from napari_craquelure.plugin.masks import mask_of
 from napari_craquelure.plugin.result_layers import derived_layers, replace_layers
-from napari_craquelure.plugin.widgets.choosers import chosen_path, folder_chooser, mask_chooser, two_choosers
+from napari_craquelure.plugin.widgets.choosers import (
+    chosen_path,
+    folder_chooser,
+    layer_chooser,
+    mask_chooser,
+    two_choosers,
+)
 from napari_craquelure.plugin.widgets.panel import IMAGE_FILES, Panel, button, form, row, section, suggested_path
 from napari_craquelure.progress import Progress
 
@@ -34,6 +41,12 @@ class ColourWidget(Panel):
         self.source, self.reference = two_choosers(
             viewer, ("Source", "The image to recolour."), ("Reference", "The image whose colours it gets.")
         )
+        self.test_window = layer_chooser(
+            viewer, "Test window", "Shapes or labels on the source, over the cleaned paint.", _is_drawn, optional=True
+        )
+        self.before = layer_chooser(
+            viewer, "Before the test", "An earlier photograph makes the preview more exact.", optional=True
+        )
         self.method = ComboBox(label="Method", choices=get_args(Method), tooltip=_METHODS)
         self.strength = FloatSlider(label="Strength", value=1, max=1, step=0.01, tracking=False)
         self.masks = [mask_chooser(viewer, side) for side in ("source", "reference")]
@@ -48,8 +61,11 @@ class ColourWidget(Panel):
         )
         self.result_buttons.hide()
         self.arrange(
-            form(self.source, self.reference, self.method, self.strength),
-            button("Transfer colours", "Add a layer in simulated colours.", self.transfer),
+            form(self.source, self.test_window, self.before),
+            button("Preview cleaning", "Do to all of the source what was done in its test window.", self.preview),
+            form(self.reference, self.method),
+            button("Transfer colours", "Give the source the colours of the reference.", self.transfer),
+            form(self.strength),
             self.status,
             self.result_buttons,
             section("Advanced", form(*self.masks, self.completeness, self.model_folder, self.evidence)),
@@ -77,13 +93,23 @@ class ColourWidget(Panel):
                     progress=progress,
                 )
 
-            def finish(result: "Recoloured") -> None:
-                self.last, reference.visible = (source, result), False
-                self._show()
-                self.result_buttons.show()
-                self.status.say(f"The colours are simulated, by the method '{result.method}'.")
+            self.status.run(work, partial(self._finish, source, reference))
 
-            self.status.run(work, finish)
+    def preview(self) -> None:
+        with self.status.reporting():
+            source, before = self.source.value, self.before.value
+            if source is None or self.test_window.value is None:
+                raise CraquelureError(
+                    "Open the photograph of the test, outline its window in a Shapes layer, and choose that."
+                )
+            window = mask_of(self.test_window.value, source)
+            mask = self.masks[0].value and mask_of(self.masks[0].value, source)
+
+            def work(progress: Progress) -> "Recoloured":
+                photograph, earlier = with_overviews(image_of(source)), before and image_of(before)
+                return cq.colour.preview_cleaning(photograph, window, earlier, mask=mask, progress=progress)
+
+            self.status.run(work, partial(self._finish, source, before))
 
     def compare(self) -> None:
         if self.last and (recoloured := derived_layers(self.viewer, self.last[0]).get("recoloured")):
@@ -94,13 +120,23 @@ class ColourWidget(Panel):
         if self.last:
             self.status.save_image(path, self.last[1].at_strength(self.strength.value))
 
+    def _finish(self, source: Layer, other: Layer | None, result: "Recoloured") -> None:
+        self.last = source, result
+        if other is not None:
+            other.visible = False
+        self._show()
+        self.result_buttons.show()
+        self.status.say(result.summary, "check" if result.doubt else "plain")
+
     def _show(self) -> None:
         if self.last is None:
             return
         (source, result), layers = self.last, {}
-        if self.evidence.value and result.guidance is not None and result.confidence is not None:
+        if self.evidence.value and result.confidence is not None:
             place = placed_like(source, stretching(result.confidence.shape, result.size)) | {"visible": False}
-            layers["guidance"] = layer_data(Image((result.guidance,), f"{source.name} guidance", rgb=True), **place)
+            if result.guidance is not None:
+                guidance = Image((result.guidance,), f"{source.name} guidance", rgb=True, simulated=True)
+                layers["guidance"] = layer_data(guidance, **place)
             confidence = Image((result.confidence,), f"{source.name} confidence")
             layers["confidence"] = layer_data(confidence, colormap="viridis", contrast_limits=(0, 1), **place)
         look = {"contrast_limits": source.contrast_limits, **placed_like(source)}
@@ -112,3 +148,7 @@ class ColourWidget(Panel):
         if self.last:
             result = self.last[1]
             self.ask_to_save("the image", suggested_path(result.name, result.sources, ".tif"), IMAGE_FILES, self.save)
+
+
+def _is_drawn(layer: Layer) -> bool:
+    return isinstance(layer, Shapes | Labels)
