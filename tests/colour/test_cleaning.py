@@ -34,7 +34,7 @@ def test_an_earlier_photograph_in_another_light_makes_it_more_exact():
 
 def test_a_window_with_few_of_the_colours_says_so():
     photograph = np.full_like(PHOTOGRAPH, (20, 40, 160))
-    photograph[70:210, 100:270] = PHOTOGRAPH[70:210, 100:270]
+    photograph[60:220, 90:280] = PHOTOGRAPH[60:220, 90:280]
     preview = preview_cleaning(photograph, WINDOW)
     assert "those are a guess" in preview.doubt
     assert preview.confidence[10, 10] < 0.5 < preview.confidence[85, 150]

@@ -114,7 +114,7 @@ def test_the_strength_slider_and_the_saved_file(viewer, dock, finish, tmp_path):
     assert finish(widget) == "The colours are simulated, by the method 'same object'."
     assert [layer.name for layer in viewer.layers[2:]] == [
         "dark (simulated colours)",
-        "dark guidance",
+        "dark guidance (simulated colours)",
         "dark confidence",
     ]
     widget.strength.value = 0.5

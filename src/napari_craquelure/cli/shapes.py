@@ -50,7 +50,7 @@ def audit(
 ) -> None:
     """List the objects whose five close neighbours agree on another class."""
     if corrected:
-        check_destination(corrected, [catalogue], (".csv",))
+        check_destination(corrected, [catalogue], tuple({".csv", catalogue.suffix.lower()}))
     with working() as progress:
         classifier = _learnt(folder, catalogue, column, part(progress, 0, 0.9))
         suggestions = cq.shapes.audit_labels(classifier, progress=part(progress, 0.9, 1))

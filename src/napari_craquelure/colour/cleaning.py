@@ -19,7 +19,8 @@ from napari_craquelure.progress import Progress, part, silent
 from napari_craquelure.registration.automatic import register
 from napari_craquelure.render.resample import resample
 
-_EDGE, _RIM = 0.1, 0.45  # of the window's radius: no outline is drawn exactly; paint goes on about so far unchanged
+_EDGE = 0.1  # of the radius of the window: no outline is drawn more exactly
+_RIM = 0.25  # of that radius: the paint on both sides of the outline is much the same so far
 _BLUR = 0.02  # of its radius: more than two photographs differ in alignment and sharpness
 _FEWEST_PIXELS = 25
 _ALIKE = 0.1  # in hundreds of CIELAB units: a colour this near one in the window is taken to clean like it

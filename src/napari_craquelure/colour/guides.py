@@ -20,11 +20,8 @@ from napari_craquelure.registration.result import Registration
 _CHANNELS = 8, 16, 32, 96, 128  # that are compared, from the finest level to the coarsest
 _TELLING = 2  # finer levels see so little that they find a good match for anything
 _ONE_TO_ONE = 0.6
-_SAME_PAINT = (
-    0.28,
-    0.38,
-)  # of the matches are mutual: up to the first between unlike things, and the second or more if not
-_UNCOVERED_ODDS = 1.0
+_SAME_PAINT = 0.35, 0.44  # shares of mutual matches: unlike things stay below the first, one paint passes both
+_UNCOVERED_ODDS = 1.0  # that the cast is right where the reference shows nothing
 _KIND_CHANNELS, _KIND_WEIGHT = 3, 0.1
 
 

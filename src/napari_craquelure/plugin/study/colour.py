@@ -16,7 +16,7 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.pyramid import with_overviews
 from napari_craquelure.plugin.layers import image_of, layer_data, placed_like
 from napari_craquelure.plugin.masks import mask_of
-from napari_craquelure.plugin.result_layers import derived_layers, replace_layers
+from napari_craquelure.plugin.result_layers import IS_PICTURE, derived_layers, replace_layers
 from napari_craquelure.plugin.widgets.choosers import (
     chosen_path,
     folder_chooser,
@@ -139,7 +139,7 @@ class ColourWidget(Panel):
                 layers["guidance"] = layer_data(guidance, **place)
             confidence = Image((result.confidence,), f"{source.name} confidence")
             layers["confidence"] = layer_data(confidence, colormap="viridis", contrast_limits=(0, 1), **place)
-        look = {"contrast_limits": source.contrast_limits, **placed_like(source)}
+        look = {"contrast_limits": source.contrast_limits, "metadata": {IS_PICTURE: True}, **placed_like(source)}
         replace_layers(
             self.viewer, source, {"recoloured": layer_data(result.at_strength(self.strength.value), **look)} | layers
         )

@@ -1,6 +1,7 @@
 """The Silhouettes widget."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -158,9 +159,8 @@ class SilhouettesWidget(Panel):
         self._open(self.result.neighbours[index].path if self.result else None)
 
     def _open(self, path: Path | None) -> None:
-        with self.status.reporting():
-            if path:
-                opened(self.viewer, layer_data(cq.read_image(path)))
+        if path:
+            self.status.run(lambda _: layer_data(cq.read_image(path)), partial(opened, self.viewer))
 
     def _ask_save(self) -> None:
         self.ask_to_save(
@@ -170,7 +170,10 @@ class SilhouettesWidget(Panel):
     def _ask_corrected(self) -> None:
         if catalogue := chosen_path(self.catalogue):
             self.ask_to_save(
-                "the copy", catalogue.with_name(f"{catalogue.stem}_corrected.csv"), TABLE_FILES, self.save_corrected
+                "the copy",
+                catalogue.with_name(f"{catalogue.stem}_corrected{catalogue.suffix}"),
+                TABLE_FILES,
+                self.save_corrected,
             )
         else:
             self.status.say("Choose the catalogue first.", "error")
