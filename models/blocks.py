@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from napari_craquelure.io.images import as_image
 from napari_craquelure.prints.blocks import SHIPPED_CLASSIFIER, measures
-from napari_craquelure.prints.impressions import Impression, ink_in_line, likeness_of
+from napari_craquelure.prints.impressions import Impression, ink_in_line, match_impressions
 from napari_craquelure.synthetic.woodcuts import two_prints
 
 PAIRS = 300
@@ -18,8 +18,8 @@ def main() -> None:
     rng, examples, answers = np.random.default_rng(1000), [], []
     for one_block in np.arange(PAIRS) % 2 == 0:
         first, second = (Impression.of(as_image(scan)) for scan in two_prints(one_block, rng))
-        if likeness := likeness_of(first, second):
-            examples.append(measures(likeness, first.ink, ink_in_line(likeness, second.ink, first.ink.shape)))
+        if match := match_impressions(first, second):
+            examples.append(measures(match, first.ink, ink_in_line(match, second.ink, first.ink.shape)))
             answers.append(1 if one_block else -1)
     values = np.array([list(example.values()) for example in examples])
     mean, spread = values.mean(axis=0), values.std(axis=0)

@@ -21,6 +21,7 @@ def index(folder: Folder, index: Index = None) -> None:
     """Index a folder, or bring its index up to date. Run it again to go on after an interruption."""
     with working() as progress:
         collection = _opened(folder, index, None, progress)
+        collection.store.add_segments(progress)  # of a large version 1 index, given without its folder
     print(f"{len(collection)} images are indexed in {collection.store.path}")
 
 
@@ -35,11 +36,12 @@ def search(
     ] = None,
     count: Annotated[int, typer.Option(min=1, max=1000, help="The most hits to list.")] = 10,
 ) -> None:
-    """List the images that show what the query shows, best first. Exits with 1 if there are none."""
+    """List the images that show what the query shows, and then look-alikes. Exits with 1 if there are neither."""
     with working() as progress:
         hits = _opened(folder, index, catalogue, progress).search(query, region, count=count, progress=progress)
     for hit in hits:
-        print(f"{hit.score:.0f}", hit.path, *(f"{name}: {value}" for name, value in hit.record.items()), sep="\t")
+        record = (f"{name}: {value}" for name, value in hit.record.items())
+        print(f"{hit.score:.0f}", hit.path, "sure" if hit.sure else "look-alike", *record, sep="\t")
     if not hits:
         raise cq.CraquelureError("Nothing in this collection matches.")
 

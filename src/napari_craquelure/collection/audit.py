@@ -8,8 +8,8 @@ from typing import Literal, get_args
 import numpy as np
 
 from napari_craquelure.collection.index import Collection
-from napari_craquelure.collection.likeness import Likeness
-from napari_craquelure.collection.signature import ASKING, describe
+from napari_craquelure.collection.rigid import RigidMatch
+from napari_craquelure.collection.signature import RIGID_QUERY, describe
 from napari_craquelure.imaging.image import from_arrays
 from napari_craquelure.io.files import PathLike, check_destination
 from napari_craquelure.io.tables import write_rows
@@ -41,7 +41,9 @@ def find_duplicates(
 
     `column` holds the ids, if it has none of the usual names. With no catalogue, each file counts as an object.
     """
-    paths, catalogue = collection.paths, collection.catalogue
+    finder = collection.finder()
+    paths = collection.paths
+    catalogue = collection.catalogue
     names = [column] if column else OBJECT_COLUMNS
     ids = dict(
         zip(paths, catalogue.values(list(paths.values()), *names) if catalogue else [""] * len(paths), strict=True)
@@ -52,17 +54,14 @@ def find_duplicates(
     found: dict[frozenset[int], Duplicate] = {}
     for done, number in enumerate(paths):
         progress(done / len(paths), f"Checking image {done + 1} of {len(paths)}")
-        query = describe(from_arrays([collection.store.entry(number).preview], bands_first=False), ASKING)
+        query = describe(from_arrays([collection.store.entry(number).preview], bands_first=False), RIGID_QUERY)
         own = views[ids[number]] if ids[number] else {number}
-        alike = collection.finder.posed(query, _NEIGHBOURS // 3, own) | collection.finder.upright(
-            query, _NEIGHBOURS, own
-        )
-        for other, likeness in alike.items():
-            if frozenset((number, other)) not in found and (verdict := _judged(likeness)):
+        for other, match in finder.rigid_matches(query, _NEIGHBOURS, own).items():
+            if frozenset((number, other)) not in found and (verdict := _judged(match)):
                 kind, query_is_part = verdict
                 first, second = (other, number) if query_is_part else (number, other)
                 pair = paths[first], paths[second], ids[first], ids[second]
-                found[frozenset((number, other))] = Duplicate(kind, *pair, likeness.agreement)
+                found[frozenset((number, other))] = Duplicate(kind, *pair, match.agreement)
     return sorted(found.values(), key=lambda pair: (get_args(Kind).index(pair.kind), pair.first, pair.second))
 
 
@@ -79,13 +78,13 @@ def inputs_of(collection: Collection) -> list[Path]:
     return [collection.store.path] + ([collection.catalogue.path] if collection.catalogue else [])
 
 
-def _judged(likeness: Likeness) -> tuple[Kind, bool] | None:
+def _judged(match: RigidMatch) -> tuple[Kind, bool] | None:
     """The kind, and whether the query is the part."""
-    if len(likeness.evidence) < _WORTH_ALIGNING * likeness.survey.windows or likeness.agreement < _ALIKE:
+    if len(match.evidence) < _WORTH_ALIGNING * match.survey.windows or match.agreement < _ALIKE:
         return None
-    query, other, transform = likeness.query.grey.box, likeness.other.grey.box, likeness.transform
+    query, other, transform = match.query.grey.box, match.other.grey.box, match.transform
     query_inside = np.mean(other.contains(transform.reference_to_moving(query.lattice(min(query.shape) / 24))))
     other_inside = np.mean(query.contains(transform.moving_to_reference(other.lattice(min(other.shape) / 24))))
     if min(query_inside, other_inside) >= _SAME_FRAME:
-        return "exact duplicate" if likeness.agreement >= _IDENTICAL else "candidate", False
+        return "exact duplicate" if match.agreement >= _IDENTICAL else "candidate", False
     return "close-up" if max(query_inside, other_inside) >= _INSIDE else "candidate", bool(query_inside > other_inside)

@@ -1,44 +1,53 @@
 """Which of many images show what a query shows."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
-from napari_craquelure.collection.likeness import Likeness, follow
-from napari_craquelure.collection.shortlist import Lead, Shortlist
+from napari_craquelure.collection.postings import Source
+from napari_craquelure.collection.rigid import RigidMatch, match_rigidly
+from napari_craquelure.collection.shortlist import Hypothesis, Poll, Votes, count_votes
 from napari_craquelure.collection.signature import Signature
 from napari_craquelure.features.symmetry import FIELD
 
-_LEADS_FOR_EACH_HIT = 4
-_POSED_HASTE = 6
+_HYPOTHESES_FOR_EACH_HIT, _FEWEST_HYPOTHESES = 4, 40
+_POSED_HASTE, _POSED_HYPOTHESES = 6, 4
+
+
+def rigid_polls(query: Signature) -> list[Poll]:
+    """Upright first, and then mirrored or turned by quarters."""
+    return [Poll(query), *(Poll(query, symmetry, _POSED_HASTE) for symmetry in range(1, FIELD))]
 
 
 @dataclass(frozen=True)
 class Finder:
-    shortlist: Shortlist
+    postings: Source
     signature: Callable[[int], Signature]  # of the image with this number
 
-    def upright(self, query: Signature, count: int, skip: Collection[int] = ()) -> dict[int, Likeness]:
-        """Up to `count` images that are confirmed, by their numbers, best first."""
-        return self._confirmed(query, self.shortlist.leads(query, 0, _leads(count), skip), count)
+    def caching(self) -> "Finder":
+        """One that decodes each image once. It is for a single query, since it forgets nothing."""
+        return replace(self, signature=cache(self.signature))
 
-    def posed(self, query: Signature, count: int, skip: Collection[int] = ()) -> dict[int, Likeness]:
-        """The same for images that are mirrored, or turned by quarters."""
-        leads = [self.shortlist.leads(query, pose, count, skip, _POSED_HASTE) for pose in range(1, FIELD)]
-        return self._confirmed(query, sorted((one for some in leads for one in some), reverse=True)[:count], count)
+    def rigid_matches(self, query: Signature, count: int, skip: Collection[int] = ()) -> dict[int, RigidMatch]:
+        """Up to `count` images that one affine map fits, by their numbers, best first."""
+        return self.caching().verify(query, count_votes(self.postings, rigid_polls(query), skip), count)
 
-    def _confirmed(self, query: Signature, leads: list[tuple[float, Lead]], count: int) -> dict[int, Likeness]:
-        signature, best = cache(self.signature), dict[int, Likeness]()
-        for _, lead in leads:
-            if lead.image in best and best[lead.image].is_plain and lead.query_rung >= best[lead.image].query_rung:
-                continue
-            found = follow(lead, query, signature(lead.image))
-            if found and (lead.image not in best or found.promise > best[lead.image].promise):
-                best[lead.image] = found
+    def verify(self, query: Signature, votes: list[Votes], count: int) -> dict[int, RigidMatch]:
+        """The same, from the votes of the `rigid_polls`."""
+        upright = votes[0].hypotheses(max(_FEWEST_HYPOTHESES, _HYPOTHESES_FOR_EACH_HIT * count))
+        posed = sorted((one for own in votes[1:] for one in own.hypotheses(_POSED_HYPOTHESES)), reverse=True)
+        best = self._best_of_each(query, [hypothesis for _, hypothesis in upright + posed[:_POSED_HYPOTHESES]])
         promising = sorted(best, key=lambda image: -best[image].promise)[:count]
         confirmed = sorted((image for image in promising if best[image].is_confirmed), key=lambda i: -best[i].score)
         return {image: best[image] for image in confirmed}
 
-
-def _leads(count: int) -> int:
-    return _LEADS_FOR_EACH_HIT * max(10, count)
+    def _best_of_each(self, query: Signature, hypotheses: list[Hypothesis]) -> dict[int, RigidMatch]:
+        best: dict[int, RigidMatch] = {}
+        for hypothesis in hypotheses:
+            known = best.get(hypothesis.image)
+            if known and known.is_plain and hypothesis.query_level >= known.query_level:
+                continue
+            found = match_rigidly(hypothesis, query, self.signature(hypothesis.image))
+            if found and (known is None or found.promise > known.promise):
+                best[hypothesis.image] = found
+        return best

@@ -12,47 +12,69 @@ import numpy as np
 import platformdirs
 
 from napari_craquelure.collection.finder import Finder
-from napari_craquelure.collection.likeness import Likeness
-from napari_craquelure.collection.shortlist import Shortlist
-from napari_craquelure.collection.signature import ASKING, STORED, describe
+from napari_craquelure.collection.postings import Source
+from napari_craquelure.collection.ranking import Candidate, rank_candidates
+from napari_craquelure.collection.signature import QUERY, STORED, describe
 from napari_craquelure.collection.store import Entry, Stamp, Store
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.geometry.matches import Matches
+from napari_craquelure.imaging.derive import cropped
 from napari_craquelure.imaging.image import Shape
 from napari_craquelure.imaging.preview import rescaled
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.catalogue import Catalogue, read_catalogue
 from napari_craquelure.io.download import download_image, is_url
-from napari_craquelure.io.files import PathLike, make_folder, reading
+from napari_craquelure.io.files import PathLike, make_folder, printable, reading
 from napari_craquelure.io.folders import images_under
 from napari_craquelure.io.images import ImageLike, as_image, read_image
-from napari_craquelure.progress import Progress, silent
-from napari_craquelure.render.resample import cropped
+from napari_craquelure.progress import Progress, part, silent
 
 _SAVED_TOGETHER = 8
-_POSED_HITS = 5
+_SMALLEST_QUERY = 16  # px
 _READERS = min(4, os.cpu_count() or 1)  # each may hold a whole decoded image
 
 
 @dataclass(frozen=True, eq=False)
 class Hit:
+    """An image that a search found.
+
+    Attributes:
+        path: Its file.
+        score: Larger is more alike. It is above 50 if, and only if, the hit is sure.
+        sure: Whether it shows the very surface that the query does. If not, it is only a look-alike.
+        overlays: Whether the query can be laid over it, as is not so for an object that has turned.
+        outline: (4, 2) corners in this image: of the query if it overlays, and else of the part that matched.
+        matches: Rough ones, with the query as the reference.
+        record: Its row of the catalogue.
+        size: Its rows and columns.
+        preview: A small copy, from the index.
+    """
+
     path: Path
     score: float
-    outline: np.ndarray = field(repr=False)  # (4, 2): the corners of the query in this image, perhaps outside it
-    matches: Matches = field(repr=False)  # rough ones, with the query as the reference
-    record: dict[str, str] = field(repr=False)  # its row of the catalogue
+    sure: bool
+    overlays: bool
+    outline: np.ndarray = field(repr=False)
+    matches: Matches = field(repr=False)
+    record: dict[str, str] = field(repr=False)
     size: Shape = field(repr=False)
     preview: np.ndarray = field(repr=False)
 
 
 class Collection:
+    """Open an index as it is. The images themselves need not be at hand.
+
+    Args:
+        index_path: The file that `build` made.
+        catalogue: A table with a row for each file.
+
+    >>> Collection("paintings.index").search("xray.tif")
+    """
+
     def __init__(self, index_path: PathLike, catalogue: PathLike | None = None):
-        """Open an index as it is. The images themselves need not be at hand."""
         self.store = Store(_index_file(index_path))
         self.catalogue: Catalogue | None = None if catalogue is None else read_catalogue(catalogue)
-        self.folder, files = self.store.folder, self.store.files()
-        self.paths = {number: self.folder / stamp.path for number, (stamp, problem) in files.items() if not problem}
-        self.unreadable = {self.folder / stamp.path: problem for stamp, problem in files.values() if problem}
+        self._read_contents()
 
     @classmethod
     def build(
@@ -63,7 +85,16 @@ class Collection:
         *,
         progress: Progress = silent,
     ) -> "Collection":
-        """Index a folder and its subfolders, or bring its index up to date. By default, that is in the cache."""
+        """Index a folder and its subfolders, or bring its index up to date.
+
+        Args:
+            folder: The images.
+            index_path: Where to keep the index. By default, that is in the cache. Another folder's is refused.
+            catalogue: A table with a row for each file.
+            progress: Is told how far the work is.
+
+        >>> collection = Collection.build("paintings", catalogue="paintings/catalogue.csv")
+        """
         progress(0, "Listing the images")
         folder = Path(folder).resolve()
         stamps = [_stamp(folder, path) for path in images_under(folder)]
@@ -75,9 +106,10 @@ class Collection:
         new = sorted(set(stamps) - {stamp for stamp, _ in store.files().values()})
         with ThreadPoolExecutor(_READERS) as pool:
             for start in range(0, len(new), _SAVED_TOGETHER):
-                progress(start / len(new), f"Indexing image {start + 1} of {len(new)}")
+                progress(0.98 * start / len(new), f"Indexing image {start + 1} of {len(new)}")
                 batch = new[start : start + _SAVED_TOGETHER]
                 store.add(list(zip(batch, pool.map(partial(_entry, folder), batch), strict=True)))
+        store.add_segments(part(progress, 0.98, 1))
         collection = cls(store.path)
         collection.catalogue = table
         return collection
@@ -85,10 +117,13 @@ class Collection:
     def __len__(self) -> int:
         return len(self.paths)
 
-    @cached_property
-    def finder(self) -> Finder:
-        with reading(self.store.path, "an index"):
-            return Finder(Shortlist(self.store.keypoints()), lambda number: self.store.entry(number).signature())
+    def finder(self, progress: Progress = silent) -> Finder:
+        """For the index as it is now, which another program may have changed."""
+        if self._revision != self.store.revision:
+            self._read_contents()
+        if self._postings is None:
+            self._postings = self.store.postings(progress)
+        return Finder(self._postings, lambda number: self.store.entry(number).signature())
 
     def search(
         self,
@@ -98,23 +133,34 @@ class Collection:
         count: int = 10,
         progress: Progress = silent,
     ) -> list[Hit]:
-        """The images that show what this one does, best first; none if nothing matches.
+        """The images that show what this one does, and then those that only look like it. There may be none.
 
-        `image` may also be a URL. `region` is the part to look for, as (top, left, bottom, right).
+        Args:
+            image: An image, a file or a URL.
+            region: The part to look for, as (top, left, bottom, right).
+            count: The most hits to give.
+            progress: Is told how far the work is.
+
+        >>> [hit.path for hit in collection.search("xray.tif") if hit.sure]
         """
         image = download_image(str(image), progress) if is_url(image) else as_image(image)
         box = Box.of(image.size) if region is None else Box(*map(round, region)).within(Box.of(image.size))
-        if min(box.shape) < 16:
-            raise CraquelureError("The query is too small: it needs 16 pixels of the image on each side.")
+        if min(box.shape) < _SMALLEST_QUERY:
+            raise CraquelureError(f"The query is too small: it needs {_SMALLEST_QUERY} pixels of the image each way.")
+        finder = self.finder(part(progress, 0, 0.1))
         progress(0.1, "Searching")
-        query = describe(cropped(image, box), ASKING)
+        query = describe(cropped(image, box), QUERY)
         with reading(self.store.path, "an index"):
-            found = self.finder.upright(query, count)
-            if not any(likeness.is_plain for likeness in found.values()):
-                progress(0.6, "Trying other poses")
-                found = self.finder.posed(query, min(count, _POSED_HITS)) | found
-        best = sorted(found, key=lambda number: -found[number].score)[:count]
-        return [self._hit(number, found[number], box) for number in best]
+            return [self._hit(one, box) for one in rank_candidates(finder, query, count, part(progress, 0.2, 1))]
+
+    def _read_contents(self) -> None:
+        self._revision = self.store.revision
+        self._postings: Source | None = None
+        self.__dict__.pop("_by_name", None)
+        self.folder = self.store.folder
+        files = self.store.files()
+        self.paths = {number: self.folder / stamp.path for number, (stamp, problem) in files.items() if not problem}
+        self.unreadable = {self.folder / stamp.path: problem for stamp, problem in files.values() if problem}
 
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:
@@ -123,19 +169,23 @@ class Collection:
             by_name[path.stem].append(path)
         return by_name
 
-    def _hit(self, number: int, likeness: Likeness, box: Box) -> Hit:
-        path, size = self.paths[number], self.store.entry(number).size
-        query, other = likeness.query.grey.box, likeness.other.grey.box
-        here = rescaled(likeness.matches.reference, query.shape, box.shape) + box.origin
-        there = rescaled(likeness.matches.moving, other.shape, size)
+    def _hit(self, candidate: Candidate, box: Box) -> Hit:
+        path = self.paths[candidate.image]
+        size = self.store.entry(candidate.image).size
+        query = candidate.query.grey.box.shape
+        other = candidate.other.grey.box.shape
+        here = rescaled(candidate.matches.reference, query, box.shape) + box.origin
+        there = rescaled(candidate.matches.moving, other, size)
         return Hit(
             path=path,
-            score=likeness.score,
-            outline=rescaled(likeness.transform.reference_to_moving(query.corners), other.shape, size),
-            matches=Matches.between(here, there, 2 * likeness.step * box.shape[0] / query.shape[0]),
+            score=candidate.score,
+            sure=candidate.is_sure,
+            overlays=candidate.rigid is not None,
+            outline=rescaled(candidate.outline, other, size),
+            matches=Matches.between(here, there, candidate.matches.uncertainty[0] * box.shape[0] / query[0]),
             record=self.catalogue.record(path, self._by_name[path.stem]) if self.catalogue else {},
             size=size,
-            preview=likeness.other.preview,
+            preview=candidate.other.preview,
         )
 
 
@@ -159,5 +209,5 @@ def _entry(folder: Path, stamp: Stamp) -> Entry | str:
             image = read_image(path)
             signature = describe(image, STORED)
     except CraquelureError as error:
-        return str(error).encode(errors="replace").decode()
+        return printable(str(error))
     return Entry.of(image.size, signature)

@@ -1,73 +1,87 @@
 """The few images of a large collection that are worth a close look.
 
-Each keypoint of the query finds its nearest neighbours among all stored ones. They vote for an image and a pose.
+Each keypoint of the query finds its nearest neighbours among all stored ones. They vote for an image, and in a Hough
+transform also for where the query lies in it.
 """
 
-from collections.abc import Collection, Iterable
-from itertools import chain, islice, product
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from napari_craquelure.collection.postings import LABELS, NEIGHBOURS, NOTHING, Source, find_neighbours
 from napari_craquelure.collection.signature import Signature
-from napari_craquelure.collection.vocabulary import calm_threads, empty_index, faiss, for_quick_scans
 from napari_craquelure.features.network import DESCRIPTOR_SIZE
 from napari_craquelure.features.symmetry import channel_order, symmetry_matrix
 
-_NEIGHBOURS, _WORDS_SEARCHED = 12, 24
-_CELL = 32  # px of rung 0: shifts this near vote together
-_RIVAL, _TURNOUT = 3, 0.02  # the neighbour to stand out from, and the vote of one that doesn't
-_IMAGES_IN_A_SHARD = 10_000
-_LABELS = 2**30, 8, 2048, 2048  # the image, the rung, the row and the column share one number
-_BALLOTS = 2**30, 8, 8, 1024, 1024
+_PROBES = 24  # words that a keypoint looks among
+_BIN = 32  # px of level 0: shifts this near vote together
+_BIN_SHRINKAGE = 1.15  # for each level, since a smaller query has less room to stray
+_BINS = 2**30, 8, 8, 1024, 1024  # the image, its level, the query's level, and the shift
+# A neighbour counts by how much nearer it is than the fourth. Letters and ornaments have many as near.
+_RIVAL, _LARGEST_MARGIN, _BASE_VOTE = 3, 0.3, 0.02
 
 
-class Lead(NamedTuple):
+class Hypothesis(NamedTuple):
     image: int
-    rung: int
-    query_rung: int
+    level: int
+    query_level: int
     symmetry: int  # that the query needs
 
 
-class Shortlist:
-    def __init__(self, images: Iterable[tuple[int, np.ndarray, np.ndarray]]):
-        """Each image is its number, its keypoints' places and their codes."""
-        # faiss copies an index to lay it out for quick scans, so a very large one is made a shard at a time.
-        self._shards, images = faiss.IndexShards(DESCRIPTOR_SIZE, False, False), iter(images)
-        for first in images:
-            index = empty_index()
-            for number, places, codes in chain([first], islice(images, _IMAGES_IN_A_SHARD - 1)):
-                index.add_sa_codes(codes, np.ravel_multi_index((number, *places.T), _LABELS))
-            self._shards.add_shard(for_quick_scans(index))
+class Poll(NamedTuple):
+    """Keypoints to look up in one pose. In `haste`, only one in so many keypoints and words is used."""
 
-    def leads(
-        self, query: Signature, symmetry: int, count: int, skip: Collection[int], haste: int = 1
-    ) -> list[tuple[float, Lead]]:
-        """With their votes, best first. In `haste`, only one in so many keypoints and words is used."""
-        places, descriptors = query.places[::haste], query.descriptors[::haste]
-        if not self._shards.ntotal or not len(places):
-            return []
-        calm_threads()
-        posed = np.ascontiguousarray(descriptors[:, channel_order(symmetry, DESCRIPTOR_SIZE)])
-        effort = faiss.SearchParametersIVF(nprobe=_WORDS_SEARCHED // haste)
-        distances, labels = self._shards.search(posed, _NEIGHBOURS, params=effort)
-        # A neighbour that stands out from the others counts most. Letters and ornaments have many as near.
-        distances = distances.clip(max=4)
-        counted = (labels >= 0) & ~np.isin(labels // np.prod(_LABELS[1:]), list(skip))
-        margins = (distances[:, _RIVAL, None] - distances).clip(0, 0.3)
-        votes = (margins + _TURNOUT / np.arange(1, _NEIGHBOURS + 1))[counted]
-        asking, (image, rung, *there) = places[np.nonzero(counted)[0]], np.unravel_index(labels[counted], _LABELS)
-        shifts = np.column_stack(there) - asking[:, 1:] @ symmetry_matrix(symmetry).T
-        shifts = shifts / (_CELL / 1.15 ** asking[:, :1]) + _BALLOTS[-1] / 2
-        best: dict[Lead, float] = {}
+    query: Signature
+    symmetry: int = 0
+    haste: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    symmetry: int
+    weights: np.ndarray  # (N,)
+    voters: np.ndarray  # (N, 3) places in the query
+    neighbours: np.ndarray  # (N, 4) images, and places in them
+
+    def images(self, count: int) -> list[int]:
+        """Those with the most votes, wherever the votes lie."""
+        images, which = np.unique(self.neighbours[:, 0], return_inverse=True)
+        return list(images[np.argsort(-np.bincount(which, self.weights))[:count]].tolist())
+
+    def hypotheses(self, count: int) -> list[tuple[float, Hypothesis]]:
+        """With their votes, best first."""
+        levels = self.voters[:, 0]
+        shifts = self.neighbours[:, 2:] - self.voters[:, 1:] @ symmetry_matrix(self.symmetry).T
+        shifts = shifts * _BIN_SHRINKAGE ** levels[:, None] / _BIN + _BINS[-1] / 2
+        best: dict[Hypothesis, float] = {}
         for offset in product((0, 0.5), repeat=2):  # so that no cluster of votes is split by every grid
-            ballots = np.ravel_multi_index((image, rung, asking[:, 0], *(shifts + offset).astype(int).T), _BALLOTS)
-            cast, which = np.unique(ballots, return_inverse=True)
-            totals = np.bincount(which, votes)
+            chosen = np.ravel_multi_index((*self.neighbours[:, :2].T, levels, *(shifts + offset).astype(int).T), _BINS)
+            bins, which = np.unique(chosen, return_inverse=True)
+            totals = np.bincount(which, self.weights)
             top = np.argsort(-totals)[: 8 * count]
-            for total, choice in zip(
-                totals[top], np.transpose(np.unravel_index(cast[top], _BALLOTS)).tolist(), strict=True
-            ):
-                lead = Lead._make([*choice[:3], symmetry])
-                best[lead] = max(best.get(lead, 0), total)
-        return sorted(((total, lead) for lead, total in best.items()), reverse=True)[:count]
+            winners = np.transpose(np.unravel_index(bins[top], _BINS)).tolist()
+            for total, (image, level, query_level, *_) in zip(totals[top], winners, strict=True):
+                hypothesis = Hypothesis(image, level, query_level, self.symmetry)
+                best[hypothesis] = max(best.get(hypothesis, 0), total)
+        return sorted(((total, hypothesis) for hypothesis, total in best.items()), reverse=True)[:count]
+
+
+def count_votes(source: Source, polls: list[Poll], skip: Collection[int] = ()) -> list[Votes]:
+    """The votes of each poll, from one pass over the postings. The images in `skip` get none."""
+    posed = [poll.query.descriptors[:: poll.haste, channel_order(poll.symmetry, DESCRIPTOR_SIZE)] for poll in polls]
+    sizes = [len(descriptors) for descriptors in posed]
+    probes = np.repeat([_PROBES // poll.haste for poll in polls], sizes)
+    found = find_neighbours(source, np.ascontiguousarray(np.vstack(posed)), probes)
+    distances, labels = (np.split(array, np.cumsum(sizes)[:-1]) for array in found)
+    return [_votes(*own, skip) for own in zip(polls, distances, labels, strict=True)]
+
+
+def _votes(poll: Poll, distances: np.ndarray, labels: np.ndarray, skip: Collection[int]) -> Votes:
+    counted = (labels != NOTHING) & ~np.isin(labels // np.prod(LABELS[1:]), list(skip))
+    margins = (distances[:, _RIVAL, None] - distances).clip(0, _LARGEST_MARGIN)
+    weights = margins + _BASE_VOTE / np.arange(1, NEIGHBOURS + 1)
+    voters = poll.query.places[:: poll.haste][np.nonzero(counted)[0]]
+    return Votes(poll.symmetry, weights[counted], voters, np.transpose(np.unravel_index(labels[counted], LABELS)))

@@ -1,4 +1,4 @@
-"""Descriptors in 26 bytes: the nearest of 2048 words, and what is left over. `models.vocabulary` makes the words."""
+"""Descriptors in 26 bytes: the nearest of 2048 words, and the residual. `models.vocabulary` makes the words."""
 
 import os
 import sys
@@ -17,53 +17,63 @@ import faiss
 
 SHIPPED_VOCABULARY = Path(__file__).with_name("vocabulary.safetensors")
 WORDS, PARTS, BITS = 2048, 48, 4
-CODE_BYTES = 26
-
-
-def empty_index() -> faiss.IndexIVFPQ:
-    calm_threads()
-    index = faiss.IndexIVFPQ(_words(), DESCRIPTOR_SIZE, WORDS, PARTS, BITS)
-    # By plain pointers, because SimpleITK, once it is loaded, takes faiss's wrapped vectors for its own.
-    for part, centroids in enumerate(_stored()["remainders"].reshape(PARTS, -1)):
-        index.pq.set_params(faiss.swig_ptr(centroids), part)
-    index.is_trained = True
-    return index
-
-
-def for_quick_scans(index: faiss.IndexIVFPQ) -> faiss.IndexIVFPQFastScan:
-    """A copy that can only be searched. It needs nothing of the original but the words, which are kept."""
-    index.precompute_table()
-    quick = faiss.IndexIVFPQFastScan(index)
-    quick.orig_invlists, quick.referenced_objects = None, []  # or faiss would keep the original, at twice the memory
-    return quick
-
-
-def calm_threads() -> None:
-    """Call before faiss is used, in the same thread. On macOS, its threads and torch's crash each other."""
-    if sys.platform == "darwin":
-        faiss.omp_set_num_threads(1)
+WORD_BYTES, RESIDUAL_BYTES = 2, PARTS * BITS // 8
+CODE_BYTES = WORD_BYTES + RESIDUAL_BYTES
 
 
 def encode(descriptors: np.ndarray) -> np.ndarray:
-    calm_threads()
     return np.asarray(_codec().sa_encode(descriptors))
 
 
 def decode(codes: np.ndarray) -> np.ndarray:
-    calm_threads()
     return np.asarray(_codec().sa_decode(codes))
+
+
+def words_of(codes: np.ndarray) -> np.ndarray:
+    return codes[:, :WORD_BYTES].copy().view("<u2").ravel()
+
+
+def nearest_words(descriptors: np.ndarray, count: int) -> np.ndarray:
+    """(N, count), nearest first."""
+    return np.asarray(_codec().quantizer.search(descriptors, count)[1])
+
+
+@cache
+def word_centres() -> np.ndarray:
+    return _stored()["words"].astype(np.float32)
+
+
+def residual_centres() -> np.ndarray:
+    """(48, 16, 2): what each value of each part of a code stands for."""
+    return _stored()["remainders"].reshape(PARTS, 2**BITS, -1)
+
+
+def residual_scanner() -> faiss.IndexPQFastScan:
+    """An empty index for the residuals of one word."""
+    return _trained(faiss.IndexPQFastScan(DESCRIPTOR_SIZE, PARTS, BITS))
+
+
+def _codec() -> faiss.IndexIVFPQ:
+    if sys.platform == "darwin":  # its threads and torch's crash each other there. The setting is for this thread.
+        faiss.omp_set_num_threads(1)
+    return _shared_codec()
+
+
+@cache
+def _shared_codec() -> faiss.IndexIVFPQ:
+    words = faiss.IndexFlatL2(DESCRIPTOR_SIZE)
+    words.add(word_centres())
+    return _trained(faiss.IndexIVFPQ(words, DESCRIPTOR_SIZE, WORDS, PARTS, BITS))
+
+
+def _trained(index: faiss.Index) -> faiss.Index:
+    # By plain pointers, because SimpleITK, once it is loaded, takes faiss's wrapped vectors for its own.
+    for part, centres in enumerate(residual_centres()):
+        index.pq.set_params(faiss.swig_ptr(centres), part)
+    index.is_trained = True
+    return index
 
 
 @cache
 def _stored() -> dict[str, np.ndarray]:
     return safetensors.numpy.load_file(SHIPPED_VOCABULARY)
-
-
-@cache
-def _words() -> faiss.IndexFlatL2:
-    words = faiss.IndexFlatL2(DESCRIPTOR_SIZE)
-    words.add(_stored()["words"].astype(np.float32))
-    return words
-
-
-_codec = cache(empty_index)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from napari_craquelure.collection.likeness import Likeness
+from napari_craquelure.collection.rigid import RigidMatch
 from napari_craquelure.geometry.voting import independent_votes
 
 SHIPPED_CLASSIFIER = Path(__file__).with_name("blocks.json")
@@ -22,10 +22,10 @@ def only_in(ink: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.asarray((np.nan_to_num(ink).clip(max=1) - 1.3 * near).clip(0))
 
 
-def measures(likeness: Likeness, first: np.ndarray, second: np.ndarray) -> dict[str, float]:
+def measures(match: RigidMatch, first: np.ndarray, second: np.ndarray) -> dict[str, float]:
     """Of two impressions, with their ink in line."""
-    keypoints = likeness.query.places[:, 0] == likeness.query_rung
-    cells = independent_votes(likeness.query.places[keypoints, 1:].astype(float))
+    keypoints = match.query.places[:, 0] == match.query_level
+    cells = independent_votes(match.query.places[keypoints, 1:].astype(float))
     shared = np.isfinite(first + second)
     first, second = (np.where(shared, ink, 0) for ink in (first, second))
     lines = [ink - cv2.GaussianBlur(ink, (0, 0), 2.5) for ink in (first, second)]
@@ -34,10 +34,10 @@ def measures(likeness: Likeness, first: np.ndarray, second: np.ndarray) -> dict[
     in_place, energy = fits[len(fits) // 2].sum(), np.prod([np.linalg.norm(one[inner]) for one in lines])
     differences = [only_in(one, other).sum() / max(1, one.sum()) for one, other in ((first, second), (second, first))]
     return {
-        "count": likeness.putative / max(1, int(keypoints.sum())),
-        "consistency": len(likeness.matches) / likeness.putative,
-        "density": likeness.votes / max(1, cells),
-        "spread": likeness.agreement,
+        "count": match.putative / max(1, int(keypoints.sum())),
+        "consistency": len(match.matches) / match.putative,
+        "density": match.votes / max(1, cells),
+        "spread": match.agreement,
         # Wear and inking take away from one impression. Only another block adds lines to both.
         "difference": float(np.sqrt(min(differences))),
         "correlation": float(in_place / (energy + 1e-6)),
@@ -46,12 +46,12 @@ def measures(likeness: Likeness, first: np.ndarray, second: np.ndarray) -> dict[
     }
 
 
-def chance_of_one_block(likeness: Likeness, first: np.ndarray, second: np.ndarray) -> float:
-    if np.linalg.det(likeness.transform.matrix) < 0:  # a print that is traced onto a new block comes out reversed
+def chance_of_one_block(match: RigidMatch, first: np.ndarray, second: np.ndarray) -> float:
+    if np.linalg.det(match.transform.matrix) < 0:  # a print that is traced onto a new block comes out reversed
         return 0.0
     weights = _weights()
     return float(
-        expit(weights["bias"] + sum(weights[name] * value for name, value in measures(likeness, first, second).items()))
+        expit(weights["bias"] + sum(weights[name] * value for name, value in measures(match, first, second).items()))
     )
 
 

@@ -18,7 +18,7 @@ from napari_craquelure.io.folders import images_under
 from napari_craquelure.io.images import read_image
 from napari_craquelure.prints.blocks import chance_of_one_block
 from napari_craquelure.prints.illustrations import find_illustrations
-from napari_craquelure.prints.impressions import Impression, ink_in_line, likeness_of
+from napari_craquelure.prints.impressions import Impression, ink_in_line, match_impressions
 from napari_craquelure.prints.motifs import Link, agreed_box, find_links, motif_groups
 from napari_craquelure.prints.wear import earlier_of, losses
 from napari_craquelure.progress import Progress, part, silent
@@ -124,9 +124,9 @@ def _blocks(members: Sequence[Illustration], progress: Progress) -> list[list[Il
 
 
 def _one_block(first: Impression, second: Impression) -> bool:
-    if (likeness := likeness_of(first, second)) is None:
+    if (match := match_impressions(first, second)) is None:
         return False
-    return chance_of_one_block(likeness, first.ink, ink_in_line(likeness, second.ink, first.ink.shape)) > 0.5
+    return chance_of_one_block(match, first.ink, ink_in_line(match, second.ink, first.ink.shape)) > 0.5
 
 
 def _by_wear(members: Sequence[Illustration], progress: Progress) -> list[Illustration]:
@@ -135,8 +135,8 @@ def _by_wear(members: Sequence[Illustration], progress: Progress) -> list[Illust
     inks = {0: first.ink}
     for index, other in enumerate(map(_impression, members[1:]), start=1):
         progress(0, f"Ordering the impressions of {members[0].page.name}")
-        if likeness := likeness_of(first, other):
-            inks[index] = ink_in_line(likeness, other.ink, inks[0].shape)
+        if match := match_impressions(first, other):
+            inks[index] = ink_in_line(match, other.ink, inks[0].shape)
     wins, by_ink = np.zeros((len(members),) * 2), sorted(inks, key=lambda index: np.nanmean(inks[index]))
     for (place, one), (other_place, another) in combinations(enumerate(by_ink), 2):
         if other_place - place <= _RIVALS:

@@ -8,7 +8,7 @@ from napari_craquelure.errors import RegistrationError
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.io.images import ImageLike, as_image
 from napari_craquelure.prints.blocks import chance_of_one_block, only_in
-from napari_craquelure.prints.impressions import Impression, ink_in_line, likeness_of
+from napari_craquelure.prints.impressions import Impression, ink_in_line, match_impressions
 from napari_craquelure.prints.wear import Order, earlier_of, losses
 
 
@@ -49,11 +49,11 @@ class Comparison:
 def compare_impressions(first: ImageLike, second: ImageLike) -> Comparison:
     """Each image shows one illustration. Raises `RegistrationError` if they don't have the same design."""
     one, other = Impression.of(as_image(first)), Impression.of(as_image(second))
-    if (likeness := likeness_of(one, other)) is None:
+    if (match := match_impressions(one, other)) is None:
         raise RegistrationError("These two illustrations don't have the same design.")
     here = one.ink
-    there = ink_in_line(likeness, other.ink, here.shape)
-    probability, lost = chance_of_one_block(likeness, here, there), (losses(there, here), losses(here, there))
+    there = ink_in_line(match, other.ink, here.shape)
+    probability, lost = chance_of_one_block(match, here, there), (losses(there, here), losses(here, there))
     earlier = earlier_of(*lost) if probability > 0.5 else "undecided"
     shared, wear = np.nan_to_num(np.minimum(here, there)).clip(0, 1), (2 * (lost[1] - lost[0])).clip(-1, 1)
     return Comparison(probability, earlier, only_in(here, there), only_in(there, here), shared, wear)

@@ -7,15 +7,15 @@ from itertools import product
 import cv2
 import numpy as np
 
-from napari_craquelure.collection.likeness import Likeness, follow
-from napari_craquelure.collection.shortlist import Lead
-from napari_craquelure.collection.signature import Ladder, Signature, describe
+from napari_craquelure.collection.rigid import RigidMatch, match_rigidly
+from napari_craquelure.collection.shortlist import Hypothesis
+from napari_craquelure.collection.signature import Budget, Signature, describe
 from napari_craquelure.features.symmetry import FIELD
 from napari_craquelure.imaging.image import Image, Shape
 from napari_craquelure.imaging.preview import fitted, in_grey, rescaled, resized
 from napari_craquelure.prints.ink import darkness, ink_level
 
-LADDER: Ladder = {2: 500, 3: 250, 4: 120}
+BUDGET: Budget = {2: 500, 3: 250, 4: 120}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Impression:
 
     @classmethod
     def of(cls, image: Image) -> "Impression":
-        return cls(describe(image, LADDER), image.size)
+        return cls(describe(image, BUDGET), image.size)
 
     @cached_property
     def ink(self) -> np.ndarray:
@@ -39,12 +39,12 @@ class Impression:
         )
 
 
-def likeness_of(first: Impression, second: Impression) -> Likeness | None:
+def match_impressions(first: Impression, second: Impression) -> RigidMatch | None:
     """At whichever sizes and in whichever pose they are most alike."""
     best = None
-    rungs = sorted(product(LADDER, LADDER), key=lambda pair: abs(pair[0] - pair[1]))
-    for symmetry, (rung, query_rung) in product(range(FIELD), rungs):
-        found = follow(Lead(0, rung, query_rung, symmetry), first.signature, second.signature)
+    levels = sorted(product(BUDGET, BUDGET), key=lambda pair: abs(pair[0] - pair[1]))
+    for symmetry, (level, query_level) in product(range(FIELD), levels):
+        found = match_rigidly(Hypothesis(0, level, query_level, symmetry), first.signature, second.signature)
         if found and (best is None or found.promise > best.promise):
             best = found
         if best and best.is_plain:
@@ -52,12 +52,12 @@ def likeness_of(first: Impression, second: Impression) -> Likeness | None:
     return best if best and best.is_confirmed else None
 
 
-def ink_in_line(likeness: Likeness, ink: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+def ink_in_line(match: RigidMatch, ink: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """The second impression's ink on a grid of this size over the first. It is NaN where there is none to compare."""
-    here, there = likeness.query.grey.box.shape, likeness.other.grey.box.shape
+    here, there = match.query.grey.box.shape, match.other.grey.box.shape
     knots = fitted(size, 64)
     points = rescaled(np.moveaxis(np.mgrid[-1 : knots[0] + 1, -1 : knots[1] + 1], 0, -1), knots, here)
-    coarse = rescaled(likeness.alignment.transform.reference_to_moving(points), there, ink.shape).astype(np.float32)
+    coarse = rescaled(match.alignment.transform.reference_to_moving(points), there, ink.shape).astype(np.float32)
     where = (rescaled(np.moveaxis(np.indices(size), 0, -1), size, knots) + 1).astype(np.float32)
     positions = cv2.remap(coarse[..., ::-1].copy(), where[..., ::-1].copy(), None, cv2.INTER_LINEAR)
     return cv2.remap(ink, positions, None, cv2.INTER_LINEAR, borderValue=np.nan)

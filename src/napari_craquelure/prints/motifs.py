@@ -8,7 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from napari_craquelure.collection.finder import Finder
-from napari_craquelure.collection.shortlist import Shortlist
+from napari_craquelure.collection.postings import in_memory
 from napari_craquelure.collection.store import Entry
 from napari_craquelure.imaging.preview import rescaled
 from napari_craquelure.imaging.tiles import Box
@@ -28,16 +28,16 @@ class Link(NamedTuple):
 
 
 def find_links(entries: Sequence[Entry], progress: Progress) -> list[Link]:
-    shortlist = Shortlist((number, entry.places, entry.codes) for number, entry in enumerate(entries))
-    finder, links = Finder(shortlist, lambda number: entries[number].signature()), []
+    postings = in_memory((number, entry.places, entry.codes) for number, entry in enumerate(entries))
+    finder = Finder(postings, lambda number: entries[number].signature())
+    links = []
     for number, entry in enumerate(entries):
         progress(number / len(entries), f"Matching illustration {number + 1} of {len(entries)}")
         query = entry.signature()
-        alike = finder.posed(query, 3, {number}) | finder.upright(query, _NEIGHBOURS, {number})
-        for other, likeness in alike.items():
-            if len(likeness.evidence) > _SPREAD * likeness.survey.windows:
-                outline = likeness.transform.moving_to_reference(likeness.other.grey.box.corners)
-                links.append(Link(number, other, likeness.score, rescaled(outline, query.grey.box.shape, entry.size)))
+        for other, match in finder.rigid_matches(query, _NEIGHBOURS, {number}).items():
+            if len(match.evidence) > _SPREAD * match.survey.windows:
+                outline = match.transform.moving_to_reference(match.other.grey.box.corners)
+                links.append(Link(number, other, match.score, rescaled(outline, query.grey.box.shape, entry.size)))
     return links
 
 

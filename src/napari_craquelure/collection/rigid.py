@@ -1,4 +1,4 @@
-"""Check a lead: do the keypoints agree on a pose, and do the pictures themselves fit in it?"""
+"""Rigid verification: do the keypoints agree on one affine map, and do the pictures themselves fit under it?"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_craquelure.collection.shortlist import Lead
+from napari_craquelure.collection.shortlist import Hypothesis
 from napari_craquelure.collection.signature import Signature
 from napari_craquelure.features.correlation import BORDER, correlate, edge_directions
 from napari_craquelure.features.matching import mutual_neighbours
 from napari_craquelure.features.symmetry import symmetry_matrix
+from napari_craquelure.geometry.fit import fit_transform
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.geometry.matrix_fit import fit_matrix
 from napari_craquelure.geometry.transform import Transform
@@ -20,29 +21,31 @@ from napari_craquelure.progress import silent
 from napari_craquelure.registration.refinement import Alignment, first_alignment, refine
 from napari_craquelure.registration.windows import Survey, survey
 
-_TOLERANCE = 5  # px of the views
+_TOLERANCE = 5  # px of the levels
 _FEWEST_VOTES = 4
 _LARGEST_SIDE = 224  # px at which the overlap is correlated as a whole
 _WINDOWS, _WINDOW_SIDE = 64, 40
 _PROMISING, _BEYOND_CHANCE = 6, 22
 _FEWEST_KEYPOINTS = 20
+_FINE_WINDOWS, _FEWEST_FOR_HOMOGRAPHY = 150, 6
+_MOSTLY_EXACT = 0.7  # of the located windows. Five close copies of one painting reach 0.48.
 
 
 @dataclass(frozen=True, eq=False)
-class Likeness:
+class RigidMatch:
     """The query's preview is the reference, and the other image's is the moving one."""
 
     query: Signature
     other: Signature
-    query_rung: int
+    query_level: int
     matches: Matches
     putative: int  # matches before the pose was known
     votes: int  # matches that agree on it, and lie apart
 
     @property
     def step(self) -> float:
-        """The query's pixels for each pixel of the views."""
-        return self.query.view(self.query_rung).step
+        """The query's pixels for each pixel of the levels."""
+        return self.query.step(self.query_level)
 
     @cached_property
     def transform(self) -> Transform:
@@ -93,6 +96,22 @@ class Likeness:
         return self.promise > 2 * _BEYOND_CHANCE
 
     @cached_property
+    def exact_windows(self) -> Matches:
+        """Those that lie within a pixel of one homography, at the finest scale. None if many others are further off.
+
+        In a painted copy, each figure is a few pixels from its place. In an X-ray it is fainter, but where it should be.
+        """
+        transform = self.transform
+        finest = transform.coarser_pixel(self.query.grey.box, self.other.grey.box)
+        for step in np.maximum(finest, [self.step, self.step / 2, 0]):
+            found = survey(self.query.grey, self.other.grey, transform, step, _FINE_WINDOWS, _WINDOW_SIDE)
+            located = found.matches[found.is_sure]
+            if len(located) >= _FEWEST_FOR_HOMOGRAPHY:
+                transform = fit_transform(located, "homography", self.query.grey.box).transform
+        is_exact = transform.misses(located) < finest
+        return located[is_exact & (is_exact.sum() >= _MOSTLY_EXACT * len(located))]
+
+    @cached_property
     def alignment(self) -> Alignment:
         """To a fraction of a pixel of the previews."""
         greys = self.query.grey, self.other.grey
@@ -101,20 +120,24 @@ class Likeness:
     @cached_property
     def agreement(self) -> float:
         """The share of the query's keypoints in the overlap around which both show the same fine detail."""
-        rung, finest = int(self.query.places[0, 0]), self.alignment.surveys[-1]
-        points = self.query.view(rung).to_image(self.query.keypoints(rung).points)
+        level = int(self.query.places[0, 0])
+        finest = self.alignment.surveys[-1]
+        points = self.query.to_preview(level, self.query.keypoints(level).points)
         points = points[self.other.grey.box.contains(self.transform.reference_to_moving(points))]
         distances = KDTree(self.alignment.evidence).query(points, p=np.inf)[0]
         return float(np.sum(distances < 0.75 * finest.spacing) / max(len(points), _FEWEST_KEYPOINTS))
 
 
-def follow(lead: Lead, query: Signature, other: Signature) -> Likeness | None:
-    there, here = other.keypoints(lead.rung), query.keypoints(lead.query_rung)
-    pairs = mutual_neighbours(there, here, lead.symmetry)
-    theirs, ours = there.points[pairs[:, 0]], here.points[pairs[:, 1]]
-    for members in common_motions(theirs, ours @ symmetry_matrix(lead.symmetry).T, _TOLERANCE, 1):
-        view, votes = query.view(lead.query_rung), independent_votes(ours[members])
-        if votes >= _FEWEST_VOTES:
-            ends = view.to_image(ours[members]), other.view(lead.rung).to_image(theirs[members])
-            return Likeness(query, other, lead.query_rung, Matches.between(*ends, 2 * view.step), len(pairs), votes)
+def match_rigidly(hypothesis: Hypothesis, query: Signature, other: Signature) -> RigidMatch | None:
+    _, level, query_level, symmetry = hypothesis
+    there = other.keypoints(level)
+    here = query.keypoints(query_level)
+    pairs = mutual_neighbours(there, here, symmetry)
+    theirs = there.points[pairs[:, 0]]
+    ours = here.points[pairs[:, 1]]
+    for inliers in common_motions(theirs, ours @ symmetry_matrix(symmetry).T, _TOLERANCE, 1):
+        if (votes := independent_votes(ours[inliers])) >= _FEWEST_VOTES:
+            ends = query.to_preview(query_level, ours[inliers]), other.to_preview(level, theirs[inliers])
+            matches = Matches.between(*ends, 2 * query.step(query_level))
+            return RigidMatch(query, other, query_level, matches, len(pairs), votes)
     return None

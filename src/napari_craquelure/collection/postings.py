@@ -1,0 +1,116 @@
+"""An inverted file: the keypoints of many images, listed by their word and laid out for faiss's fast scan.
+
+A search takes one word's postings at a time, so they need never all be in memory.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_craquelure.collection import vocabulary
+from napari_craquelure.collection.vocabulary import BITS, RESIDUAL_BYTES, WORD_BYTES, WORDS, faiss
+
+NEIGHBOURS = 12
+LABELS = 2**30, 8, 2048, 2048  # a keypoint's image, level, row and column share one number
+NOTHING, FARTHEST = -1, 4.0  # the label and the squared distance of a missing neighbour
+BLOCK = 32  # codes that the fast scan takes at once
+IMAGES_AT_ONCE = 4000  # inverting takes about 0.15 MB of memory for each
+_THREADS = min(8, os.cpu_count() or 1)
+_WORDS_IN_A_TASK = 32
+
+
+class Postings(NamedTuple):
+    """Those of one word, in whole blocks. Joining the bytes of two gives the postings of both."""
+
+    residuals: bytes
+    labels: bytes  # int64
+
+
+Keypoints = tuple[int, np.ndarray, np.ndarray]
+"""An image's number, and its keypoints' places and codes."""
+
+Source = Callable[[list[int]], Iterable[list[Postings]]]
+"""Gives the postings of each of some words. It is called from several threads."""
+
+
+def invert(images: Iterable[Keypoints]) -> dict[int, Postings]:
+    """By word. Words that no image has are left out."""
+    labelled = [(np.ravel_multi_index((number, *places.T), LABELS), codes) for number, places, codes in images]
+    labels, codes = (np.concatenate(arrays) for arrays in zip(*labelled, strict=True))
+    del labelled
+    padding = _unlikely_residual()
+    return {
+        word: _in_blocks(codes.take(members, axis=0)[:, WORD_BYTES:], labels[members], padding)
+        for word, members in _grouped(vocabulary.words_of(codes)).items()
+    }
+
+
+def in_memory(images: Iterable[Keypoints]) -> Source:
+    remaining = iter(images)
+    parts = [invert(chain([first], islice(remaining, IMAGES_AT_ONCE - 1))) for first in remaining]
+    return lambda words: ([part[word] for part in parts if word in part] for word in words)
+
+
+def find_neighbours(source: Source, descriptors: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The squared distances and the labels (N, 12) of the nearest stored keypoints, nearest first.
+
+    `probes` (N,) says among how many of its nearest words each descriptor looks.
+    """
+    words = vocabulary.nearest_words(descriptors, int(probes.max(initial=1)))
+    askers, ranks = np.nonzero(np.arange(words.shape[1]) < probes[:, None])
+    visits = _grouped(words[askers, ranks].astype(np.uint16))
+    distances = np.full((*words.shape, NEIGHBOURS), FARTHEST, np.float32)
+    labels = np.full(distances.shape, NOTHING)
+
+    def scan_words(some: list[int]) -> None:
+        faiss.omp_set_num_threads(1)
+        scanner = vocabulary.residual_scanner()
+        for word, postings in zip(some, source(some), strict=True):
+            if postings:
+                cells = askers[visits[word]], ranks[visits[word]]
+                residuals = descriptors[cells[0]] - vocabulary.word_centres()[word]
+                distances[cells], labels[cells] = _scan(scanner, postings, residuals)
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        wanted = list(visits)
+        list(pool.map(scan_words, (wanted[at : at + _WORDS_IN_A_TASK] for at in range(0, WORDS, _WORDS_IN_A_TASK))))
+    shape = len(words), words.shape[1] * NEIGHBOURS
+    distances[labels == NOTHING] = FARTHEST
+    nearest = np.argsort(distances.reshape(shape), axis=1)[:, :NEIGHBOURS]
+    return np.take_along_axis(distances.reshape(shape), nearest, 1), np.take_along_axis(labels.reshape(shape), nearest, 1)
+
+
+def _grouped(words: np.ndarray) -> dict[int, np.ndarray]:
+    """Where each word occurs."""
+    groups = np.split(np.argsort(words, kind="stable"), np.cumsum(np.bincount(words, minlength=WORDS))[:-1])
+    return {word: members for word, members in enumerate(groups) if len(members)}
+
+
+def _unlikely_residual() -> np.ndarray:
+    """The longest one, so that padding displaces no real neighbour."""
+    parts = np.linalg.norm(vocabulary.residual_centres(), axis=2).argmax(axis=1).astype(np.uint8)
+    return np.asarray(parts[::2] | parts[1::2] << BITS)
+
+
+def _in_blocks(residuals: np.ndarray, labels: np.ndarray, padding: np.ndarray) -> Postings:
+    spare = -len(labels) % BLOCK
+    padded = np.vstack([residuals, np.tile(padding, (spare, 1))])
+    # For each part, a block has 16 bytes. Their low halves hold codes 0, 8, 1, 9, ... and their high halves 16, 24, ...
+    low, high = padded.reshape(-1, 2, 2, 8, RESIDUAL_BYTES).transpose(1, 0, 4, 3, 2).copy()
+    blocks = np.stack([low & 0x0F | high << BITS, low >> BITS | high & 0xF0], axis=2)
+    return Postings(blocks.tobytes(), np.append(labels, np.full(spare, NOTHING)).astype("<i8").tobytes())
+
+
+def _scan(scanner: faiss.Index, postings: list[Postings], residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    blocks = np.frombuffer(b"".join(one.residuals for one in postings), np.uint8)
+    labels = np.frombuffer(b"".join(one.labels for one in postings), "<i8")
+    if len(labels) % BLOCK or len(blocks) != len(labels) * RESIDUAL_BYTES:  # faiss trusts its input
+        raise ValueError("it is damaged; delete it and index the folder again")
+    faiss.copy_array_to_AlignedTable(blocks, scanner.codes)
+    scanner.ntotal = scanner.ntotal2 = len(labels)
+    distances, positions = scanner.search(residuals, NEIGHBOURS)
+    return distances.clip(max=FARTHEST), np.where(positions < 0, NOTHING, labels[positions])

@@ -1,0 +1,108 @@
+"""Weigh the evidence for each image of the shortlist: the very same surface, a look-alike, or neither?"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from napari_craquelure.collection.finder import Finder, rigid_polls
+from napari_craquelure.collection.local import match_locally
+from napari_craquelure.collection.patches import Patches, compare_patches
+from napari_craquelure.collection.rigid import RigidMatch
+from napari_craquelure.collection.shortlist import Poll, count_votes
+from napari_craquelure.collection.signature import RIGID_QUERY, Budget, Signature
+from napari_craquelure.geometry.matches import Matches
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.progress import Progress
+
+_LOCAL_VOTERS: Budget = {0: 1400, 1: 450, 2: 300}
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 12, 40  # that are verified locally, which takes 0.1 s each
+_RIGID_WEIGHT = 0.1  # of its score: two vases of one shape fit roughly as a whole
+_SURE_SCORE = 50
+# The strength beyond which a patch counts, and the sum of the excesses that is needed.
+_SAME_STRENGTH, _SAME_SURFACE = 7, 2.5  # vases from one workshop, and painted copies, reach a sum of 1.4
+_ALIKE_STRENGTH, _ALIKE = 4, 2  # unrelated pictures reach 1
+_EXACT_WINDOWS = 8  # other vases have up to 3
+# Labels, rulers, frames and backdrops are shared by different objects. They lie near the edge, or are in many images.
+_PATCH_MARGIN, _WINDOW_MARGIN = 0.1, 0.2  # of each side
+_SHARERS, _SAME_SPOT = 3, 20  # images, and px of the query's preview
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    image: int
+    query: Signature
+    other: Signature
+    rigid: RigidMatch | None
+    local_score: float
+    patches: Patches
+    is_common: np.ndarray  # (N,) which patches show something that several images have
+
+    @cached_property
+    def same_surface(self) -> float:
+        is_telling = _is_central(self.patches.matches, self.query, self.other, _PATCH_MARGIN) & ~self.is_common
+        return float((self.patches.strength[is_telling] - _SAME_STRENGTH).clip(0).sum())
+
+    @property
+    def is_sure(self) -> bool:
+        return _is_exact(self.rigid) or self.same_surface > _SAME_SURFACE
+
+    @property
+    def is_alike(self) -> bool:
+        return self.rigid is not None or (self.patches.strength - _ALIKE_STRENGTH).clip(0).sum() > _ALIKE
+
+    @property
+    def score(self) -> float:
+        evidence = self.local_score + self.same_surface + (_RIGID_WEIGHT * self.rigid.score if self.rigid else 0)
+        return _SURE_SCORE + evidence if self.is_sure else _SURE_SCORE * evidence / (_SURE_SCORE + evidence)
+
+    @cached_property
+    def matches(self) -> Matches:
+        """Between the previews."""
+        return self.rigid.matches if self.rigid else self.patches.matches[self.patches.strength > _ALIKE_STRENGTH]
+
+    @property
+    def outline(self) -> np.ndarray:
+        if self.rigid:
+            return self.rigid.transform.reference_to_moving(self.query.grey.box.corners)
+        return Box.around(self.matches.moving).grown(_SAME_SPOT).corners
+
+
+def rank_candidates(finder: Finder, query: Signature, count: int, progress: Progress) -> list[Candidate]:
+    """Up to `count` that are sure or alike, best first."""
+    finder = finder.caching()
+    few = query.best(RIGID_QUERY)
+    *rigid_votes, local_votes = count_votes(finder.postings, [*rigid_polls(few), Poll(query.best(_LOCAL_VOTERS))])
+    progress(0.4, "Checking the best images")
+    most = max(count, _FEWEST_CANDIDATES)
+    rigid = finder.verify(few, rigid_votes, most)
+    images = list(dict.fromkeys([*local_votes.images(min(most, _MOST_CANDIDATES)), *rigid]))
+    others = [finder.signature(image) for image in images]
+    progress(0.6, "Checking the best images")
+    local = match_locally(query, others[:_MOST_CANDIDATES])
+    scores = [one.score for one in local] + [0] * (len(images) - len(local))
+    seeds = {image: one.seeds for image, one in zip(images, local, strict=False) if not _is_exact(rigid.get(image))}
+    patches = [compare_patches(query, finder.signature(image), seeds.get(image, [])) for image in images]
+    candidates = [
+        Candidate(image, query, other, rigid.get(image), score, own, _is_common(own, patches))
+        for image, other, score, own in zip(images, others, scores, patches, strict=True)
+    ]
+    return sorted((one for one in candidates if one.is_sure or one.is_alike), key=lambda one: -one.score)[:count]
+
+
+def _is_exact(match: RigidMatch | None) -> bool:
+    if match is None:
+        return False
+    return bool(_is_central(match.exact_windows, match.query, match.other, _WINDOW_MARGIN).sum() >= _EXACT_WINDOWS)
+
+
+def _is_central(matches: Matches, query: Signature, other: Signature, margin: float) -> np.ndarray:
+    """In either image, since one may be a detail from the edge of the other."""
+    ends = (matches.reference, query.grey.box), (matches.moving, other.grey.box)
+    return np.any([(abs(points / box.shape - 0.5) < 0.5 - margin).all(axis=1) for points, box in ends], axis=0)
+
+
+def _is_common(own: Patches, everyones: list[Patches]) -> np.ndarray:
+    spots = [one.matches.reference[one.strength > _SAME_STRENGTH] for one in everyones]
+    return np.sum([(cdist(own.matches.reference, one) < _SAME_SPOT).any(axis=1) for one in spots], axis=0) >= _SHARERS
