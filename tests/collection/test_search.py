@@ -2,6 +2,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
@@ -27,6 +28,7 @@ def names(hits):
 
 def test_an_xray_finds_its_painting_with_the_record_and_a_start_for_registration(collection):
     (hit,) = collection.search(scenes.pair()[1])
+    assert hit.sure and hit.overlays and hit.score > 50
     assert hit.record == {"File": "PANEL.png", "Object ID": "7", "Title": "Tafel Ä <b>"}
     assert cq.register(scenes.pair()[1], hit.path, landmarks=hit.matches).quality.verdict == "good"
 
@@ -46,12 +48,6 @@ def test_a_mirrored_turned_and_inverted_query_is_found(collection):
 @pytest.mark.parametrize("query", [picture(9), np.zeros((90, 90)), np.random.default_rng(0).random((20, 3000))])
 def test_a_stranger_finds_nothing(collection, query):
     assert collection.search(query) == []
-
-
-def test_an_index_in_several_shards_finds_every_image(collection, monkeypatch):
-    monkeypatch.setattr("napari_craquelure.collection.shortlist._IMAGES_IN_A_SHARD", 2)
-    sharded = Collection(collection.store.path)
-    assert [names(sharded.search(picture(seed))) for seed in (0, 3)] == [["0.png"], ["3.png"]]
 
 
 def test_a_query_by_url(collection, paintings):
@@ -77,6 +73,35 @@ def test_the_index_follows_the_folder_and_redoes_only_what_changed(collection, p
     assert list(updated.unreadable) == [folder / "broken.jpg"]
     assert [hit.path for hit in updated.search(picture(9))] == [folder / "sub" / "new.png"]
     assert updated.search(picture(0)) == []
+
+
+def test_an_index_is_refused_for_another_folder_and_stays_whole(collection, tmp_path):
+    index = Path(shutil.copy(collection.store.path, tmp_path / "theirs"))
+    cq.write_image(tmp_path / "0.png", picture(9))
+    before = index.read_bytes()
+    with pytest.raises(cq.FileError, match="index of another folder"):
+        Collection.build(tmp_path, index)
+    assert index.read_bytes() == before
+
+
+def test_a_large_index_is_searched_from_disk_and_follows_its_folder(collection, paintings, tmp_path, monkeypatch):
+    monkeypatch.setattr("napari_craquelure.collection.store._LOOSE_IMAGES", 1)
+    monkeypatch.setattr("napari_craquelure.collection.store.IMAGES_AT_ONCE", 2)
+    folder = shutil.copytree(paintings, tmp_path / "copy")
+    index = shutil.copy(collection.store.path, tmp_path)
+    large = Collection.build(folder, index)
+    with closing(sqlite3.connect(index)) as database:
+        assert database.execute("SELECT count(DISTINCT segment), count(*) FROM members").fetchone() == (2, 4)
+    assert names(large.search(picture(2))) == ["2.png"]
+
+    cq.write_image(folder / "3.png", picture(9))
+    Collection.build(folder, index)
+    assert [names(large.search(picture(seed))) for seed in (2, 3, 9)] == [["2.png"], [], ["3.png"]]
+
+    with closing(sqlite3.connect(index)) as database, database:
+        database.execute("UPDATE postings SET residuals = x'00'")
+    with pytest.raises(cq.FileError, match="damaged"):
+        large.search(picture(2))
 
 
 def test_a_kill_in_the_middle_of_a_write_loses_nothing_that_was_saved(collection, tmp_path):

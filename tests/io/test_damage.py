@@ -17,7 +17,7 @@ TESTS = Path(__file__).parents[1]
 
 def open_index(path):
     collection = cq.collection.Collection(path)
-    return [collection.finder.signature(number) for number in collection.paths]
+    return [collection.finder().signature(number) for number in collection.paths]
 
 
 def read_mesh(path):

@@ -35,7 +35,7 @@ def test_a_hit_opens_registered_in_compare(viewer, dock, finish, paintings, qtbo
         viewer.layers["xray"],
     )
     widget.search()
-    assert finish(widget) == "Hits: 1."
+    assert finish(widget) == "Sure hits: 1."
     assert "Title: Tafel Ä <b>" in widget.results.item(0).text()
     spot = widget.results.visualItemRect(widget.results.item(0)).center()
     qtbot.mouseClick(widget.results.viewport(), Qt.MouseButton.LeftButton, pos=spot)

@@ -24,6 +24,7 @@ _SURE_SCORE = 50
 _SAME_STRENGTH, _SAME_SURFACE = 7, 2.5  # vases from one workshop, and painted copies, reach a sum of 1.4
 _ALIKE_STRENGTH, _ALIKE = 4, 2  # unrelated pictures reach 1
 _EXACT_WINDOWS = 8  # other vases have up to 3
+_EXACT_EXTENT = 0.2  # of the overlap that they must span, as a label does not
 # Labels, rulers, frames and backdrops are shared by different objects. They lie near the edge, or are in many images.
 _PATCH_MARGIN, _WINDOW_MARGIN = 0.1, 0.2  # of each side
 _SHARERS, _SAME_SPOT = 3, 20  # images, and px of the query's preview
@@ -94,7 +95,10 @@ def rank_candidates(finder: Finder, query: Signature, count: int, progress: Prog
 def _is_exact(match: RigidMatch | None) -> bool:
     if match is None:
         return False
-    return bool(_is_central(match.exact_windows, match.query, match.other, _WINDOW_MARGIN).sum() >= _EXACT_WINDOWS)
+    windows = match.exact_windows
+    if _is_central(windows, match.query, match.other, _WINDOW_MARGIN).sum() < _EXACT_WINDOWS:
+        return False
+    return Box.around(windows.reference).area > _EXACT_EXTENT * match.overlap.area
 
 
 def _is_central(matches: Matches, query: Signature, other: Signature, margin: float) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The Collection widget."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.preview import in_colour, rescaled
 from napari_craquelure.io.download import download_image, is_url
-from napari_craquelure.plugin.layers import boxes_on, image_of, layer_data, opened
+from napari_craquelure.plugin.layers import LayerData, boxes_on, image_of, layer_data, opened
 from napari_craquelure.plugin.result_layers import REGISTRATION, add_result, registered_layer
 from napari_craquelure.plugin.widgets.choosers import chosen_path, folder_chooser, layer_chooser, table_chooser
 from napari_craquelure.plugin.widgets.gallery import Gallery
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from napari_craquelure.collection import Collection, Duplicate, Hit
 
 _LISTED = 500  # pairs; the saved table has them all
+_SURE_COLOUR, _ALIKE_COLOUR = (255, 220, 0), (90, 160, 255)
 
 
 class CollectionWidget(Panel):
@@ -77,34 +79,36 @@ class CollectionWidget(Panel):
         paths, address, layer = self._paths(), self.address.line_edit.value.strip(), self.query.value
         drawn = boxes_on(self.region.value, layer) if self.region.value and layer and not address else []
 
-        def work(progress: Progress) -> tuple[Image, list["Hit"]]:
+        def work(progress: Progress) -> tuple[LayerData | None, list["Hit"]]:
             if not address and layer is None:
                 raise CraquelureError("Open an image to look for, or give its file or URL.")
-            query = (
-                download_image(address, progress)
-                if is_url(address)
-                else cq.read_image(address)
-                if address
-                else image_of(layer)
-            )
+            query = _fetched(address, progress) if address else image_of(layer)
             collection = self._indexed(*paths, part(progress, 0, 0.9))
-            return query, collection.search(query, drawn[-1] if drawn else None, progress=part(progress, 0.9, 1))
+            hits = collection.search(query, drawn[-1] if drawn else None, progress=part(progress, 0.9, 1))
+            return layer_data(query) if address else None, hits
 
-        def finish(outcome: tuple[Image, list["Hit"]]) -> None:
+        def finish(outcome: tuple[LayerData | None, list["Hit"]]) -> None:
             query, self.hits = outcome
-            self._asked = opened(self.viewer, layer_data(query)) if address else layer
+            self._asked = opened(self.viewer, query) if query else layer
             self.results.fill((_outlined(hit), _caption(hit)) for hit in self.hits)
-            self._report(f"Hits: {len(self.hits)}." if self.hits else "Nothing in this collection matches.")
+            self._report(_tally(self.hits))
 
         self.status.run(work, finish)
 
     def open_hit(self, index: int) -> None:
-        self._compare(self._asked, self.hits[index].path, self.hits[index].matches)
+        hit = self.hits[index]
+
+        def show(layers: list[Layer]) -> None:
+            if hit.overlays:
+                self._compare(self._asked, layers[0], hit.matches)
+            else:
+                self.status.say(f"Opened {hit.path.name}. It is another view, so it can't be laid over the query.")
+
+        self._open([hit.path], show)
 
     def open_pair(self, index: int) -> None:
         pair = self.duplicates[index]
-        with self.status.reporting():
-            self._compare(opened(self.viewer, layer_data(cq.read_image(pair.second))), pair.first, None)
+        self._open([pair.second, pair.first], lambda layers: self._compare(layers[0], layers[1], None))
 
     def audit(self) -> None:
         paths, column = self._paths(), self.column.value.strip()
@@ -126,23 +130,27 @@ class CollectionWidget(Panel):
         if collection := self.collection:
             self.status.save(path, lambda _: cq.collection.write_duplicates(path, self.duplicates, collection))
 
-    def _compare(self, reference: Layer, path: Path, landmarks: "cq.Matches | None") -> None:
-        with self.status.reporting():
-            moving = opened(self.viewer, layer_data(cq.read_image(path)))
-            if moving is reference:
-                raise CraquelureError("This hit is the query itself.")
+    def _open(self, paths: list[Path], then: Callable[[list[Layer]], None]) -> None:
+        self.status.run(
+            lambda _: [layer_data(cq.read_image(path)) for path in paths],
+            lambda read: then([opened(self.viewer, data) for data in read]),
+        )
 
-            def work(progress: Progress) -> dict:
-                result = cq.register(image_of(reference), image_of(moving), landmarks=landmarks, progress=progress)
-                return registered_layer(reference, moving, result, "reference")
+    def _compare(self, reference: Layer, moving: Layer, landmarks: "cq.Matches | None") -> None:
+        if moving is reference:
+            raise CraquelureError("This hit is the query itself.")
 
-            def finish(layers: dict) -> None:
-                registered = add_result(self.viewer, moving, layers)[0]
-                quality = registered.metadata[REGISTRATION].quality
-                self.status.say(str(quality), quality.verdict)
-                self.workspace = cq.compare(self.viewer, [reference, registered])
+        def work(progress: Progress) -> dict:
+            result = cq.register(image_of(reference), image_of(moving), landmarks=landmarks, progress=progress)
+            return registered_layer(reference, moving, result, "reference")
 
-            self.status.run(work, finish)
+        def finish(layers: dict) -> None:
+            registered = add_result(self.viewer, moving, layers)[0]
+            quality = registered.metadata[REGISTRATION].quality
+            self.status.say(str(quality), quality.verdict)
+            self.workspace = cq.compare(self.viewer, [reference, registered])
+
+        self.status.run(work, finish)
 
     def _paths(self) -> tuple[Path | None, Path | None]:
         return chosen_path(self.folder), chosen_path(self.catalogue)
@@ -169,12 +177,25 @@ class CollectionWidget(Panel):
             self.ask_to_save("the duplicates", self.collection.folder / "duplicates.csv", TABLE_FILES, self.save)
 
 
+def _fetched(address: str, progress: Progress) -> Image:
+    return download_image(address, progress) if is_url(address) else cq.read_image(address)
+
+
+def _tally(hits: list["Hit"]) -> str:
+    if not hits:
+        return "Nothing in this collection matches."
+    sure = sum(hit.sure for hit in hits)
+    return f"Sure hits: {sure}." + (f" Look-alikes: {len(hits) - sure}." if sure < len(hits) else "")
+
+
 def _outlined(hit: "Hit") -> np.ndarray:
     pixels = in_colour(hit.preview).copy()
     corners = rescaled(hit.outline, hit.size, pixels.shape[:2]).clip(3, np.subtract(pixels.shape[:2], 4))
-    return cv2.polylines(pixels, [corners[:, ::-1].astype(np.int32)], True, (255, 220, 0), max(pixels.shape) // 70)
+    colour = _SURE_COLOUR if hit.sure else _ALIKE_COLOUR
+    return cv2.polylines(pixels, [corners[:, ::-1].astype(np.int32)], True, colour, max(pixels.shape) // 70)
 
 
 def _caption(hit: "Hit") -> str:
     facts = [f"{name}: {value[:80]}" for name, value in hit.record.items() if value != hit.path.name]
-    return "\n".join([f"{hit.path.name} (score {hit.score:.0f})", *facts[:5]])
+    verdict = "Sure" if hit.sure else "Only a look-alike"
+    return "\n".join([hit.path.name, f"{verdict} (score {hit.score:.0f})", *facts[:5]])
