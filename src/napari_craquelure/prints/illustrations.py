@@ -9,6 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.preview import fitted, preview
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.images import ImageLike, as_image
@@ -20,30 +21,65 @@ _TALLEST_LETTER, _SMALLEST_LETTER = 90, 7
 _SMALLEST_SIDE, _SMALLEST_SPAN, _LETTERS_ACROSS = 50, (70, 135), 11
 _GAP = 7  # that a worn line may have
 _RULE_LENGTH, _RULE_WIDTH = 300, 45
+_SLOPES = np.linspace(-0.04, 0.04, 17)
+_TOUCHING, _ONE_WIDTH = 0.005, 0.8  # of a stack's width: the ink in a gap, and the narrower block
+_LETTERS_OF_A_PAGE, _MOST_OF_A_PAGE = 20, 0.7  # the fewest letters around its pictures, and the share that these fill
 
 
 def find_illustrations(page: ImageLike) -> np.ndarray:
-    """Boxes (N, 4) as top, left, bottom and right, in reading order."""
-    page = as_image(page)
+    """The woodcuts on a page, as boxes (N, 4) of top, left, bottom and right, in reading order.
+
+    Args:
+        page: A scan, upright, in dark ink on light paper.
+
+    >>> top, left, bottom, right = cq.prints.find_illustrations("page.tif")[0]
+    """
+    return _lay_out(as_image(page))[0]
+
+
+def illustrations_in(image: Image) -> list[Box]:
+    """Those of a page. An image with little type around its pictures is taken to be one illustration already."""
+    boxes, letters = _lay_out(image)
+    found = [Box(*box) for box in boxes.tolist()]
+    outside = ~np.any([box.contains(letters) for box in found], axis=0)
+    covered = sum(box.area for box in found) / Box.of(image.size).area
+    is_page = found and outside.sum() >= _LETTERS_OF_A_PAGE and covered < _MOST_OF_A_PAGE
+    return found if is_page else [Box.of(image.size)]
+
+
+def _lay_out(page: Image) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes (N, 4) of the illustrations, and the centres (M, 2) of the letters."""
     grey = np.atleast_3d(preview(page, fitted(page.size, _PAGE)))[..., -1].copy()  # in blue, library stamps fade
-    dark, paper = darkness(grey, 20), sheet(grey)
+    dark = darkness(grey, 20)
+    paper = sheet(grey)
     ink = (dark > ink_level(dark[paper] if paper.any() else dark)) & paper
     marks, boxes = _components(ink)
     is_text = _in_lines(boxes)
     text = np.append(False, is_text)[marks]
-    rest = ink & ~text
+    rest = ink & ~text & ~_binding(ink)
     rest &= ~_rules(rest, text)
     joined = _closed(rest, _GAP)
     joined &= ~_rules(joined, text)  # a border of flowers only shows as one mark now
     # The sheets of a broadside are large, and their type and cuts look small.
     letter = np.median((boxes[:, 2] - boxes[:, 0])[is_text]) if is_text.any() else np.inf
     smallest = np.clip(_LETTERS_ACROSS * letter, *_SMALLEST_SPAN)
-    found = [part for box in _clusters(joined) for part in _split_at_gutters(box, ink)]
+    found = [part for box in _clusters(joined) for cut in _unstacked(box, ink) for part in _split_at_gutters(cut, ink)]
     found = [box for box in found if box.area > smallest**2 and _is_picture(box, ink, rest)]
     found = sorted(
         found, key=lambda box: (min(other.top for other in found if other.bottom > box.centre[0] > other.top), box.left)
     )
-    return np.rint(np.reshape(found, (-1, 4)) * np.tile(np.divide(page.size, grey.shape), 2)).astype(int)
+    zoom = np.divide(page.size, grey.shape)
+    letters = boxes[is_text].reshape(-1, 2, 2).mean(axis=1)
+    return np.rint(np.reshape(found, (-1, 4)) * np.tile(zoom, 2)).astype(int), letters * zoom
+
+
+def _binding(ink: np.ndarray) -> np.ndarray:
+    """The shadow of a book's fold, which runs down one side and touches whatever is printed near it."""
+    widened = cv2.dilate(ink.astype(np.uint8), np.ones((2 * _GAP + 1, _GAP), np.uint8))
+    lines = cv2.morphologyEx(widened, cv2.MORPH_OPEN, np.ones((len(ink) // 2 | 1, 1), np.uint8), borderValue=(0,)) > 0
+    margin = ink.shape[1] // 12
+    lines[:, margin : ink.shape[1] - margin] = False
+    return lines
 
 
 def _components(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -109,6 +145,24 @@ def _belongs(part: Box, host: Box) -> bool:
     reaching = host._replace(top=host.top - _GAP, bottom=host.bottom + _GAP)
     is_stacked = part.within(reaching).area > 0 and part.within(reaching).shape[1] > 0.8 * part.shape[1]
     return part.within(host).area > 0.25 * part.area or (is_stacked and part.shape[0] > _SMALLEST_SIDE)
+
+
+def _unstacked(box: Box, ink: np.ndarray) -> list[Box]:
+    """Blocks of one width, set one above the other. The gap between them is narrow, and seldom quite level."""
+    rows, columns = box.shape
+    lowest = max(2 * _SMALLEST_SIDE, columns // 4)
+    if rows <= 2 * lowest:
+        return [box]
+    down, across = np.nonzero(ink[box.slices])
+    levelled = np.rint(down + _SLOPES[:, None] * (across - columns / 2)).astype(int).clip(0)
+    crossings = np.array([np.bincount(one, minlength=rows)[lowest : rows - lowest] for one in levelled]).min(axis=0)
+    if crossings.min() > _TOUCHING * columns:
+        return [box]
+    gap = box.top + lowest + int(crossings.argmin())
+    halves = _trimmed(box._replace(bottom=gap), ink), _trimmed(box._replace(top=gap), ink)
+    if min(half.shape[1] for half in halves) < _ONE_WIDTH * columns:
+        return [box]
+    return [part for half in halves for part in _unstacked(half, ink)]
 
 
 def _split_at_gutters(box: Box, ink: np.ndarray) -> list[Box]:
