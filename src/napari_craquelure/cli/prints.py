@@ -7,9 +7,9 @@ import typer
 
 import napari_craquelure as cq
 from napari_craquelure.cli.conventions import OutputFolder, report_skipped, working
-from napari_craquelure.io.files import check_destination, make_folder, refuse_to_overwrite
+from napari_craquelure.io.files import check_destination, make_folder
 
-app = typer.Typer(help="Find woodcuts, and sort them by motif, block and wear.", no_args_is_help=True)
+app = typer.Typer(help="Find woodcuts, and sort them by subject, motif, block and wear.", no_args_is_help=True)
 
 
 @app.command()
@@ -21,7 +21,7 @@ def find(page: Annotated[Path, typer.Argument(help="A scanned page.")]) -> None:
 
 @app.command()
 def compare(
-    first: Annotated[Path, typer.Argument(help="One illustration.")],
+    first: Annotated[Path, typer.Argument(help="One illustration, or a page.")],
     second: Annotated[Path, typer.Argument(help="Another of the same design.")],
     figure: Annotated[Path | None, typer.Option(help="Also draw their differences and wear: .png or .pdf.")] = None,
 ) -> None:
@@ -42,11 +42,18 @@ def census(
         Path | None, typer.Option(help="Your own boxes for some pages, laid out as illustrations.csv.")
     ] = None,
     cropped: Annotated[bool, typer.Option("--cropped", help="Each image is one illustration already.")] = False,
+    subjects: Annotated[
+        bool, typer.Option(help="Group by subject, with a model of 813 MB that is fetched once.")
+    ] = True,
+    model: Annotated[Path | None, typer.Option(help="A folder that holds the subject model, to work offline.")] = None,
 ) -> None:
-    """Count the sheets, illustrations, motifs and blocks, and write a table and a gallery."""
-    refuse_to_overwrite(make_folder(output) / "illustrations.csv", [boxes] if boxes else [])
+    """Count the sheets, illustrations, subjects, motifs and blocks, and write a table and a gallery."""
+    make_folder(output)
     with working() as progress:
         given = cq.prints.read_boxes(boxes) if boxes else None
-        found = cq.prints.take_census(folder, given, cropped_already=cropped, progress=progress)
+        found = cq.prints.take_census(
+            folder, given, cropped_already=cropped, subjects=subjects, model=model, progress=progress
+        )
     report_skipped(found.unreadable)
-    print(f"{found}\nThe gallery is {cq.prints.write_census(output, found)}")
+    gallery = cq.prints.write_census(output, found, [boxes] if boxes else [])
+    print(f"{found}\nThe gallery is {gallery}")

@@ -80,7 +80,7 @@ def inputs_of(collection: Collection) -> list[Path]:
 
 def _judged(match: RigidMatch) -> tuple[Kind, bool] | None:
     """The kind, and whether the query is the part."""
-    if len(match.evidence) < _WORTH_ALIGNING * match.survey.windows or match.agreement < _ALIKE:
+    if match.coverage < _WORTH_ALIGNING or match.agreement < _ALIKE:
         return None
     query, other, transform = match.query.grey.box, match.other.grey.box, match.transform
     query_inside = np.mean(other.contains(transform.reference_to_moving(query.lattice(min(query.shape) / 24))))

@@ -81,7 +81,9 @@ def find_neighbours(source: Source, descriptors: np.ndarray, probes: np.ndarray)
     shape = len(words), words.shape[1] * NEIGHBOURS
     distances[labels == NOTHING] = FARTHEST
     nearest = np.argsort(distances.reshape(shape), axis=1)[:, :NEIGHBOURS]
-    return np.take_along_axis(distances.reshape(shape), nearest, 1), np.take_along_axis(labels.reshape(shape), nearest, 1)
+    return np.take_along_axis(distances.reshape(shape), nearest, 1), np.take_along_axis(
+        labels.reshape(shape), nearest, 1
+    )
 
 
 def _grouped(words: np.ndarray) -> dict[int, np.ndarray]:

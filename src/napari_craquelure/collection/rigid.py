@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -11,15 +12,14 @@ from napari_craquelure.collection.signature import Signature
 from napari_craquelure.features.correlation import BORDER, correlate, edge_directions
 from napari_craquelure.features.matching import mutual_neighbours
 from napari_craquelure.features.symmetry import symmetry_matrix
+from napari_craquelure.geometry.choices import Model
 from napari_craquelure.geometry.fit import fit_transform
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.geometry.matrix_fit import fit_matrix
 from napari_craquelure.geometry.transform import Transform
 from napari_craquelure.geometry.voting import common_motions, independent_votes
 from napari_craquelure.imaging.tiles import Box
-from napari_craquelure.progress import silent
-from napari_craquelure.registration.refinement import Alignment, first_alignment, refine
-from napari_craquelure.registration.windows import Survey, survey
+from napari_craquelure.registration.refine.blocks import BlockMatches, match_blocks
 
 _TOLERANCE = 5  # px of the levels
 _FEWEST_VOTES = 4
@@ -27,8 +27,14 @@ _LARGEST_SIDE = 224  # px at which the overlap is correlated as a whole
 _WINDOWS, _WINDOW_SIDE = 64, 40
 _PROMISING, _BEYOND_CHANCE = 6, 22
 _FEWEST_KEYPOINTS = 20
-_FINE_WINDOWS, _FEWEST_FOR_HOMOGRAPHY = 150, 6
+_FEWEST_FOR_A_FIT, _SPLINE_CELLS = 6, 6
+_HOMOGRAPHY_WINDOWS, _SPLINE_WINDOWS = (150, 150, 150), (150, 300, 900)  # at each of three steps, coarse to fine
 _MOSTLY_EXACT = 0.7  # of the located windows. Five close copies of one painting reach 0.48.
+
+
+class Alignment(NamedTuple):
+    transform: Transform
+    finest: BlockMatches
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +50,7 @@ class RigidMatch:
 
     @property
     def step(self) -> float:
-        """The query's pixels for each pixel of the levels."""
+        """The query's pixels for each pixel of the level that matched."""
         return self.query.step(self.query_level)
 
     @cached_property
@@ -60,22 +66,22 @@ class RigidMatch:
         """How well the edges of the whole overlap fit, in standard deviations of chance."""
         step = max(self.step, np.sqrt(self.overlap.area) / _LARGEST_SIDE)
         rows, columns = (int(side / step) + 2 * BORDER + 8 for side in self.overlap.shape)
-        centre, shape = self.overlap.centre[None], (rows, columns)
-        here = self.query.grey.sample(centre, step * np.eye(2)[None], shape)
-        there = self.other.grey.sample(
-            self.transform.reference_to_moving(centre), step * self.transform.axes(centre), shape
-        )
+        centre = self.overlap.centre[None]
+        here = self.query.grey.sample(centre, step * np.eye(2)[None], (rows, columns))
+        axes = step * self.transform.axes(centre)
+        there = self.other.grey.sample(self.transform.reference_to_moving(centre), axes, (rows, columns))
         surface = correlate(edge_directions(there), edge_directions(here))[0]
         return float(np.roll(surface, 3, axis=(0, 1))[:7, :7].max())
 
     @cached_property
-    def survey(self) -> Survey:
-        return survey(self.query.grey, self.other.grey, self.transform, self.step, _WINDOWS, _WINDOW_SIDE)
+    def blocks(self) -> BlockMatches:
+        """Windows count if they fit near where the pose puts them. The round side of a vase is never quite there."""
+        return match_blocks(self.query.grey, self.other.grey, self.transform, self.step, _WINDOWS, _WINDOW_SIDE)
 
-    @cached_property
-    def evidence(self) -> Matches:
-        """Windows that fit near where the pose puts them. The round side of a vase is never quite there."""
-        return self.survey.matches[self.survey.is_sure]
+    @property
+    def coverage(self) -> float:
+        """The share of the overlap's windows that fit."""
+        return len(self.blocks.sure) / max(1, int(self.blocks.windows.is_filled.sum()))
 
     @property
     def promise(self) -> float:
@@ -84,11 +90,11 @@ class RigidMatch:
 
     @property
     def score(self) -> float:
-        return self.promise + 2 * len(self.evidence)
+        return self.promise + 2 * len(self.blocks.sure)
 
     @property
     def is_confirmed(self) -> bool:
-        return self.promise > _PROMISING and self.score > _BEYOND_CHANCE and len(self.evidence) > 0
+        return self.promise > _PROMISING and self.score > _BEYOND_CHANCE and len(self.blocks.sure) > 0
 
     @property
     def is_plain(self) -> bool:
@@ -99,33 +105,35 @@ class RigidMatch:
     def exact_windows(self) -> Matches:
         """Those that lie within a pixel of one homography, at the finest scale. None if many others are further off.
 
-        In a painted copy, each figure is a few pixels from its place. In an X-ray it is fainter, but where it should be.
+        In a painted copy, each figure is a few pixels from its place. In an X-ray it is fainter, but in its place.
         """
-        transform = self.transform
-        finest = transform.coarser_pixel(self.query.grey.box, self.other.grey.box)
-        for step in np.maximum(finest, [self.step, self.step / 2, 0]):
-            found = survey(self.query.grey, self.other.grey, transform, step, _FINE_WINDOWS, _WINDOW_SIDE)
-            located = found.matches[found.is_sure]
-            if len(located) >= _FEWEST_FOR_HOMOGRAPHY:
-                transform = fit_transform(located, "homography", self.query.grey.box).transform
-        is_exact = transform.misses(located) < finest
-        return located[is_exact & (is_exact.sum() >= _MOSTLY_EXACT * len(located))]
+        transform, finest = self._refined("homography", _HOMOGRAPHY_WINDOWS)
+        is_exact = transform.misses(finest.sure) < finest.level.step
+        return finest.sure[is_exact & (is_exact.sum() >= _MOSTLY_EXACT * len(is_exact))]
 
     @cached_property
     def alignment(self) -> Alignment:
-        """To a fraction of a pixel of the previews."""
-        greys = self.query.grey, self.other.grey
-        return refine(*greys, first_alignment(*greys, self.matches, self.step), silent)
+        """To a fraction of a pixel of the previews. It follows stretched paper, and is too stiff to follow a copy."""
+        return self._refined("spline", _SPLINE_WINDOWS)
 
     @cached_property
     def agreement(self) -> float:
         """The share of the query's keypoints in the overlap around which both show the same fine detail."""
         level = int(self.query.places[0, 0])
-        finest = self.alignment.surveys[-1]
         points = self.query.to_preview(level, self.query.keypoints(level).points)
         points = points[self.other.grey.box.contains(self.transform.reference_to_moving(points))]
-        distances = KDTree(self.alignment.evidence).query(points, p=np.inf)[0]
-        return float(np.sum(distances < 0.75 * finest.spacing) / max(len(points), _FEWEST_KEYPOINTS))
+        transform, finest = self.alignment
+        distances = KDTree(finest.confirming(transform).reference).query(points, p=np.inf)[0]
+        return float(np.sum(distances < 0.75 * finest.level.spacing) / max(len(points), _FEWEST_KEYPOINTS))
+
+    def _refined(self, model: Model, windows: tuple[int, int, int]) -> Alignment:
+        transform = self.transform
+        finest = transform.coarser_pixel(self.query.grey.box, self.other.grey.box)
+        for step, count in zip(np.maximum(finest, [self.step, self.step / 2, 0]), windows, strict=True):
+            found = match_blocks(self.query.grey, self.other.grey, transform, step, count, _WINDOW_SIDE)
+            if len(found.sure) >= _FEWEST_FOR_A_FIT:
+                transform = fit_transform(found.matches, model, self.overlap, _SPLINE_CELLS, transform).transform
+        return Alignment(transform, found)
 
 
 def match_rigidly(hypothesis: Hypothesis, query: Signature, other: Signature) -> RigidMatch | None:

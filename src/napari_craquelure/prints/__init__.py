@@ -1,4 +1,4 @@
-"""Find woodcuts on pages, group them by motif and by block, and put a block's impressions in order."""
+"""Find woodcuts on pages, group them by subject, motif and block, and put a block's impressions in order."""
 
 import lazy_loader
 

@@ -5,3 +5,4 @@ from .comparison import compare_impressions as compare_impressions
 from .gallery import read_boxes as read_boxes
 from .gallery import write_census as write_census
 from .illustrations import find_illustrations as find_illustrations
+from .subjects import subject_similarity as subject_similarity

@@ -1,31 +1,34 @@
-"""A collection of printed sheets: its illustrations, their motifs, their blocks, and the order of their printing."""
+"""A collection of printed sheets: its illustrations, their subjects, motifs and blocks, and the order of printing."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_craquelure.collection.store import Entry
-from napari_craquelure.errors import CraquelureError
+from napari_craquelure.errors import CraquelureError, FileError
+from napari_craquelure.imaging.derive import cropped
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import PathLike
-from napari_craquelure.io.folders import images_under
+from napari_craquelure.io.folders import images_under, survey
 from napari_craquelure.io.images import read_image
-from napari_craquelure.prints.blocks import chance_of_one_block
+from napari_craquelure.prints.encoder import Encoder, load_encoder
 from napari_craquelure.prints.illustrations import find_illustrations
-from napari_craquelure.prints.impressions import Impression, ink_in_line, match_impressions
+from napari_craquelure.prints.impressions import Impression
 from napari_craquelure.prints.motifs import Link, agreed_box, find_links, motif_groups
-from napari_craquelure.prints.wear import earlier_of, losses
+from napari_craquelure.prints.sorting import sort_into_blocks
+from napari_craquelure.prints.subjects import embed, subject_groups
 from napari_craquelure.progress import Progress, part, silent
-from napari_craquelure.render.resample import cropped
 
-_WITNESSES = 3  # impressions of a block that a new one is compared with
-_RIVALS = 24  # places apart, by amount of ink, within which two impressions are compared for wear
+T = TypeVar("T")
+_SMALLEST_BOX = 16  # px
+_MOVED = 0.04  # of its length: a box that is corrected by less stays as it is
+_SUBJECT_SAMPLES = 2  # impressions of a motif whose embeddings are averaged
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,22 +36,32 @@ class Illustration:
     page: Path
     box: Box
     entry: Entry = field(repr=False)
-    motif: int = 0  # from 1, as are the two below
+    motif: int = 0  # from 1, as are the three below
     block: int = 0
     state: int | None = None  # its place among the block's impressions, least worn first; None if undecided
+    subject: int | None = None  # None if subjects were not looked for
+    losses: np.ndarray | None = field(default=None, repr=False)  # a picture of what it lacks, if its block has others
 
 
 @dataclass(frozen=True, eq=False)
 class Census:
+    folder: Path
     sheets: list[Path]
-    illustrations: list[Illustration]  # by motif, block and wear
-    unreadable: dict[Path, str]
+    illustrations: list[Illustration]  # by subject, motif, block and wear
+    unreadable: dict[Path, str]  # every file that was skipped, with the reason
+    subject_problem: str = ""  # why there are no subjects, although they were asked for
 
     def __str__(self) -> str:
-        motifs, blocks = (len({getattr(one, name) for one in self.illustrations}) for name in ("motif", "block"))
-        return (
-            f"Sheets: {len(self.sheets)}. Illustrations: {len(self.illustrations)}. Motifs: {motifs}. Blocks: {blocks}."
-        )
+        counts = {
+            "Sheets": len(self.sheets),
+            "Illustrations": len(self.illustrations),
+            "Motifs": len({one.motif for one in self.illustrations}),
+            "Blocks": len({one.block for one in self.illustrations}),
+        }
+        if subjects := {one.subject for one in self.illustrations} - {None}:
+            counts["Subjects"] = len(subjects)
+        tally = " ".join(f"{name}: {count}." for name, count in counts.items())
+        return f"{tally} Not grouped by subject. {self.subject_problem}" if self.subject_problem else tally
 
 
 def take_census(
@@ -56,99 +69,116 @@ def take_census(
     boxes: Mapping[Path, ArrayLike] | None = None,
     *,
     cropped_already: bool = False,
+    subjects: bool = True,
+    model: PathLike | None = None,
     progress: Progress = silent,
 ) -> Census:
-    """Study every page under a folder. `boxes` take the place of the automatic ones, on the pages that they name."""
+    """Study every page under a folder.
+
+    Args:
+        folder: The pages.
+        boxes: They take the place of the automatic ones, on the pages that they name.
+        cropped_already: Whether each image is one illustration.
+        subjects: Whether to group the motifs by subject. If the model can't be downloaded, the census says so.
+        model: A folder that holds the subject model. By default it is downloaded, once.
+        progress: Is told how far the work is.
+
+    >>> census = cq.prints.take_census("pages")
+    >>> [one.page.name for one in census.illustrations if one.block == 1]
+    """
+    pages = images_under(folder)
+    encoder, problem = _encoder(model, part(progress, 0, 0.05)) if subjects else (None, "")
     given = {Path(page).resolve(): np.reshape(own, (-1, 4)) for page, own in (boxes or {}).items()}
-    pages, found, unreadable = images_under(folder), list[Illustration](), {}
+    found, unreadable = _read_pages(pages, given, cropped_already, part(progress, 0.05, 0.25))
+    links = find_links([one.entry for one in found], part(progress, 0.25, 0.55))
+    labels = motif_groups([one.box for one in found], links)
+    if not cropped_already:
+        found = _with_agreed_boxes(found, labels, links, set(given), part(progress, 0.55, 0.6))
+    motifs = _grouped(found, labels)
+    by_subject = _by_subject(motifs, encoder, part(progress, 0.6, 0.7)) if encoder else {None: motifs}
+    sheets = [path for path in pages if path not in unreadable]
+    illustrations = _numbered(by_subject, part(progress, 0.7, 1))
+    return Census(Path(folder), sheets, illustrations, survey(folder).skipped | unreadable, problem)
+
+
+def _encoder(model: PathLike | None, progress: Progress) -> tuple[Encoder | None, str]:
+    """Being offline should not cost the rest of the census. A wrong folder is a mistake, to be told at once."""
+    try:
+        return load_encoder(model, progress), ""
+    except FileError as error:
+        if model is not None:
+            raise
+        return None, str(error)
+
+
+def _read_pages(
+    pages: list[Path], given: dict[Path, np.ndarray], cropped_already: bool, progress: Progress
+) -> tuple[list[Illustration], dict[Path, str]]:
+    found: list[Illustration] = []
+    unreadable = {}
     for done, path in enumerate(pages):
-        progress(0.25 * done / len(pages), f"Reading page {done + 1} of {len(pages)}")
+        progress(done / len(pages), f"Reading page {done + 1} of {len(pages)}")
         try:
             page = read_image(path)
             own = given.get(path.resolve(), np.array([Box.of(page.size)]) if cropped_already else None)
             found += [_cut(path, page, box) for box in (find_illustrations(page) if own is None else own)]
         except CraquelureError as error:
             unreadable[path] = str(error)
-    links, linked = (
-        find_links([one.entry for one in found], part(progress, 0.25, 0.6)),
-        defaultdict[int, list[Link]](list),
-    )
-    motifs = motif_groups([one.box for one in found], links)
-    for link in links:
-        linked[link.first] += [link] if motifs[link.first] == motifs[link.second] else []
-    groups = defaultdict(list)
-    for number, one in enumerate(found):
-        progress(0.6, "Adjusting the boxes")
-        box = one.box if cropped_already or one.page.resolve() in given else agreed_box(one.box, linked[number])
-        has_moved = np.abs(np.subtract(box, one.box)).max() > 0.04 * max(box.shape)
-        groups[motifs[number]].append(_cut(one.page, read_image(one.page), box) if has_moved else one)
-    sheets = [path for path in pages if path not in unreadable]
-    return Census(sheets, _numbered(groups.values(), part(progress, 0.6, 1)), unreadable)
+    return found, unreadable
 
 
 def _cut(path: Path, page: Image, sides: Iterable[float]) -> Illustration:
     box = Box(*(round(side) for side in sides)).within(Box.of(page.size))
-    if min(box.shape) < 16:
-        raise CraquelureError(f"A box on {path.name} covers fewer than 16 pixels of the page each way.")
+    if min(box.shape) < _SMALLEST_BOX:
+        raise CraquelureError(f"A box on {path.name} covers fewer than {_SMALLEST_BOX} pixels of the page each way.")
     return Illustration(path, box, Entry.of(box.shape, Impression.of(cropped(page, box)).signature))
 
 
-def _numbered(motifs: Iterable[list[Illustration]], progress: Progress) -> list[Illustration]:
-    motifs, numbered, block = sorted(motifs, key=len, reverse=True), list[Illustration](), 0
-    total = sum(map(len, motifs))
-    for motif, members in enumerate(motifs, start=1):
-        done = len(numbered) / total
-        for impressions in _blocks(members, part(progress, done, done)):
+def _with_agreed_boxes(
+    found: list[Illustration], motifs: np.ndarray, links: list[Link], fixed: set[Path], progress: Progress
+) -> list[Illustration]:
+    within_motif = defaultdict(list)
+    for link in links:
+        if motifs[link.first] == motifs[link.second]:
+            within_motif[link.first].append(link)
+    adjusted = []
+    for number, one in enumerate(found):
+        progress(number / len(found), "Adjusting the boxes")
+        box = one.box if one.page.resolve() in fixed else agreed_box(one.box, within_motif[number])
+        has_moved = np.abs(np.subtract(box, one.box)).max() > _MOVED * max(box.shape)
+        adjusted.append(_cut(one.page, read_image(one.page), box) if has_moved else one)
+    return adjusted
+
+
+def _grouped(members: Iterable[T], labels: Iterable[Hashable]) -> list[list[T]]:
+    """The largest group first."""
+    groups = defaultdict(list)
+    for member, label in zip(members, labels, strict=True):
+        groups[label].append(member)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def _by_subject(
+    motifs: list[list[Illustration]], encoder: Encoder, progress: Progress
+) -> dict[int | None, list[list[Illustration]]]:
+    embeddings = []
+    for done, members in enumerate(motifs):
+        progress(done / len(motifs), f"Looking at the subject of motif {done + 1} of {len(motifs)}")
+        embeddings.append(np.mean([embed(encoder, one.entry.preview) for one in members[:_SUBJECT_SAMPLES]], axis=0))
+    return dict(enumerate(_grouped(motifs, subject_groups(embeddings)), start=1))
+
+
+def _numbered(subjects: Mapping[int | None, Sequence[list[Illustration]]], progress: Progress) -> list[Illustration]:
+    motifs = [(subject, members) for subject, own in subjects.items() for members in own]
+    total = sum(len(members) for _, members in motifs)
+    numbered: list[Illustration] = []
+    block = 0
+    for motif, (subject, members) in enumerate(motifs, start=1):
+        own_progress = part(progress, len(numbered) / total, (len(numbered) + len(members)) / total)
+        for impressions in sort_into_blocks([one.entry for one in members], own_progress):
             block += 1
             numbered += [
-                replace(one, motif=motif, block=block) for one in _by_wear(impressions, part(progress, done, done))
+                replace(members[index], subject=subject, motif=motif, block=block, state=state, losses=losses)
+                for index, state, losses in impressions
             ]
     return numbered
-
-
-def _impression(illustration: Illustration) -> Impression:
-    return Impression(illustration.entry.signature(), illustration.entry.size)
-
-
-def _blocks(members: Sequence[Illustration], progress: Progress) -> list[list[Illustration]]:
-    """An impression joins, and so unites, the blocks with which it has an impression in common."""
-    blocks: list[list[Illustration]] = []
-    for member in members:
-        progress(0, f"Comparing the impressions of {members[0].page.name}")
-        own = _impression(member)
-        same = [block for block in blocks if any(_one_block(_impression(one), own) for one in block[:_WITNESSES])]
-        blocks = [block for block in blocks if block not in same] + [
-            [*(one for block in same for one in block), member]
-        ]
-    return sorted(blocks, key=len, reverse=True)
-
-
-def _one_block(first: Impression, second: Impression) -> bool:
-    if (match := match_impressions(first, second)) is None:
-        return False
-    return chance_of_one_block(match, first.ink, ink_in_line(match, second.ink, first.ink.shape)) > 0.5
-
-
-def _by_wear(members: Sequence[Illustration], progress: Progress) -> list[Illustration]:
-    """Ranked by how often each is the less worn of a pair. Those that can't be told apart share a state."""
-    first = _impression(members[0])
-    inks = {0: first.ink}
-    for index, other in enumerate(map(_impression, members[1:]), start=1):
-        progress(0, f"Ordering the impressions of {members[0].page.name}")
-        if match := match_impressions(first, other):
-            inks[index] = ink_in_line(match, other.ink, inks[0].shape)
-    wins, by_ink = np.zeros((len(members),) * 2), sorted(inks, key=lambda index: np.nanmean(inks[index]))
-    for (place, one), (other_place, another) in combinations(enumerate(by_ink), 2):
-        if other_place - place <= _RIVALS:
-            progress(0, f"Ordering the impressions of {members[0].page.name}")
-            earlier = earlier_of(losses(inks[another], inks[one]), losses(inks[one], inks[another]))
-            wins[one, another] = {"first": 1, "second": -1, "undecided": 0}[earlier]
-    wins -= wins.T
-    ranked, state, peers = [], 1, list[int]()
-    for index in np.argsort(-wins.sum(axis=1), kind="stable"):
-        if wins[index].any():
-            if wins[peers, index].sum() > 0:
-                state, peers = state + 1, []
-            peers.append(index)
-        ranked.append(replace(members[index], state=state if wins[index].any() else None))
-    return ranked

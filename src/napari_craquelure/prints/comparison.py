@@ -1,23 +1,29 @@
 """Two impressions, side by side."""
 
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 
 from napari_craquelure.errors import RegistrationError
+from napari_craquelure.imaging.derive import cropped
 from napari_craquelure.imaging.image import Image
+from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.images import ImageLike, as_image
 from napari_craquelure.prints.blocks import chance_of_one_block, only_in
+from napari_craquelure.prints.illustrations import illustrations_in
 from napari_craquelure.prints.impressions import Impression, ink_in_line, match_impressions
-from napari_craquelure.prints.wear import Order, earlier_of, losses
+from napari_craquelure.prints.wear import Order, wear_between
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """The pictures run from 0 to 1, and cover the first impression, perhaps at a smaller size."""
+    """The pictures run from 0 to 1, and cover `first_box`, perhaps at a smaller size."""
 
     probability: float  # that one block printed both
     earlier: Order
+    first_box: Box  # the illustration that was compared, in each image
+    second_box: Box
     only_in_first: np.ndarray = field(repr=False)
     only_in_second: np.ndarray = field(repr=False)
     shared: np.ndarray = field(repr=False)
@@ -30,13 +36,10 @@ class Comparison:
     def pictures(self) -> list[Image]:
         """Both one-sided differences, and for one block the wear, on top of the ink that the two share."""
         paper = 1 - 0.25 * self.shared[..., None]
-        wear = (
-            paper
-            * (1 - self.wear.clip(0)[..., None] * [0, 1, 1])
-            * (1 + self.wear.clip(max=0)[..., None] * [1, 0.6, 0])
-        )
+        red = 1 - self.wear.clip(0)[..., None] * [0, 1, 1]
+        blue = 1 + self.wear.clip(max=0)[..., None] * [1, 0.6, 0]
         pictures = {"only in the first": 1 - self.only_in_first, "only in the second": 1 - self.only_in_second}
-        pictures |= {"lost in the second (red), the first (blue)": wear} if self.same_block else {}
+        pictures |= {"lost in the second (red), the first (blue)": paper * red * blue} if self.same_block else {}
         return [Image((np.rint(255 * one).astype(np.uint8),), name, one.ndim == 3) for name, one in pictures.items()]
 
     def __str__(self) -> str:
@@ -47,13 +50,39 @@ class Comparison:
 
 
 def compare_impressions(first: ImageLike, second: ImageLike) -> Comparison:
-    """Each image shows one illustration. Raises `RegistrationError` if they don't have the same design."""
-    one, other = Impression.of(as_image(first)), Impression.of(as_image(second))
-    if (match := match_impressions(one, other)) is None:
+    """Did one block print both, and which is less worn? Raises `RegistrationError` if they share no design.
+
+    Args:
+        first: One illustration, or a whole page. Of several illustrations, the two most alike are compared.
+        second: Another.
+
+    >>> comparison = cq.prints.compare_impressions("1799.tif", "1806.tif")
+    >>> comparison.same_block, comparison.earlier
+    """
+    firsts, seconds = (_impressions_in(as_image(image)) for image in (first, second))
+    matches = {
+        (one, other): match
+        for one, other in product(firsts, seconds)
+        if (match := match_impressions(firsts[one], seconds[other]))
+    }
+    if not matches:
         raise RegistrationError("These two illustrations don't have the same design.")
-    here = one.ink
-    there = ink_in_line(match, other.ink, here.shape)
-    probability, lost = chance_of_one_block(match, here, there), (losses(there, here), losses(here, there))
-    earlier = earlier_of(*lost) if probability > 0.5 else "undecided"
-    shared, wear = np.nan_to_num(np.minimum(here, there)).clip(0, 1), (2 * (lost[1] - lost[0])).clip(-1, 1)
-    return Comparison(probability, earlier, only_in(here, there), only_in(there, here), shared, wear)
+    one, other = max(matches, key=lambda boxes: matches[boxes].score)
+    here = firsts[one].ink
+    there = ink_in_line(matches[one, other], seconds[other].ink, here.shape)
+    probability = chance_of_one_block(matches[one, other], here, there)
+    wear = wear_between(here, there)
+    return Comparison(
+        probability=probability,
+        earlier=wear.earlier if probability > 0.5 else "undecided",
+        first_box=one,
+        second_box=other,
+        only_in_first=only_in(here, there),
+        only_in_second=only_in(there, here),
+        shared=np.nan_to_num(np.minimum(here, there)).clip(0, 1),
+        wear=(2 * (wear.lost_in_second - wear.lost_in_first)).clip(-1, 1),
+    )
+
+
+def _impressions_in(image: Image) -> dict[Box, Impression]:
+    return {box: Impression.of(cropped(image, box)) for box in illustrations_in(image)}

@@ -35,7 +35,7 @@ def find_links(entries: Sequence[Entry], progress: Progress) -> list[Link]:
         progress(number / len(entries), f"Matching illustration {number + 1} of {len(entries)}")
         query = entry.signature()
         for other, match in finder.rigid_matches(query, _NEIGHBOURS, {number}).items():
-            if len(match.evidence) > _SPREAD * match.survey.windows:
+            if match.coverage > _SPREAD:
                 outline = match.transform.moving_to_reference(match.other.grey.box.corners)
                 links.append(Link(number, other, match.score, rescaled(outline, query.grey.box.shape, entry.size)))
     return links

@@ -1,5 +1,9 @@
-"""Which of two impressions of a block is the later? Breaks, losses and wormholes only grow, while inking varies."""
+"""Damage to a block only grows, and stays in its place. Bad inking comes and goes.
 
+Inks are of one size and in line with each other, about 1 on a line and 0 on paper, and NaN where unknown.
+"""
+
+from dataclasses import dataclass
 from typing import Literal
 
 import cv2
@@ -7,34 +11,116 @@ import numpy as np
 from scipy import ndimage
 
 Order = Literal["first", "second", "undecided"]
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))  # the alignment may be a pixel out
+
+# Between two impressions. Amounts of ink are in px of a well printed line.
 _NEIGHBOURHOOD = 7  # px over which inking is taken to be even
-_SMALLEST_LOSS = 8.0  # px of full ink
-_ENOUGH, _CLEAR_LEAD = 4.0, 1.8
+_SMALLEST_LOSS = 12.0
+_CHANCE_SPECKS = 30.0  # as much as may be missing from the cleanest pair
+_CLEAR_SHARE = 0.26  # of all the missing ink, by which one's losses must exceed the other's
+
+# Among four or more.
+_WIDE_NEIGHBOURHOOD, _GAINS = 20, (0.6, 1.5)  # so wide and so limited that a lost frame does not pass for light inking
+_CLEAR_GAP, _BARE = 0.3, 0.3  # the least difference between printing and bare, and the most ink of bare, as a share
+_SMALLEST_SHARED_LOSS, _CHANCE_SHARED_LOSS = 1.0, 5.0
+_CLEAR_RATIO = 5.5
 
 
-def losses(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-    """Spots that print in `earlier` and are bare in `later`, although the lines around them print well there."""
+@dataclass(frozen=True, eq=False)
+class PairWear:
+    """What each of two impressions lacks, although the other has it and the lines around print well."""
+
+    lost_in_first: np.ndarray
+    lost_in_second: np.ndarray
+    lead: float  # 1 or more if the second is clearly the later, -1 or less if the first is
+
+    @property
+    def earlier(self) -> Order:
+        if abs(self.lead) < 1:
+            return "undecided"
+        return "first" if self.lead > 0 else "second"
+
+
+@dataclass(frozen=True, eq=False)
+class SharedWear:
+    """What several impressions of a block lack in the same place, where all the others print."""
+
+    lost: np.ndarray  # (K, H, W) bool
+    leads: np.ndarray  # (K, K) 1 or more where the row's impression is clearly earlier than the column's
+
+
+def wear_between(first: np.ndarray, second: np.ndarray) -> PairWear:
+    """Poor printing leaves many specks bare, some of them large by chance. So the specks weigh against the losses."""
+    missing = _missing(second, first), _missing(first, second)
+    lost = [one * (_spot_sizes(one) > _SMALLEST_LOSS) for one in missing]
+    share = (lost[1].sum() - lost[0].sum()) / (missing[0].sum() + missing[1].sum() + _CHANCE_SPECKS)
+    return PairWear(lost[0], lost[1], float(share / _CLEAR_SHARE))
+
+
+def shared_wear(inks: np.ndarray) -> SharedWear:
+    """At each pixel, the impressions are sorted by their ink. A clear gap in that row parts the earlier from the later.
+
+    Either side needs witnesses: what only one lacks may be a failure to print, and what only one has may be dirt.
+    """
+    own, nearby = _evenly_inked(inks)
+    known = np.isfinite(own).sum(axis=0)
+    order = np.argsort(own, axis=0)
+    ascending = np.take_along_axis(own, order, axis=0)
+    most_so_far = np.fmax.accumulate(np.take_along_axis(nearby, order, axis=0), axis=0)
+    witnesses = max(2, len(inks) // 4)
+    lost = np.zeros(inks.shape, bool)
+    losses = np.zeros((len(inks), len(inks)))
+    for bare in range(witnesses, len(inks) - witnesses + 1):
+        printed = ascending[bare]
+        gap = printed - most_so_far[bare - 1]
+        is_split = (gap > _CLEAR_GAP) & (gap > (1 - _BARE) * printed) & (known >= bare + witnesses)
+        gap = np.where(is_split, gap, 0)
+        sizes = _spot_sizes(gap)
+        spots = sizes > _SMALLEST_SHARED_LOSS
+        weights = gap[spots] * (1 - _SMALLEST_SHARED_LOSS / sizes[spots])
+        lacks = own[:, spots] < printed[spots]
+        losses += ((own[:, spots] >= printed[spots]) * weights) @ lacks.T
+        lost[:, spots] |= lacks
+    evidence = np.log(losses + _CHANCE_SHARED_LOSS)
+    return SharedWear(lost, (evidence - evidence.T) / np.log(_CLEAR_RATIO))
+
+
+def _blurred(pixels: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(pixels, (0, 0), sigma)
+
+
+def _spot_sizes(amounts: np.ndarray) -> np.ndarray:
+    """At each pixel, the sum over its connected spot."""
+    spots, _ = ndimage.label(amounts > 0, np.ones((3, 3)))
+    return np.bincount(spots.ravel(), amounts.ravel())[spots]
+
+
+def _missing(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
     shared = cv2.erode(np.isfinite(earlier + later).astype(np.uint8), np.ones((5, 5), np.uint8), borderValue=(0,)) > 0
     earlier, later = (np.where(shared, ink, np.float32(0)) for ink in (earlier, later))
     expected = _as_inked(earlier, later, shared)
-    nearest = cv2.dilate(later, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
-    missing = np.where(shared & (nearest < 0.5 * expected) & (expected > 0.3), expected - nearest, 0)
-    spots, count = ndimage.label(missing > 0, np.ones((3, 3)))
-    sizes = np.bincount(spots.ravel(), missing.ravel(), count + 1)
-    return np.asarray(missing * (sizes > _SMALLEST_LOSS)[spots], np.float32)
-
-
-def earlier_of(lost_in_first: np.ndarray, lost_in_second: np.ndarray) -> Order:
-    first, second = float(lost_in_first.sum()), float(lost_in_second.sum())
-    if abs(first - second) < _ENOUGH or max(first, second) < _CLEAR_LEAD * min(first, second):
-        return "undecided"
-    return "first" if second > first else "second"
+    nearest = cv2.dilate(later, _CROSS)
+    return np.where(shared & (nearest < 0.5 * expected) & (expected > 0.3), expected - nearest, 0).astype(np.float32)
 
 
 def _as_inked(ink: np.ndarray, like: np.ndarray, shared: np.ndarray) -> np.ndarray:
     """What one impression would look like with the other's inking: lines as fat, and as dark from place to place."""
-    soft, softer = (cv2.GaussianBlur(ink, (0, 0), sigma) for sigma in (0.7, 1.6))
+    soft, softer = (_blurred(ink, sigma) for sigma in (0.7, 1.6))
     terms = np.dstack([np.ones_like(ink), soft, soft**2, softer, softer**2, soft * softer])
     even = (terms @ np.linalg.lstsq(terms[shared][::3], like[shared][::3])[0]).clip(0)
-    both, own = (cv2.GaussianBlur(even * other, (0, 0), _NEIGHBOURHOOD) for other in (like, even))
+    both, own = (_blurred(even * other, _NEIGHBOURHOOD) for other in (like, even))
     return np.asarray(np.minimum(even * np.minimum((both + 0.01) / (own + 0.01), 1.2), 1.5 * soft))
+
+
+def _evenly_inked(inks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each ink with the local strength of their mean, and the same with its lines a pixel fatter."""
+    is_known = np.isfinite(inks)
+    own = np.array([_blurred(np.nan_to_num(ink), 0.8) for ink in inks])
+    nearby = np.empty_like(own)
+    mean = own.sum(axis=0) / is_known.sum(axis=0, dtype=np.float32).clip(1)
+    for index, known in enumerate(is_known):
+        found, usual = (_blurred(ink * mean**2, _WIDE_NEIGHBOURHOOD) + 1e-4 for ink in (own[index], mean * known))
+        gain = np.where(cv2.erode(known.astype(np.uint8), _CROSS), (found / usual).clip(*_GAINS), np.nan)
+        nearby[index] = cv2.dilate(own[index], _CROSS) / gain
+        own[index] /= gain
+    return own, nearby
