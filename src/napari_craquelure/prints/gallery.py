@@ -22,7 +22,7 @@ _SIDES = "top", "left", "bottom", "right"
 def write_census(folder: PathLike, census: Census, inputs: Iterable[Path] = ()) -> Path:
     """Write illustrations.csv and gallery.html, and give the path of the second.
 
-    Files of those names are only replaced if they are an unedited census of the same pages. Otherwise ours get a number.
+    Only an unedited census of the same pages is replaced. If other files have these names, ours get a number.
 
     Args:
         folder: Where they go.

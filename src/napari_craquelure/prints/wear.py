@@ -21,9 +21,9 @@ _CLEAR_SHARE = 0.26  # of all the missing ink, by which one's losses must exceed
 
 # Among four or more.
 _WIDE_NEIGHBOURHOOD, _GAINS = 20, (0.6, 1.5)  # so wide and so limited that a lost frame does not pass for light inking
-_CLEAR_GAP, _BARE = 0.3, 0.3  # the least difference between printing and bare, and the most ink of bare, as a share
-_SMALLEST_SHARED_LOSS, _CHANCE_SHARED_LOSS = 1.0, 5.0
-_CLEAR_RATIO = 5.5
+_CLEAR_GAP, _BARE = 0.35, 0.3  # the least difference between printing and bare, and the most ink of bare, as a share
+_SMALLEST_SHARED_LOSS, _CHANCE_SHARED_LOSS = 0.5, 5.0
+_CLEAR_RATIO = 5.5  # between the shared losses of two. At 4, one order in five went against the catalogue.
 
 
 @dataclass(frozen=True, eq=False)
