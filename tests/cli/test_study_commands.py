@@ -15,7 +15,8 @@ def test_collection(run, paintings):
     status, printed = run("collection index all --index all.index")
     assert (status, printed.splitlines()[0]) == (0, "6 images are indexed in all.index")
     assert "Skipped. Can't read bad.tif" in printed
-    assert "Title: Tafel Ä <b>" in run("collection search all.index xray.tif --catalogue all/catalogue.csv")[1]
+    printed = run("collection search all.index xray.tif --catalogue all/catalogue.csv")[1]
+    assert "panel.png\tsure\t" in printed and "Title: Tafel Ä <b>" in printed
     cq.write_image("stranger.png", picture(9))
     assert run("collection search all.index stranger.png")[0] == "Nothing in this collection matches."
     assert run("collection audit all.index -o pairs.csv")[0] == 0
@@ -27,8 +28,11 @@ def test_prints(run, pages):
     shutil.copy(pages / "b fresh.png", "pages/fresh.png")
     assert len(run("prints find pages/fresh.png")[1].splitlines()) == 2
     Path("boxes.csv").write_text("page,top,left,bottom,right\npages/fresh.png,230,80,560,390")
-    assert run("prints census pages -o out --boxes boxes.csv")[1].startswith("Sheets: 1. Illustrations: 1.")
-    assert "one of the inputs" in run("prints census pages -o out --boxes out/illustrations.csv")[0]
+    assert run("prints census pages -o out --boxes boxes.csv --no-subjects")[1].startswith(
+        "Sheets: 1. Illustrations: 1."
+    )
+    assert "gallery_2.html" in run("prints census pages -o out --boxes out/illustrations.csv --no-subjects")[1]
+    assert "google/siglip" in run("prints census pages -o out --model pages")[0]
     for name, scan in zip("ab", two_prints(True, np.random.default_rng(0)), strict=True):
         cq.write_image(f"{name}.png", scan)
     assert run("prints compare b.png a.png --figure wear.png")[1] == "The same block. The second is less worn.\n"

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from qtpy.QtCore import Qt
 
+import napari_craquelure as cq
 from benchmarks.subjects import picture
 
 
@@ -53,8 +54,13 @@ def test_a_hit_opens_registered_in_compare(viewer, dock, finish, paintings, qtbo
 def test_edited_boxes_are_compared_and_counted(viewer, dock, finish, pages, tmp_path):
     viewer.layers.clear()
     widget = dock("Study: prints")
-    for name in ("b fresh", "a worn"):
-        widget.page.value = open_file(viewer, pages / f"{name}.png")
+    layers = [open_file(viewer, pages / f"{name}.png") for name in ("b fresh", "a worn")]
+    widget.compare()
+    assert finish(widget) == "The same block. The first is less worn."
+    found = cq.prints.find_illustrations(pages / "b fresh.png")[0]
+    assert np.allclose(viewer.layers[-1].extent.world.ravel(), found, atol=2)
+    for layer in layers:
+        widget.page.value = layer
         widget.find()
         finish(widget)
     widget.compare()
@@ -65,5 +71,6 @@ def test_edited_boxes_are_compared_and_counted(viewer, dock, finish, pages, tmp_
     assert finish(widget) == "The same block. The first is less worn."
     assert np.allclose(viewer.layers[-1].extent.world, [boxes.data[0].min(axis=0), boxes.data[0].max(axis=0)], atol=1)
     widget.folder.value, widget.output.value = pages, tmp_path
+    widget.subjects.value = False
     widget.take_census()
-    assert finish(widget) == "Sheets: 4. Illustrations: 4. Motifs: 1. Blocks: 2."
+    assert finish(widget) == "Sheets: 4. Illustrations: 4. Motifs: 1. Blocks: 2. Saved gallery.html and its table."

@@ -22,6 +22,23 @@ def test_illustrations_are_found_at_any_resolution_and_type_is_not(cuts, zoom):
     assert all(overlap(Box(*box / zoom), true) > 0.8 for box, true in zip(found, truth, strict=True))
 
 
+def test_stacked_cuts_are_split_although_the_page_is_askew():
+    rng = np.random.default_rng(0)
+    cuts = [pull_impression(cut_block(draw_design((230, 480), rng), 0.3, rng), rng)[12:-12, 12:-12] for _ in range(2)]
+    framed = [np.pad(cut, 3, constant_values=1) for cut in cuts]
+    page, (stack,) = set_page([np.vstack([framed[0], np.zeros((5, framed[0].shape[1])), framed[1]])], rng)
+    turn = cv2.getRotationMatrix2D(stack.centre[::-1], 1.5, 1)
+    upper, lower = cq.prints.find_illustrations(cv2.warpAffine(page, turn, page.shape[::-1], borderMode=1))
+    assert np.abs(np.subtract([upper[2], lower[0]], stack.centre[0])).max() < 10
+
+
+def test_whole_pages_are_compared_by_their_illustrations(pages):
+    found = cq.prints.compare_impressions(pages / "b fresh.png", pages / "c ruined.png")
+    assert (found.same_block, found.earlier) == (True, "first")
+    assert list(found.first_box) == cq.prints.find_illustrations(pages / "b fresh.png")[0].tolist()
+    assert not cq.prints.compare_impressions(pages / "b fresh.png", pages / "=d & copy.png").same_block
+
+
 @pytest.mark.parametrize("page", [np.zeros((50, 50)), np.full((900, 600), 255, np.uint8), np.ones((2, 5000))])
 def test_a_blank_page_has_none(page):
     assert cq.prints.find_illustrations(page).shape == (0, 4)
@@ -64,7 +81,7 @@ def test_a_weak_link_does_not_chain_two_motifs():
 
 def test_the_census_its_table_and_its_gallery(pages, tmp_path):
     census = cq.prints.take_census(pages)
-    assert str(census) == "Sheets: 4. Illustrations: 5. Motifs: 2. Blocks: 3."
+    assert str(census) == "Sheets: 4. Illustrations: 5. Motifs: 2. Blocks: 3. Subjects: 1."
     gallery = cq.prints.write_census(tmp_path, census)
     rows = list(csv.DictReader((tmp_path / "illustrations.csv").read_text("utf-8-sig").splitlines()))
     assert [(one.page.stem, one.motif, one.block, one.state) for one in census.illustrations[:4]] == [
@@ -87,6 +104,18 @@ def test_a_census_of_blank_and_broken_pages(tmp_path, is_cropped, tally):
     for name, side in (("blank", 300), ("speck", 5)):
         cq.write_image(tmp_path / f"{name}.png", np.full((side, side), 200, np.uint8))
     (tmp_path / "broken.tif").write_text("no image")
-    census = cq.prints.take_census(tmp_path, cropped_already=is_cropped)
+    (tmp_path / "book.pdf").write_text("%PDF-1.4")
+    census = cq.prints.take_census(tmp_path, cropped_already=is_cropped, subjects=False)
     assert str(census).startswith(tally)
-    assert "broken.tif" in cq.prints.write_census(tmp_path, census).read_text("utf-8")
+    gallery = cq.prints.write_census(tmp_path, census).read_text("utf-8")
+    assert "broken.tif" in gallery and "book.pdf" in gallery
+
+
+def test_a_users_own_table_and_an_edited_gallery_stay(tmp_path):
+    cq.write_image(tmp_path / "blank.png", np.full((99, 99), 200, np.uint8))
+    census = cq.prints.take_census(tmp_path, subjects=False)
+    (tmp_path / "illustrations.csv").write_text("mine")
+    assert [cq.prints.write_census(tmp_path, census).name for _ in range(2)] == ["gallery_2.html"] * 2
+    (tmp_path / "gallery_2.html").write_text("notes")
+    assert cq.prints.write_census(tmp_path, census).name == "gallery_3.html"
+    assert [(tmp_path / name).read_text() for name in ("illustrations.csv", "gallery_2.html")] == ["mine", "notes"]

@@ -11,13 +11,13 @@ from napari.layers import Layer
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.geometry.transform import affine, stretching
+from napari_craquelure.imaging.derive import cropped
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.layers import boxes_on, image_of, layer_data, placed_like, size_of
 from napari_craquelure.plugin.result_layers import derived_layers, replace_layers
 from napari_craquelure.plugin.widgets.choosers import chosen_path, folder_chooser, layer_chooser, two_choosers
 from napari_craquelure.plugin.widgets.panel import PageButton, Panel, button, form, section, skipped
 from napari_craquelure.progress import Progress
-from napari_craquelure.render.resample import cropped
 
 if TYPE_CHECKING:
     from napari_craquelure.prints import Census, Comparison
@@ -35,7 +35,9 @@ class PrintsWidget(Panel):
         self.folder = folder_chooser("Pages in", "The folder of pages, with its subfolders.")
         self.output = folder_chooser("Save in", "The folder for the table and the gallery.")
         self.cropped = CheckBox(text="each image is one illustration")
-        self.gallery = PageButton("Open the gallery", "The illustrations by motif, block and wear, in your browser.")
+        self.subjects = CheckBox(text="group by subject", value=True, tooltip="Downloads a model of 813 MB, once.")
+        self.model = folder_chooser("Model in", "Optional: a folder that holds the subject model, to work offline.")
+        self.gallery = PageButton("Open the gallery", "By subject, motif, block and wear, in your browser.")
         self.arrange(
             form(self.page),
             button("Find illustrations", "The boxes can be moved, added to and deleted.", self.find),
@@ -47,7 +49,7 @@ class PrintsWidget(Panel):
             ),
             section(
                 "A whole collection",
-                form(self.folder, self.output, self.cropped),
+                form(self.folder, self.output, self.cropped, self.subjects, self.model),
                 button("Take the census", "Pages that are open keep their boxes as you left them.", self.take_census),
                 self.gallery,
             ),
@@ -78,17 +80,21 @@ class PrintsWidget(Panel):
             images = cropped(image_of(first), box), cropped(image_of(second), self._meant(second))
 
             def finish(comparison: "Comparison") -> None:
-                place = placed_like(first, affine(np.eye(2), box.origin) @ stretching(comparison.wear.shape, box.shape))
+                shift = affine(np.eye(2), box.origin + comparison.first_box.origin)
+                place = placed_like(first, shift @ stretching(comparison.wear.shape, comparison.first_box.shape))
                 pictures = comparison.pictures()
                 layers = {one.name: layer_data(one, visible=one is pictures[-1], **place) for one in pictures}
                 replace_layers(self.viewer, first, layers)
-                first.visible, second.visible = True, False
+                first.visible = True
+                second.visible = False
                 self.status.say(str(comparison))
 
             self.status.run(lambda _: cq.prints.compare_impressions(*images), finish)
 
     def take_census(self) -> None:
-        folder, output, is_cropped = chosen_path(self.folder), chosen_path(self.output), self.cropped.value
+        folder, output, model = map(chosen_path, (self.folder, self.output, self.model))
+        is_cropped = self.cropped.value
+        subjects = self.subjects.value
         boxes = {
             source: boxes_on(drawn, page)
             for page in self.page.choices
@@ -99,19 +105,21 @@ class PrintsWidget(Panel):
         def work(progress: Progress) -> tuple["Census", Path]:
             if folder is None or output is None:
                 raise CraquelureError("Choose the folder of pages, and where to save.")
-            census = cq.prints.take_census(folder, boxes, cropped_already=is_cropped, progress=progress)
+            census = cq.prints.take_census(
+                folder, boxes, cropped_already=is_cropped, subjects=subjects, model=model, progress=progress
+            )
             return census, cq.prints.write_census(output, census)
 
         def finish(outcome: tuple["Census", Path]) -> None:
-            self.status.say(
-                f"{outcome[0]}{skipped(outcome[0].unreadable)}", "check" if outcome[0].unreadable else "plain"
-            )
-            self.gallery.offer(outcome[1])
+            census, gallery = outcome
+            tone = "check" if census.unreadable or census.subject_problem else "plain"
+            self.status.say(f"{census} Saved {gallery.name} and its table.{skipped(census.unreadable)}", tone)
+            self.gallery.offer(gallery)
 
         self.status.run(work, finish)
 
     def _meant(self, page: Layer) -> Box:
-        """The page's selected or only box, or all of it if it has none."""
+        """The page's selected or only box, or all of it if it has none, to be looked through."""
         drawn = derived_layers(self.viewer, page).get(_BOXES)
         boxes = boxes_on(drawn, page) if drawn else []
         if len(boxes) > 1 and drawn:
