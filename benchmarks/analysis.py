@@ -75,6 +75,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
         folder = arguments.folder or Path(scratch)
         write_inputs(folder, (side, side))
+        screenful_seconds(cq.read_image(folder / "xray.tif"), 0)  # dask's first job imports its schedulers
         for name in arguments.only:
             operation, stems, flags = OPERATIONS[name]
             paths = [folder / f"{stem}.tif" for stem in stems]

@@ -26,7 +26,10 @@ from napari_craquelure.render.legend import Key, with_legend
 
 _ASSUMED_BOUND = 1.0  # px, of images that come with no registration
 _BOUND_CELLS = 256  # along the longer side
-_DARKER, _LIGHTER, _UNCOMPARED = (20, 80, 220), (225, 45, 20), (70, 70, 70)
+_NEARLY_ALL = 0.95
+_DARKER = 20, 80, 220
+_LIGHTER = 225, 45, 20
+_UNCOMPARED = 70, 70, 70
 _PALEST = 130, 245  # the greys in which the painting is shown behind the changes
 _LEGEND = tuple(
     Key(label, np.uint8([colour]))
@@ -41,7 +44,7 @@ class Changes:
     map: Image  # float32, in the later photograph's units: positive if lighter after, and 0 if nothing is significant
     picture: Image  # the same in red and blue over a pale copy of the painting, with a legend
     _comparison: Comparison
-    _is_doubted: bool
+    _caveats: tuple[str, ...]
     _regions: tuple[Region, ...] | None = None
 
     @property
@@ -63,12 +66,7 @@ class Changes:
             1: "1 place has changed.",
             MOST_REGIONS: f"These are the {count} clearest changes.",
         }
-        sentences = [found.get(count, f"{count} places have changed.")]
-        if (share := self._comparison.share_compared()) < 0.95:
-            sentences.append(f"Only {100 * share:.0f} % of the picture could be compared.")
-        if self._is_doubted:
-            sentences.append("The alignment needs checking, so check these too.")
-        return " ".join(sentences)
+        return " ".join([found.get(count, f"{count} places have changed."), *self._caveats])
 
     def write_regions(self, path: PathLike) -> None:
         """A CSV table with a row for each region."""
@@ -128,8 +126,16 @@ def changes(
     )
     signed = made(lazy_levels(partial(_draw_map, comparison), new.sizes, np.float32), has_data=common_data(old, new))
     picture = made(lazy_levels(partial(_draw_picture, comparison), new.sizes, np.uint8, (3,)), rgb=True, has_data=None)
-    is_doubted = any(result.quality.verdict != "good" for result in results)
-    return Changes(signed, with_legend(picture, _LEGEND), comparison, is_doubted)
+    return Changes(signed, with_legend(picture, _LEGEND), comparison, _caveats(comparison, results))
+
+
+def _caveats(comparison: Comparison, results: list[Registration]) -> tuple[str, ...]:
+    sentences = []
+    if (share := comparison.share_compared()) < _NEARLY_ALL:
+        sentences.append(f"Only {100 * share:.0f} % of the picture could be compared.")
+    if any(result.quality.verdict != "good" for result in results):
+        sentences.append("The alignment needs checking, so check these too.")
+    return tuple(sentences)
 
 
 def _error_bounds(results: list[Registration], size: Shape) -> np.ndarray:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _AMBER = "#ffb000"
 _OUTLINED = 25  # of the clearest changes
 _CONTEXT_PX = 60  # around a change that is looked at
+_CHANGES_PANE = 2
 _CATEGORY = "change"
 
 
@@ -142,11 +143,14 @@ class ChangesPanel(_Panel):
         for pushable in (self.add, self.add_above):
             pushable.setEnabled(current >= 0)
         self.workspace.show_marks(
-            [
-                Mark("outline", [one.outline], _AMBER, str(index + 1), pick=partial(self.table.selectRow, index))
-                for index, one in enumerate(regions)
-                if index < _OUTLINED or index == current
-            ]
+            [self._mark(index, one) for index, one in enumerate(regions) if index < _OUTLINED or index == current]
+        )
+
+    def _mark(self, index: int, region: "Region") -> Mark:
+        """Only the chosen one is drawn over the photographs."""
+        pane = None if index == self.table.currentRow() else _CHANGES_PANE
+        return Mark(
+            "outline", [region.outline], _AMBER, str(index + 1), pane, pick=partial(self.table.selectRow, index)
         )
 
     def _area(self, region: "Region") -> str:
