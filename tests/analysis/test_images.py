@@ -1,10 +1,13 @@
 """What holds for every processed image."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import napari_craquelure as cq
 from benchmarks.supports import canvas, cradle, film
@@ -66,6 +69,37 @@ def test_colour_and_alpha_are_kept():
     )
     assert (result[..., 3] == 200).all()
     assert np.abs(result[..., 2] / 2 - result[..., 0]).mean() < 1
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@given(
+    st.sampled_from([(1, 1), (2, 2500), (33, 35), (70, 131), (140, 67)]),
+    st.sampled_from([(), (3,), (4,)]),
+    st.sampled_from(["u1", ">u2", "i2", "i8", "f2", "f8"]),
+    st.sampled_from([0.0, 0.01, 1.0]),
+)
+def test_odd_images_are_processed_or_plainly_refused(size, depth, dtype, share_lit):
+    rng = np.random.default_rng(0)
+    first, second = (
+        cq.Image(
+            ((200 * rng.random(size + depth) * (rng.random(size + depth) < share_lit)).astype(dtype),), rgb=bool(depth)
+        )
+        for _ in range(2)
+    )
+    bar = np.array([(0, 0.3), (1, 0.3), (1, 0.6), (0, 0.6)]) * size
+    for operation in (
+        lambda: cq.analysis.suppress_weave(first),
+        lambda: cq.analysis.suppress_cradle(first),
+        lambda: cq.analysis.suppress_cradle(first, [bar]),
+        lambda: cq.analysis.local_contrast(first),
+        lambda: cq.analysis.unexplained(first, second),
+        lambda: cq.analysis.changes(first, second).map,
+        lambda: cq.analysis.composite(first, second, first),
+    ):
+        with suppress(cq.CraquelureError):
+            result = np.asarray(operation())
+            assert result.shape[:2] == size
+            assert np.isfinite(result).all()
 
 
 def test_cubes_and_labels_are_refused():

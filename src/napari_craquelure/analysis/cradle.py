@@ -18,13 +18,14 @@ from napari_craquelure.analysis.planes import Planes
 from napari_craquelure.analysis.suppression import Suppressed, picture_of
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.preview import fitted, rescaled
-from napari_craquelure.imaging.pyramid import factor_that_fits, shrink
+from napari_craquelure.imaging.pyramid import shrink
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.images import ImageLike
 from napari_craquelure.progress import Progress, silent
 
 MOST_MEMBERS = 200
 _SEARCH_SIDE = 1000  # px
+_MEASURED_PIXELS = 36_000_000  # a larger image is measured in a binned copy
 _BLANK = 0.005  # of the tonal range, from black or white
 _COLOURFUL = 0.015  # of the tonal range: the spread of the colours about their main axis
 _WINDOW = 2.0  # member widths, along which a step is measured
@@ -50,16 +51,14 @@ def suppress_cradle(
     >>> clear = cq.analysis.suppress_cradle("xray.tif")
     >>> clear = cq.analysis.suppress_cradle("xray.tif", clear.members[1:])  # the first was a painted column
     """
-    outlines = None if members is None else _checked(members)
     progress(0, "Reading the X-ray")
     planes = Planes(image)
-    if outlines is None:
-        progress(0.2, "Looking for a cradle")
-        outlines = _find(planes)
+    progress(0.2, "Looking for a cradle")
+    outlines = _find(planes) if members is None else _checked(members, planes.box(0))
     if not outlines:
         return Suppressed.of(planes.original, _NONE_FOUND if members is None else "No member is marked.")
     progress(0.4, "Measuring the members")
-    factor = factor_that_fits(planes.sizes[0])
+    factor = int(np.ceil(np.sqrt(planes.box(0).area / _MEASURED_PIXELS)))
     grey = _measurable(planes.grey(0, planes.box(0, factor).grown(1), factor))
     to_copy = 0.5 / factor + 0.5  # after dividing by the factor; the copy has a border of one pixel
     sides = [_long_edges(outline / factor + to_copy, grey) for outline in outlines]
@@ -91,12 +90,12 @@ def suppress_cradle(
 
     progress(1, "Measuring the members")
     summary = f"Suppressed {len(bars)} member{'s' * (len(bars) > 1)} of a cradle or stretcher."
-    strongest = float(np.nanpercentile(np.abs(grey - curve.to_tone(absorbance))[::8, ::8], 99.9)) + TINY
+    strongest = float(np.nanpercentile(np.abs(grey[::8, ::8] - curve.to_tone(absorbance[::8, ::8])), 99.9)) + TINY
     removed = picture_of(planes, "cradle", excess, strongest)
     return Suppressed.of(darkened(planes, excess, "cradle suppressed"), summary, removed, tuple(outlines))
 
 
-def _checked(members: Sequence[ArrayLike]) -> list[np.ndarray]:
+def _checked(members: Sequence[ArrayLike], whole: Box) -> list[np.ndarray]:
     if len(members) > MOST_MEMBERS:
         raise CraquelureError(f"A cradle can have up to {MOST_MEMBERS} members, not {len(members)}.")
     outlines = [np.array(member, float) for member in members]
@@ -104,6 +103,8 @@ def _checked(members: Sequence[ArrayLike]) -> list[np.ndarray]:
         is_quadrilateral = outline.shape == (4, 2) and np.isfinite(outline).all()
         if not is_quadrilateral or not cv2.isContourConvex(np.float32(outline)):
             raise CraquelureError(f"Member {number} is not a bar. Give its four corners, in order around it.")
+        if not whole.grown(max(whole.shape)).contains(outline).all():
+            raise CraquelureError(f"Member {number} reaches far outside the image.")
     return outlines
 
 

@@ -24,6 +24,7 @@ _QUANTILES = np.array([0.005, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.995])
 _BEND = 2.5  # how many times steeper or flatter than its middle a tone curve may be
 _STRETCH = 2.0  # the same for a local gain
 _FLAT = 0.02  # of the tonal range: with less contrast than this, an area is brightened rather than stretched
+_TIE = 0.0025  # of the tonal range: between quantiles as close as this, a curve keeps its usual slope
 _UNSUPPORTED = 0.02  # where less than this share of a window agrees, the broader window's light is kept
 # Lightness, red to green and yellow to blue: cleaning changes each in its own way, and noise is mostly in the first.
 _OPPONENTS = np.float32([[0.299, 0.587, 0.114], [0.5, -0.5, 0], [0.25, 0.25, -0.5]])
@@ -58,16 +59,14 @@ class Lighting:
         curves = _matching_curves(old, new, weights, _QUANTILES[3:6])
         for turn, sigma in enumerate(_WINDOWS):
             relit = cls(curves, gains, offsets).relit(old, Box.of(size), size)
-            weights = inlier_weights(
-                target - relit, _CURVE_DOUBT * np.abs(relit[..., 0] - middle) * (turn < _GLOBAL_TURNS)
-            )
-            if turn >= _GLOBAL_TURNS:
-                # Beside a change there is more of it, if fainter. Fitting that would leave a halo of the other sign.
-                weights = cv2.erode(weights, np.ones((3, 3), np.uint8))
-            else:
+            if turn < _GLOBAL_TURNS:
+                weights = inlier_weights(target - relit, _CURVE_DOUBT * np.abs(relit[..., 0] - middle))
                 unlit = (target - _enlarged(offsets, Box.of(size), size)) / _enlarged(gains, Box.of(size), size)
                 curves = _matching_curves(old, opponents(unlit, inverse=True), weights, _QUANTILES)
                 relit = cls(curves, gains, offsets).relit(old, Box.of(size), size)
+            else:
+                # Beside a change there is more of it, if fainter. Fitting that would leave a halo of the other sign.
+                weights = cv2.erode(inlier_weights(target - relit), np.ones((3, 3), np.uint8))
             gain, mean_relit, mean_shift = _local_moments(or_zero(relit), or_zero(target), weights[..., None], sigma)
             gain = (gains * gain).clip(1 / _STRETCH, _STRETCH) / gains
             gains = gains * gain
@@ -101,9 +100,8 @@ def _matching_curves(old: np.ndarray, new: np.ndarray, weights: np.ndarray, quan
     curves = []
     for tones, targets in zip(old_knots.T, new_knots.T, strict=True):
         usual = (targets[middle + 1] - targets[middle - 1] + _FLAT) / (tones[middle + 1] - tones[middle - 1] + _FLAT)
-        slopes = ((np.diff(targets) + _FLAT / 8 * usual) / (np.diff(tones) + _FLAT / 8)).clip(
-            usual / _BEND, usual * _BEND
-        )
+        slopes = (np.diff(targets) + _TIE * usual) / (np.diff(tones) + _TIE)
+        slopes = slopes.clip(usual / _BEND, usual * _BEND)
         tones = np.concatenate([[tones[0] - 2], tones, [tones[-1] + 2]])
         rises = np.cumsum([0, *(np.diff(tones) * [usual, *slopes, usual])])
         curves.append(Table.through(tones, rises - rises[middle + 1] + targets[middle]))
