@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_solve_banded, cholesky_banded, lapack, solve_triangular
+from threadpoolctl import ThreadpoolController
 
 from napari_craquelure.geometry.spline import STEEPEST, Spline
 
@@ -24,6 +25,9 @@ _STIFFNESS_STEP = 4.0
 _DECISIVE = 20  # in deviance: what a spline must gain over none, so that a flat panel stays flat
 _DRAWS = 32
 _PAIRS = np.tril_indices(16)
+
+# These systems are so small that BLAS's threads cost more than they save: up to twice the time of a registration.
+on_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 class Prior(NamedTuple):
@@ -44,6 +48,7 @@ class Posterior:
     spline_factor: np.ndarray | None = None
     coupling: np.ndarray | None = None
 
+    @on_one_thread
     def deviation(self, points: np.ndarray, trend: np.ndarray) -> np.ndarray:
         """(N,) the root mean square error at these points, estimated from draws."""
         rng = np.random.default_rng(0)
@@ -65,6 +70,7 @@ class Regression:
     trend: np.ndarray  # (N, 2, terms)
     trend_deviations: np.ndarray  # (terms,) a priori
 
+    @on_one_thread
     def best(self, near: Prior | None = None) -> Posterior:
         """By marginal likelihood, climbing from a guess. The spline never folds, and is left out unless needed."""
         solve = cache(self.solve)
@@ -81,6 +87,7 @@ class Regression:
             prior = better
         return solve(prior) if cost(prior) < flat.deviance - _DECISIVE else flat
 
+    @on_one_thread
     def solve(self, prior: Prior | None) -> Posterior:
         # The last row and column stand for the shifts, so one Schur complement gives the pull and the residual too.
         gram, log_determinant, factor, coupled = self._gram, 0.0, None, None
@@ -107,6 +114,7 @@ class Regression:
         """As stiff as the posterior's, for other shifts at the same points, with no trend."""
         return self.grid.with_coefficients(self._coefficients(posterior.spline_factor, shifts))
 
+    @on_one_thread
     def left_out_errors(self, posterior: Posterior) -> np.ndarray:
         """(N, 2) by k-fold cross-validation: of the spline if there is one, and otherwise of the trend."""
         count = len(self.points)

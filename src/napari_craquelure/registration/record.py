@@ -161,7 +161,13 @@ class _Version1(_Common):
         median, p95 = np.percentile(bound.radii / pixel, [50, 95]).tolist()
         doubts = tuple(Doubt("other", reason) for reason in old.reasons if old.verdict == "check")
         figures = old.model_dump(exclude={"verdict", "reasons"})
-        return self.result(transform, bound, Quality(doubts, old.reasons[0], median, p95, **figures))
+        result = self.result(transform, bound, Quality(doubts, old.reasons[0], median, p95, **figures))
+        # Its pixel sizes may have been mere print resolutions.
+        reference, moving = (
+            replace(one, scale_source="from a registration saved by version 0.2")
+            for one in (self.reference, self.moving)
+        )
+        return replace(result, reference=reference, moving=moving)
 
 
 def save_registration(path: PathLike, result: Registration) -> None:

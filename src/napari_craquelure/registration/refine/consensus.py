@@ -23,9 +23,15 @@ SMALLEST_SURFACE = 3  # sure matches
 
 
 def fit_pieces(
-    matcher: BlockMatcher, candidates: Matches, before: Fit, drawn: tuple[Join, ...], cells: int, is_finest: bool
+    matcher: BlockMatcher,
+    candidates: Matches,
+    before: Fit,
+    given: tuple[Join, ...],
+    cells: int,
+    is_finest: bool,
+    seek: bool,
 ) -> tuple[Fit, Matches]:
-    """The fit, and the strays. `drawn` joins are there whatever the matches say."""
+    """The fit, and the strays. The `given` joins are there whatever the matches say; `seek` looks for more."""
     level = matcher.level
     overlap = before.transform.overlap(matcher.reference.box, matcher.moving.box)
     shifts = candidates.reference - before.transform.moving_to_reference(candidates.moving)
@@ -38,8 +44,8 @@ def fit_pieces(
         return before, candidates[is_backed]
 
     matrix, _ = robust_matrix(candidates[is_believed], "spline", overlap, before.transform)
-    trend = Trend(matrix, "spline", overlap, drawn)
-    joins = find_joins(candidates[is_believed | is_backed], trend, level, cells)
+    trend = Trend(matrix, "spline", overlap, given)
+    joins = find_joins(candidates[is_believed | is_backed], trend, level, cells) if seek else given
     pieces = piece_of(joins, candidates.moving)
     for piece in np.unique(pieces[is_backed]) if joins else ():
         is_believed |= (pieces == piece) & (surfaces == np.bincount(surfaces[is_backed & (pieces == piece)]).argmax())
@@ -56,7 +62,7 @@ def fit_pieces(
         return fit_transform(matches, "spline", overlap, cells, before.transform, joins, weights)
 
     fit = fit_with(joins)
-    if joins and is_finest:
+    if joins and is_finest and seek:
         fit = fit_with(locate_joins(matcher.reference, matcher.moving, fit.transform, level.step * trend.scale))
     return fit, candidates[is_backed & ~is_believed & is_clear_of(fit.transform.joins, candidates)]
 

@@ -23,6 +23,7 @@ _SURROUNDINGS = 30  # triangles or edges that say what is usual at a place
 _ANGLES = np.radians(np.arange(0, 180, 1.0))
 _SQUARE_WITHIN = np.radians(4)
 _STRETCHES = 8  # into which a line is divided, as a join may end at another one
+_FEWEST_CELLS = 12  # of the spline that a join must outdo
 _DECISIVE = 40  # in deviance: what a join must gain over a spline that bends there instead
 
 
@@ -49,7 +50,11 @@ def find_joins(matches: Matches, trend: Trend, level: Level, cells: int) -> tupl
             # The larger part keeps its number, so that piece 0 is the main one.
             joins += (Join(-line if is_far.mean() > 0.5 else line, piece, moving_spacing / 4),)
             waiting += [piece, len(joins)]
-    return joins if joins == drawn else _pruned(joins, matches, trend, local_weights(matches, shifts), cells)
+    return (
+        joins
+        if joins == drawn
+        else _pruned(joins, matches, trend, local_weights(matches, shifts), max(_FEWEST_CELLS, cells))
+    )
 
 
 def _jumps(matches: Matches, shifts: np.ndarray, level: Level) -> tuple[np.ndarray, np.ndarray]:
@@ -118,10 +123,15 @@ def _pruned(
 ) -> tuple[Join, ...]:
     """Without the joins that a spline explains about as well, by marginal likelihood. The trend's own stay."""
     weights = weights * np.where(clearance(joins, matches.moving) > 0, 1, 1e-4)
-    best = replace(trend, joins=joins).regression(matches, weights, max(12, cells)).best()
+    best = replace(trend, joins=joins).regression(matches, weights, cells).best()
     for index in reversed(range(len(trend.joins), len(joins))):
         if (fewer := without(joins, index)) is not None:
-            simpler = replace(trend, joins=fewer).regression(matches, weights, max(12, cells)).best(best.prior)
+            regression = replace(trend, joins=fewer).regression(matches, weights, cells)
+            # One solve with the same stiffness, and one with less, is nearly always enough to tell.
+            priors = (
+                [best.prior._replace(stiffness=best.prior.stiffness - less) for less in (0, 1)] if best.prior else []
+            )
+            simpler = min(list(map(regression.solve, priors)) or [regression.best()], key=lambda one: one.deviance)
             if simpler.deviance < best.deviance + _DECISIVE:
                 joins, best = fewer, simpler
     return joins

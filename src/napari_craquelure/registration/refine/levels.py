@@ -61,10 +61,11 @@ def refine_level(
     fit, strays = earlier.fit, earlier.strays
     coarser = fit.matches + strays
     found = grow_matches(matcher, lattice, coarser, search_widely=True)
+    joins, seek = drawn, True
     for round_ in range(1, _ROUNDS + 1):
         if len(found.matches) < FEWEST_MATCHES:
             break
-        fit, strays = fit_pieces(matcher, found.filled_in_from(coarser), fit, drawn, cells, is_finest)
+        fit, strays = fit_pieces(matcher, found.filled_in_from(coarser), fit, joins, cells, is_finest, seek)
         log.debug(
             "At 1/%.2f, round %d: %d windows of %d px, %d sure matches, %d strays, %d joins, spline %s",
             *(step, round_, len(found.windows.centres), level.side, len(found.sure), len(strays)),
@@ -74,6 +75,8 @@ def refine_level(
         moved = fit.transform.distances_from(matcher.transform, lattice) / step
         is_settled = (KDTree(found.sure.reference).query(lattice)[0] < level.spacing / 2) & (not is_finest)
         centres = lattice[moved > np.where(is_settled, RADIUS, RADIUS / 2)]
+        seek = len(centres) > _WORTH_A_ROUND * len(lattice)
+        joins = drawn if seek else fit.transform.joins
         if is_finest and round_ == 1:
             centres = np.vstack([centres, _doubtful(lattice + level.spacing / 2, fit, level)])
         if round_ == _ROUNDS or len(centres) <= _WORTH_A_ROUND * len(lattice):

@@ -25,8 +25,9 @@ _UNCHECKED_BEND = 0.02  # the same, where nothing has looked between the matches
 _SILENT_BEND = 0.1
 _NEIGHBOURS = 3
 _PREDICTED_PX = 2.5
+_NARROW_PX = 0.25  # the uncertainty of a match that was only just found
 _CLEAR_PERCENTILE = 30  # of the detail in windows that did match
-_BEYOND_CHANCE = 9  # minus the log of the chance that so many clear windows all fail
+_FALSE_ALARMS = 0.1  # how many silent patches chance may give in one pair, as in a contrario detection
 
 
 def bound_of_alignment(alignment: Alignment, overlap: Box) -> BoundMap:
@@ -95,7 +96,7 @@ def _silent_windows(alignment: Alignment) -> np.ndarray:
     """(N, 2) the centres of windows that are clear in both images and match at no level, too many of them together."""
     level, windows = alignment.finest, alignment.levels[-1].windows
     is_confirmed = KDTree(alignment.evidence).query(windows.centres)[0] < level.spacing / 2
-    is_heard = KDTree(_predicted(alignment)).query(windows.centres)[0] < level.spacing
+    is_heard = KDTree(_predicted(alignment)).query(windows.centres)[0] < 0.8 * level.spacing
     for coarser in alignment.fine_levels[:-1]:
         confirming = coarser.confirming(alignment.transform).reference
         is_heard |= KDTree(confirming).query(windows.centres, p=np.inf)[0] < coarser.level.spacing / 2
@@ -103,9 +104,15 @@ def _silent_windows(alignment: Alignment) -> np.ndarray:
         return np.empty((0, 2))
     is_clear = (windows.detail >= np.percentile(windows.detail[is_confirmed], _CLEAR_PERCENTILE, axis=0)).all(axis=1)
     silent = windows.centres[is_clear & ~is_heard]
-    # How often a clear window fails anyway is seen beside those that are confirmed.
+    # How often a clear window fails anyway is seen beside those that are confirmed, and in how narrowly those succeed.
     is_beside = is_clear & (KDTree(alignment.evidence).query(windows.centres)[0] < 2.1 * level.spacing)
-    chance = ((is_beside & ~is_heard).sum() + 1) / (is_beside.sum() + 2)
+    chance = min(_rate(~is_heard[is_beside]), _rate(alignment.confirming.uncertainty > _NARROW_PX * level.step))
     patches = label_surfaces(silent, np.zeros_like(silent), level)
     # Neighbours tend to fail together, so a patch counts by its width, not by its area.
-    return np.asarray(silent[np.sqrt(np.bincount(patches))[patches] * -np.log(chance) > _BEYOND_CHANCE])
+    false_alarms = len(windows.centres) * chance ** np.sqrt(np.bincount(patches))
+    return np.asarray(silent[false_alarms[patches] < _FALSE_ALARMS])
+
+
+def _rate(events: np.ndarray) -> float:
+    """By Laplace's rule of succession, so never 0 or 1."""
+    return float((events.sum() + 1) / (len(events) + 2))
