@@ -29,7 +29,7 @@ _WIDTH, _BLOCK, _RADIUS = 48, 64, 8  # px of the level: of a strip, of the lines
 _PROBED_BLOCKS = 3
 _SMOOTHING = 1.5  # lines
 _CLEAR = 4.0  # standard deviations of chance
-_DECISIVE_GAIN = 1.2
+_AGREEING_PX, _WORTH_FOLLOWING_PX = 1.0, 0.7
 _STEEPEST = 0.8  # change of shift for each line, beyond which lines would swap places
 
 
@@ -41,15 +41,13 @@ class _LineFits:
     halves: np.ndarray  # (2, N, shifts across the lines, shifts along them)
 
     @property
-    def in_place(self) -> float:
-        return float(self.halves[..., _RADIUS, _RADIUS].mean())
-
-    @property
-    def is_uneven(self) -> bool:
-        """Whether the shifts that one half finds suit the other half far better than none."""
-        flat = self.halves.reshape(2, len(self.lines), -1)
-        shifted = np.take_along_axis(flat, flat.argmax(axis=2, keepdims=True)[::-1], axis=2).mean()
-        return bool(shifted > max(_CLEAR / 2, _DECISIVE_GAIN * self.in_place))
+    def wobble(self) -> float:
+        """How far lines are typically out of place, in pixels of the level; 0 unless both halves mostly agree."""
+        one, other = (find_peaks(half) for half in self.halves)
+        is_clear = np.minimum(one.strength, other.strength) > _CLEAR / np.sqrt(2)
+        agree = is_clear & (np.linalg.norm(one.shifts - other.shifts, axis=1) < _AGREEING_PX)
+        squares = np.sum(one.shifts * other.shifts, axis=1)[agree]
+        return float(np.sqrt(np.median(squares).clip(0))) if agree.mean() > 1 / 3 else 0
 
 
 def with_even_lines(
@@ -59,7 +57,7 @@ def with_even_lines(
     reference, step = reference.exact(), alignment.finest.step
     for axis in (0, 1):
         probe = _line_fits(reference, moving.exact(), alignment.transform, step, axis, _PROBED_BLOCKS)
-        if not probe.is_uneven:
+        if probe.wobble < _WORTH_FOLLOWING_PX:
             continue
         # The fine spline has bent toward the jitter here and there, which a stiff one has not.
         overlap = alignment.transform.overlap(reference.box, moving.box)
@@ -72,12 +70,9 @@ def with_even_lines(
             better = refine_level(
                 reference, evened.exact(), replace(better, levels=alignment.levels[:-1]), step, drawn, True
             )
-        gain = (
-            _line_fits(reference, evened.exact(), better.transform, step, axis, _PROBED_BLOCKS).in_place
-            / probe.in_place
-        )
-        log.debug("Evening out the lines of axis %d makes them fit %.2f times as well", axis, gain)
-        if not 0 < gain < _DECISIVE_GAIN:
+        left = _line_fits(reference, evened.exact(), better.transform, step, axis, _PROBED_BLOCKS).wobble
+        log.debug("The lines of axis %d wobble by %.2f px, and by %.2f once evened out", axis, probe.wobble, left)
+        if left < probe.wobble / 2 and len(better.evidence) >= len(alignment.evidence):
             return evened, better, scan_lines
     return moving, alignment, None
 

@@ -19,7 +19,7 @@ from napari_craquelure.registration.refine.propagation import REACH
 # benchmarks/accuracy.py calibrates these against known truth.
 _DEVIATIONS = 2.2  # root mean square errors
 _MISFITS = 2.0
-_FLOOR_PX = 0.3  # two modalities never show quite the same edge
+_FLOOR_PX = 0.4  # two modalities never show quite the same edge
 _UNSEEN_BEND = 0.006  # px for each px from the nearest match
 _UNCHECKED_BEND = 0.02  # the same, where nothing has looked between the matches
 _SILENT_BEND = 0.1

@@ -24,6 +24,7 @@ from napari_craquelure.registration.verdict.error_bound import (
 )
 from napari_craquelure.registration.verdict.painting import find_painting
 
+_LINE_ERROR_PX = 0.6  # of a single scan line, which no window is narrow enough to see
 _EXPLAINED_PX = 2  # of the level at which the rival was found
 
 
@@ -38,7 +39,9 @@ def refined_estimate(
     bound = with_silence(bound, alignment, overlap)
     transform = replace(fit.transform, scan_lines=scan_lines)
     matches = fit.matches + strays
-    matches = replace(matches, moving=scan_lines.to_scan(matches.moving)) if scan_lines else matches
+    if scan_lines:
+        matches = replace(matches, moving=scan_lines.to_scan(matches.moving))
+        bound = bound.with_radii(np.hypot(bound.radii, _LINE_ERROR_PX * alignment.finest.step))
     errors = np.append(fit.distances, fit.transform.misses(strays))
     if model != "spline":
         plain = fit_transform(matches, model, overlap, start=transform)

@@ -1,1 +1,0 @@
-from napari_craquelure.registration.pose.views import View as View
