@@ -1,3 +1,5 @@
+import gc
+
 import napari
 import pytest
 
@@ -16,7 +18,9 @@ def settings_file(tmp_path, monkeypatch):
 def window(qapp):
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
+    gc.freeze()  # napari collects garbage for each layer that it removes, which would take most of the time
     yield viewer
+    gc.unfreeze()
     viewer.close()
 
 

@@ -1,15 +1,23 @@
 """The workspace in a real window, driven by mouse and keys, and judged by the pixels on the screen."""
 
+import threading
+
+import dask
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtWidgets import QWidget
 
 import napari_craquelure as cq
+from napari_craquelure.features.keypoints import Detector
+from napari_craquelure.geometry.transform import affine, project, rotation
 from napari_craquelure.imaging.image import Image
+from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.layers import layer_data
+from napari_craquelure.render.legend import legend_of
 from tests import scenes
-from tests.plugin.driving import LEFT, Driver
+from tests.plugin.driving import LEFT, PATIENCE_MS, Driver
 
 COLOUR, GREY, SIZE = (200, 100, 40), (60, 60, 60), (1500, 2100)
 
@@ -143,10 +151,88 @@ def test_exports_hold_the_region_and_the_full_overlay(driver, tmp_path):
     )
     driver.choose("Curtain")
     driver.stage.active.centre, driver.stage.active.zoom = np.array([1100, 1600]), 10
+    driver.drag(driver.stage.rect().center(), driver.where(0, 1100, 1625))
     driver.workspace.export_figure(tmp_path / "figure.png")
     colours = np.asarray(cq.read_image(tmp_path / "figure.png"))[..., :3]
-    assert (colours == COLOUR).all(axis=2).mean() > 0.25
+    assert (colours[len(colours) // 2] == COLOUR).all(axis=1).mean() == pytest.approx(driver.stage.amount, abs=0.04)
     assert (colours == GREY).all(axis=2).mean() < 0.001
+    curtain = driver.workspace.overlay().levels[0]
+    assert np.asarray(curtain[0, 1623:1628:4]).tolist() == [list(COLOUR), list(GREY)]
+
+
+def test_a_cancelled_export_writes_nothing_and_a_second_one_waits_its_turn(driver, tmp_path, monkeypatch):
+    names = (tmp_path / f"{name}.png" for name in ("cancelled", "first", "second"))
+    monkeypatch.setattr("napari_craquelure.plugin.compare.exports.ask_where_to_save", lambda *_: next(names))
+    pressed, save = threading.Event(), Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda *given, **named: pressed.wait() and save(*given, **named))
+    driver.choose("Blend")
+    status, export = driver.workspace.exports.status, driver.toolbar.export.menu().actions()[0]
+    export.trigger()
+    driver.qtbot.waitUntil(lambda: "Drawing" in status.message.text(), timeout=PATIENCE_MS)
+    driver.press(status.cancel)
+    pressed.set()
+    for _ in range(2):
+        export.trigger()
+    driver.qtbot.waitUntil(lambda: not status.is_busy, timeout=PATIENCE_MS)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["first.png", "second.png"]
+
+
+def test_five_panes_move_together_after_another_view(viewer, qtbot):
+    viewer.layers.clear()
+    for _ in range(5):
+        viewer.add_image(scenes.spot((300, 400), (100, 300), 3), contrast_limits=(0, 250))
+    driver = Driver(cq.compare(viewer, view="All images"), qtbot)
+    assert all(pane.region.within(Box(0, 0, 300, 400)).shape == (300, 400) for pane in driver.stage.panes)
+    for view in ("Curtain", "All images"):
+        driver.choose(view)
+    driver.wheel(driver.where(0, 120, 280))
+    screen = driver.screen()
+    assert min(screen(driver.where(pane, 100, 300))[0] for pane in range(5)) > 235
+    driver.workspace.close()
+
+
+def test_a_macro_keeps_its_resolution_and_has_no_black_edge(viewer, qtbot):
+    viewer.layers.clear()
+    stripes = np.where(np.arange(900) // 4 % 2, 250, 130).astype(np.uint8)
+    to_reference = affine(np.eye(2) / 15, (40, 50)) @ affine(rotation(5))
+    layers = viewer.add_image(np.full((200, 250, 3), COLOUR, np.uint8)), viewer.add_image(np.tile(stripes, (900, 1)))
+    layers[1].contrast_limits = 0, 255
+    registered = cq.show(viewer, *layers, scenes.known((200, 250), (900, 900), to_reference))[0]
+    driver = Driver(cq.compare(viewer, [layers[0], registered], "Blend"), qtbot)
+    driver.toolbar.slider.setValue(100)
+    box = driver.workspace.choice.second.grid.box
+    assert driver.shows(0, box.top + 1, box.left + 1) == COLOUR
+    driver.workspace.go_to(box)
+    driver.press(driver.toolbar.actual_size)
+    assert (driver.toolbar.zoom.text(), driver.stage.active.zoom) == ("100 %", pytest.approx(15))
+    screen = driver.screen()
+    light, dark = (project(to_reference, np.array([400, column])) for column in (405.5, 401.5))
+    assert (screen(driver.where(0, *light))[0], screen(driver.where(0, *dark))[0]) == pytest.approx((250, 130), abs=15)
+    exported = np.asarray(driver.workspace.overlay())
+    assert (len(exported) > 900, tuple(exported[3, 3]), np.ptp(exported[450, 450:470]) > 100) == (True, COLOUR, True)
+    driver.workspace.close()
+
+
+def test_false_colour_takes_the_infrared_image_and_refuses_an_x_ray(driver, viewer):
+    viewer.layers["second"].name = "xray"
+    driver.choose("Infrared false colour")
+    assert "xray is X-ray" in driver.said
+    assert driver.shows(1, 700, 700) == GREY
+    viewer.layers["XRF"].name = "IRR"
+    driver.choose("Blend")
+    driver.choose("Infrared false colour")
+    assert (driver.toolbar.second.currentText(), driver.shows(0, 700, 700)) == ("IRR", (12, 200, 100))
+
+
+def test_a_weak_band_shows_at_once_with_its_colour_bar(viewer, qtbot):
+    counts = np.zeros(scenes.SIZE, np.uint16)
+    counts[100:300, 100:300], counts[0, 0] = 40, 9000
+    viewer.add_image(counts, name="xrf Cu")
+    driver = Driver(cq.compare(viewer, view="Band overlay"), qtbot)
+    assert min(driver.screen()(driver.where(0, 200, 200))[:2]) > 220
+    assert driver.stage.panes[0].legend.width() > 100
+    assert legend_of(driver.workspace.overlay())[0].limits == (0, 40)
+    driver.workspace.close()
 
 
 def test_renaming_removing_and_closing_leave_the_viewer_as_it_was(driver, viewer):
@@ -174,19 +260,24 @@ def test_it_fits_a_small_screen_and_explains_its_controls(driver, viewer, theme)
     assert [control for control in controls if not control.toolTip()] == [driver.toolbar.slider_label]
 
 
-def test_matches_and_cracks_of_a_pair_registered_here(viewer, dock, qtbot):
+def test_matches_and_cracks_of_a_pair_registered_here(viewer, dock, qtbot, monkeypatch):
     result = scenes.pair()[3]
     cq.show(viewer, *viewer.layers, result)
     widget = dock("Compare")
     assert [layer.name for layer in widget.layers.chosen] == ["visible", "xray registered"]
     widget.run_button.click()
     driver = Driver(widget.workspace, qtbot)
+    assert driver.stage.panes[1].remark.startswith("Good, within 0.")
     driver.choose("Matches")
     on_moving = (result.matches.moving[200] + 0.5) * 520 / 480 - 0.5 + [0, 1.03 * 640]
     for point in (result.matches.reference[200], on_moving):
         red, _, blue = driver.screen()(driver.where(0, *point))
         assert blue > red + 50
-    driver.choose("Crack map")
+    threads, cracks = set(), Detector.cracks
+    monkeypatch.setattr(Detector, "cracks", lambda *given: threads.add(threading.current_thread()) or cracks(*given))
+    with dask.config.set(scheduler="synchronous"):
+        driver.choose("Crack map")
+    assert threading.main_thread() not in threads
     driver.toolbar.colormap.setCurrentText("green")
     driver.toolbar.slider.setValue(100)
     screen, on_cracks = driver.screen(), np.argwhere(scenes.cracks()[60:-60, 60:-60] > 0.8)[::50] + 60

@@ -41,7 +41,9 @@ class StageWindow(QWidget):
     def is_busy(self) -> bool:
         return self.status.is_busy
 
-    def arrange(self, bar: QWidget, side: QWidget, *below: QWidget) -> None:
+    def arrange(self, bar: QWidget, side: QWidget, *below: Status) -> None:
+        for status in (self.status, *below):
+            status.lay_flat()
         side.setFixedWidth(_SIDE_WIDTH)
         fill(self, bar, row(self.stage, side), row(self.status, *below)).setStretch(1, 1)
         self.layout().activate()

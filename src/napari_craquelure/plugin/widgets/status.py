@@ -10,7 +10,7 @@ from threading import Event, current_thread, main_thread
 from typing import Any, TypeVar
 
 from qtpy.QtCore import QEventLoop, Qt, QTimer, Signal
-from qtpy.QtWidgets import QApplication, QLabel, QProgressBar, QProgressDialog, QWidget
+from qtpy.QtWidgets import QApplication, QBoxLayout, QLabel, QProgressBar, QProgressDialog, QWidget
 from superqt.utils import create_worker
 
 import napari_craquelure as cq
@@ -60,6 +60,12 @@ class Status(QWidget):
         fill(self, self._running, self.message)
         self._progressed.connect(self._on_progress)
         QApplication.instance().aboutToQuit.connect(self.stop)
+
+    def lay_flat(self) -> None:
+        """At a fixed height, so that what is above it never jumps."""
+        self.layout().setDirection(QBoxLayout.Direction.LeftToRight)
+        self.layout().setStretch(1, 1)
+        self.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 8)
 
     @property
     def tone(self) -> str:
