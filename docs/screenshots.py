@@ -12,8 +12,12 @@ from qtpy.QtWidgets import QPushButton, QWidget
 
 import napari_craquelure as cq
 from benchmarks.subjects import vase
+from napari_craquelure.examination.manifest import Guides
+from napari_craquelure.examination.regions import stroke
 from napari_craquelure.io.files import make_folder
 from napari_craquelure.synthetic.woodcuts import two_prints
+
+FIRST_SUN = 260, 700
 
 
 def pause() -> None:
@@ -27,28 +31,66 @@ def save(widget: QWidget, name: str) -> None:
     widget.grab().save(str(Path(__file__).with_name("images") / f"{name}.jpg"), quality=80)
 
 
+def wait(is_busy: Callable[[], object]) -> None:
+    pause()
+    while is_busy():
+        pause()
+
+
 viewer = napari.Viewer()
 viewer.window.resize(1366, 740)
 visible, infrared, _, xray = viewer.open_sample("napari-craquelure", "generated_painting")
 dock, register = viewer.window.add_plugin_dock_widget("napari-craquelure", "Register")
-for layer in (infrared, xray):
-    register.moving.value = layer
-    register.register()
-    while register.status.is_busy:
-        pause()
+register.moving.value = xray
+register.register()
+wait(lambda: register.status.is_busy)
 viewer.layers["generated xray blend"].visible = True
-pause()
 viewer.reset_view()
 save(dock.window(), "register")
 
-workspace = cq.compare(viewer, [visible, *(viewer.layers[f"{layer.name} registered"] for layer in (xray, infrared))])
-pause()
-workspace.stage.active.centre, workspace.stage.active.zoom = np.array([560, 780]), 1.3
-save(workspace, "compare")
-workspace.show_view("Curtain", second=viewer.layers["generated infrared registered"])
-workspace.stage.fit()
-save(workspace, "curtain")
-workspace.close()
+register.correct()
+window = register.window_for_correcting
+window.resize(1256, 700)
+spots = np.array([[200.0, 250], [260, 950], [700, 900], [680, 200]])
+landmarks = np.stack([spots, register.last.result.reference_to_moving(spots).round()], axis=1).tolist()
+window.change((Guides(), Guides(landmarks=landmarks)))
+window.tools.choose("Landmark")
+save(window, "correct")
+window.close()
+viewer.window.remove_dock_widget(dock)
+viewer.layers.clear()
+
+with TemporaryDirectory() as folder:
+    photograph, *others = cq.sample_images().values()
+    examination = cq.Examination.create(Path(folder, "Generated landscape"), photograph, "visible")
+    examination.register([examination.include(image, name=image.name.split()[-1]) for image in others])
+    examination.add_finding(stroke([FIRST_SUN], 80).exterior.coords, "pentimento", "The sun as drawn", image="infrared")
+    examination.add_finding(
+        [FIRST_SUN, (210, 860)], "pentimento", "How far it was moved", image="infrared", end_image="visible"
+    )
+    examination.add_finding((330, 250), "sample", "Green of the tree")
+    examination.save()
+    cq.examine(viewer, examination)
+    dock = viewer.window.add_plugin_dock_widget("napari-craquelure", "Examination")[1]
+    wait(lambda: dock.session.keeper.loading)
+    dock.images.results.table.setCurrentCell(3, 0)
+    dock.images.error_map.click()
+    viewer.reset_view()
+    save(dock.window(), "examination")
+
+    workspace = dock.session.compare()
+    workspace.resize(1256, 700)
+    workspace.side.findings.select(1)
+    workspace.stage.look_at(np.add(FIRST_SUN, (0, 60)), 1.1)
+    save(workspace, "findings")
+    workspace.show_view("Curtain")
+    workspace.stage.fit()
+    save(workspace, "curtain")
+    workspace.show_view("Four views", second=viewer.layers["xray"])
+    workspace.side.setCurrentWidget(workspace.side.levels)
+    workspace.stage.look_at((560, 780), 1.3)
+    save(workspace, "compare")
+    dock.session.close()
 
 
 def study(name: str, *images: np.ndarray) -> QWidget:

@@ -12,6 +12,7 @@ from npe2 import PluginManager
 import napari_craquelure as cq
 from benchmarks.subjects import picture
 from napari_craquelure.cli.main import app
+from napari_craquelure.plugin.layers import image_of
 from napari_craquelure.synthetic.woodcuts import two_prints
 
 ROOT = Path(__file__).parents[1]
@@ -61,6 +62,20 @@ def test_the_python_examples_run(tmp_path, monkeypatch, paintings, pages, vases,
     exec(console, names := names | {"viewer": viewer})
     names["workspace"].close()
     assert cq.read_image("blend.tif").size == cq.read_image("visible.tif").size
+
+
+def test_the_examination_example_runs(tmp_path, monkeypatch, pair_files, capsys):
+    monkeypatch.chdir(tmp_path)
+    (example,) = re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs/examination.md"], re.DOTALL)
+    exec(example, {})
+    assert re.fullmatch(r"Good\..* 50\.0+\d?\n", capsys.readouterr().out)
+
+
+def test_the_console_line_for_a_scale_runs(pair_files):
+    (line,) = re.findall(r"`([^`]*metadata\[.pixel_size_mm.\] = [^`]*)`", PAGES[ROOT / "docs/formats.md"])
+    (layer,) = (viewer := ViewerModel()).open(pair_files[0], plugin="napari-craquelure")
+    exec(line, {"viewer": viewer})
+    assert image_of(layer).pixel_size_mm == 0.05
 
 
 @pytest.mark.parametrize("line", [line for text in PAGES.values() for line in command_lines(text)], ids=" ".join)

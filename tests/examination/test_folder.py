@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import tifffile
 import napari_craquelure as cq
 from napari_craquelure.examination.kinds import guess_kind
 from napari_craquelure.examination.manifest import Guides
+from napari_craquelure.registration.quality import Doubt
 from tests import scenes
 
 SQUARE = [(10, 10), (10, 60), (60, 60), (60, 10)]
@@ -246,3 +248,23 @@ def test_a_refusal_mentions_a_mask_over_the_painting(examination):
 )
 def test_the_kind_is_guessed_from_whole_words(name, kind):
     assert guess_kind(name) == kind
+
+
+def test_three_images_are_reconciled_from_their_direct_results(examination, tmp_path, monkeypatch):
+    seen = []
+
+    def reconcile(reference, images, results, progress):
+        seen.append({name: result.quality.verdict for name, result in results.items()})
+        doubted = replace(results["xray"].quality, doubts=(Doubt("loop", "They disagree."),))
+        return results | {"xray": replace(results["xray"], quality=doubted)} if len(seen) == 1 else results
+
+    monkeypatch.setattr(cq, "reconcile", reconcile)
+    cq.write_image(tmp_path / "irr.png", scenes.bytes_of(scenes.visible()[20:, 30:, 0]))
+    examination.register(["xray"])
+    examination.add(tmp_path / "irr.png")
+    examination.save()
+    reopened = cq.Examination.open(examination.folder)
+    assert reopened.registration("xray").quality.reasons == ("They disagree.",)
+    reopened.register(["irr"])
+    assert reopened.registration("xray").quality.verdict == "good"
+    assert seen == [{"xray": "good", "irr": "good"}] * 2

@@ -3,6 +3,7 @@
 import threading
 
 import dask
+import dask.array as da
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -12,8 +13,11 @@ from qtpy.QtWidgets import QWidget
 import napari_craquelure as cq
 from napari_craquelure.features.keypoints import Detector
 from napari_craquelure.geometry.transform import affine, project, rotation
+from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.image import Image
+from napari_craquelure.imaging.pyramid import level_sizes
 from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.plugin.compare.pictures import View, processed
 from napari_craquelure.plugin.layers import layer_data
 from napari_craquelure.render.legend import legend_of
 from tests import scenes
@@ -175,6 +179,17 @@ def test_a_cancelled_export_writes_nothing_and_a_second_one_waits_its_turn(drive
         export.trigger()
     driver.qtbot.waitUntil(lambda: not status.is_busy, timeout=PATIENCE_MS)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["first.png", "second.png"]
+
+
+def test_a_slow_picture_fills_in_when_zoomed_out_and_its_original_is_one_click_away(driver):
+    subject = driver.workspace.subjects[1]
+    levels = [da.full(size, 200, dtype=np.uint8) for size in level_sizes(SIZE)]
+    image = derive(subject.own, levels, processed="bleached")
+    driver.workspace.add_view("Bleached", View(lambda choice: [processed(image, subject)], "", images=1))
+    driver.choose("Bleached")
+    assert (driver.shows(0, 700, 700), driver.stage.active.title) == ((200, 200, 200), "second (bleached)")
+    driver.press(driver.toolbar.original)
+    assert (driver.shows(0, 700, 700), driver.stage.active.title) == (GREY, "second")
 
 
 def test_five_panes_move_together_after_another_view(viewer, qtbot):

@@ -92,6 +92,15 @@ class Document:
             self.store.drop_drafts()
         self._announce()
 
+    def reload(self) -> None:
+        """Take in what another window has saved, without saving."""
+        with self._saving, self._editing:
+            theirs = self.store.read()
+            self.manifest = merge(self._saved, self.manifest, theirs).but(display=theirs.display)
+            self._saved = theirs
+            self._past.clear()
+        self._announce()
+
     def save_display(self) -> None:
         """Only if that is all that has changed, and the folder has been saved before."""
         if self.manifest != self._saved and not self.is_modified and (self.folder / MANIFEST).exists():

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from napari_craquelure.errors import CraquelureError, FileError
 from napari_craquelure.examination import originals
+from napari_craquelure.examination.aligned import AlignedImages
 from napari_craquelure.examination.findings import Finding, Total, distance_bound, write_csv, write_geojson
-from napari_craquelure.examination.images import ImageSet, take_image
+from napari_craquelure.examination.images import take_image
 from napari_craquelure.examination.manifest import MANIFEST, FindingEntry, Form, Manifest
 from napari_craquelure.examination.naming import with_category
 from napari_craquelure.examination.regions import region_of, rings_of, stroke, traced
@@ -23,7 +24,7 @@ from napari_craquelure.io.images import ImageLike
 from napari_craquelure.progress import Progress, silent
 
 
-class Examination(ImageSet):
+class Examination(AlignedImages):
     """A folder that keeps one painting's registrations, scale and findings. The image files are never changed.
 
     Points are (row, column) in the reference's pixels.
@@ -64,6 +65,11 @@ class Examination(ImageSet):
             if check and examination.entry(name).original.path:
                 examination.path(name)
         return examination
+
+    @staticmethod
+    def paintings_in(folder: PathLike) -> list[str]:
+        """The references of a folder of results, to pass to `open`. An examination's own folder gives none."""
+        return [] if Path(folder, MANIFEST).exists() else list(paintings_in(Path(folder)))
 
     @classmethod
     def _from_results(cls, source: Path, painting: str | None) -> "Examination":

@@ -19,6 +19,7 @@ from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.quality import Doubt
 from napari_craquelure.registration.result import Registration
 
+DIRECT_SHARE = 0.6  # of the time for several images; the rest is for checking them against each other
 _MASK_ADVICE = "A mask marks what to ignore. If you drew around the painting, use Keep only instead."
 
 
@@ -73,6 +74,15 @@ class GuidedRegistrar:
                 refusals[name] = str(refusal)
         return refusals
 
+    def reconcile(
+        self, images: Mapping[str, Image], results: Mapping[str, Registration], progress: Progress
+    ) -> dict[str, Registration]:
+        """With three or more images, check them against each other. A result that stands is given back as it is."""
+        if len(images) < 2 or not results:
+            return dict(results)
+        agreed = cq.reconcile(self._reference, images, results, progress=progress)
+        return {name: results[name] if _is_same(one, results.get(name)) else one for name, one in agreed.items()}
+
 
 def as_matches(pairs: Sequence[tuple[Point, Point]]) -> Matches:
     return Matches.between([pair[0] for pair in pairs], [pair[1] for pair in pairs])
@@ -81,6 +91,10 @@ def as_matches(pairs: Sequence[tuple[Point, Point]]) -> Matches:
 def as_pairs(matches: Matches) -> list[list[list[float]]]:
     pairs: list[list[list[float]]] = np.stack([matches.reference, matches.moving], axis=1).tolist()
     return pairs
+
+
+def _is_same(one: Registration, other: Registration | None) -> bool:
+    return other is not None and one.transform is other.transform and one.quality == other.quality
 
 
 def _mask(image: Image, guides: Guides) -> np.ndarray | None:

@@ -1,37 +1,27 @@
-"""The images of an examination: their files, their registrations, and the scale that they share."""
+"""The images of an examination: their files, and the scale that they share."""
 
 import os
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_craquelure.errors import CraquelureError, FileError, RegistrationError
+from napari_craquelure.errors import CraquelureError, FileError
 from napari_craquelure.examination import originals
 from napari_craquelure.examination.document import Document
-from napari_craquelure.examination.guided import GuidedRegistrar
 from napari_craquelure.examination.kinds import Kind, guess_kind
-from napari_craquelure.examination.manifest import FindingEntry, Guides, ImageEntry, Manifest, Original, Scale
+from napari_craquelure.examination.manifest import ImageEntry, Manifest, Original, Scale
 from napari_craquelure.examination.naming import free_name
 from napari_craquelure.examination.scale import scale_from_files, scale_from_line
 from napari_craquelure.examination.store import Store
-from napari_craquelure.geometry.choices import Resolution
-from napari_craquelure.geometry.transform import project
 from napari_craquelure.imaging.image import Image
-from napari_craquelure.imaging.pyramid import level_sizes, with_overviews
+from napari_craquelure.imaging.pyramid import with_overviews
 from napari_craquelure.imaging.scale import BY_THE_USER
 from napari_craquelure.io.files import PathLike, printable
 from napari_craquelure.io.images import ImageLike, as_image, read_image
-from napari_craquelure.progress import Progress, silent
-from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.result import Registration
-from napari_craquelure.registration.warping import output_grid, warp
-from napari_craquelure.render.choices import Interpolation
-from napari_craquelure.render.resample import resample
 
 
 class ImageSet(Document):
@@ -61,7 +51,7 @@ class ImageSet(Document):
         if manifest.scale:
             return manifest.scale
         others = [
-            (name, entry.spacing, result.scale)
+            (name, entry.spacing, _zoom(result))
             for name, entry in manifest.images.items()
             if entry.spacing and (result := self.store.registrations.get(entry.registration or ""))
             if result.quality.verdict == "good"
@@ -92,62 +82,6 @@ class ImageSet(Document):
             self._images[checksum] = with_overviews(read_image(self.path(name)))
         return replace(self._images[checksum], name=name)
 
-    def registration(self, name: str) -> Registration:
-        """Of an image to the reference. Raises `RegistrationError` if it has none."""
-        entry = self.entry(name)
-        if entry.registration is None:
-            raise RegistrationError(entry.refusal or f"{name} has not been registered.")
-        result = self.store.registrations[entry.registration]
-        scale = {"pixel_size_mm": self.pixel_size_mm, "scale_source": self.scale.source if self.scale else ""}
-        reference = replace(result.reference, files=self._files(self.reference_name), **scale)
-        coarser_mm = self.pixel_size_mm and self.pixel_size_mm * result.coarser_pixel
-        return replace(
-            result,
-            reference=reference,
-            moving=replace(result.moving, name=name, files=self._files(name), pixel_size_mm=None),
-            quality=replace(result.quality, pixel_size_mm=coarser_mm),
-        )
-
-    def registered(self, name: str, resolution: Resolution = "reference") -> Image:
-        """An image as it lies on the reference, lazily. With "moving" it keeps its own resolution, as in `warp`."""
-        if name == self.reference_name:
-            return self.reference
-        result = self.registration(name)
-        image = self.original(name)
-        size, to_reference = output_grid(result, resolution)
-        if not self.entry(name).is_warped:
-            image = warp(image, result, resolution=resolution, interpolation=self.entry(name).interpolation)
-        elif image.size != size:
-            own = output_grid(result, "reference" if image.size == result.reference.size else "moving")[1]
-            image = resample(image, partial(project, np.linalg.inv(own) @ to_reference), level_sizes(size))
-        return self._scaled(replace(image, name=name), float(to_reference[0, 0]))
-
-    def add(
-        self,
-        image: ImageLike,
-        kind: Kind | None = None,
-        *,
-        name: str | None = None,
-        options: Options | None = None,
-        progress: Progress = silent,
-    ) -> str:
-        """Register an image, keep it, and give its name. If it is refused, nothing changes.
-
-        `image` is a file, which stays where it is. An `Image` or an array is written into the folder instead.
-        `kind` and `name` come from the file's name unless they are given.
-
-        >>> examination.add("infrared.tif")
-        'infrared'
-        """
-        name = self.include(image, kind, name)
-        try:
-            if refusals := self.register([name], options, progress):
-                raise RegistrationError(refusals[name])
-        except BaseException:
-            self.put("images", name, None)
-            raise
-        return name
-
     def include(self, image: ImageLike, kind: Kind | None = None, name: str | None = None) -> str:
         """Like `add`, but without registering it."""
         opened, path, entry = take_image(image, self.folder, kind, name)
@@ -160,58 +94,8 @@ class ImageSet(Document):
             self.put("images", name, entry)
         return name
 
-    def register(
-        self,
-        names: Sequence[str],
-        options: Options | None = None,
-        progress: Progress = silent,
-        by_landmarks: bool = False,
-    ) -> dict[str, str]:
-        """Register images, perhaps again, by their guides. Gives the reason for each one that is refused."""
-        registrar = GuidedRegistrar(self.original(self.reference_name), self.entry(self.reference_name).guides, options)
-        for name in names:
-            self.check_movable(name)
-        jobs = {name: (self.original(name), self.entry(name).guides) for name in names}
-        refusals = registrar.register_all(jobs, self.set_registration, progress, by_landmarks)
-        for name, refusal in refusals.items():
-            self._change(name, refusal=refusal)
-        return refusals
-
-    def check_movable(self, name: str) -> None:
-        """Raises `RegistrationError` if this image can't be registered again."""
-        if name == self.reference_name:
-            raise RegistrationError(f"{name} is the reference, which stays as it is.")
-        if self.entry(name).is_warped:
-            raise RegistrationError(f"Only a registered copy of {name} is at hand. Point to its original first.")
-
-    def set_registration(self, name: str, result: Registration) -> None:
-        """Use a registration made elsewhere. What was found in this image moves with it."""
-        entry, reference = self.entry(name), self.entry(self.reference_name)
-        if (result.reference.size, result.moving.size) != (reference.size, entry.size):
-            raise RegistrationError(f"That registration is for images of other sizes than {name} and the reference.")
-        # With no paths, which would go stale and would travel with a packed copy.
-        portable = replace(
-            result,
-            reference=replace(result.reference, files=(), stamps=(), checksum=reference.original.checksum),
-            moving=replace(result.moving, files=(), stamps=(), checksum=entry.original.checksum),
-        )
-        with self.one_step():
-            if entry.registration:
-                earlier = self.store.registrations[entry.registration]
-                self._move_findings(
-                    name, lambda points: result.moving_to_reference(earlier.reference_to_moving(points))
-                )
-            self._change(name, registration=self.store.attach_registration(name, portable), refusal="")
-
-    def set_guides(self, name: str, guides: Guides) -> None:
-        """They are used when the image is next registered."""
-        self._change(name, guides=guides)
-
     def set_kind(self, name: str, kind: Kind) -> None:
         self._change(name, kind=kind)
-
-    def set_interpolation(self, name: str, interpolation: Interpolation) -> None:
-        self._change(name, interpolation=interpolation)
 
     def remove(self, name: str) -> None:
         """Leave an image out. Its file stays, and so does what was found in it."""
@@ -284,9 +168,11 @@ class ImageSet(Document):
             return True
         return False
 
-    def _move_findings(self, name: str, move: Callable[[np.ndarray], np.ndarray]) -> None:
-        findings = {number: _moved(finding, name, move) for number, finding in self.manifest.findings.items()}
-        self.manifest = self.manifest.but(findings=findings)
+
+@lru_cache(maxsize=256)
+def _zoom(result: Registration) -> float:
+    """Every size in mm asks for it."""
+    return result.scale
 
 
 def take_image(
@@ -306,14 +192,3 @@ def take_image(
     kind = kind or guess_kind(name or opened.name, opened.rgb)
     original = originals.describe(path, opened, folder)
     return opened, path, ImageEntry(original=original, size=opened.size, kind=kind, spacing=opened.spacing)
-
-
-def _moved(finding: FindingEntry, name: str, move: Callable[[np.ndarray], np.ndarray]) -> FindingEntry:
-    if name not in (finding.image, finding.end_image):
-        return finding
-    if finding.end_image is None:
-        return finding.but(rings=[move(np.array(ring)) for ring in finding.rings])
-    line = np.array(finding.rings[0])
-    seen_here = slice(-1) if finding.image == name else slice(-1, None)
-    line[seen_here] = move(line[seen_here])
-    return finding.but(rings=[line])

@@ -62,6 +62,7 @@ class ImageEntry(Value):
     spacing: Spacing | None = None  # what its file says of a pixel's size
     guides: Guides = Guides()
     registration: Attachment | None = None
+    direct: Attachment | None = None  # before it was checked against other images; None if it is to stay as it is
     interpolation: Interpolation = "cubic"
     refusal: str = ""  # why the last attempt to register it failed
     is_warped: bool = False  # the file is a registered copy, which stands in for a lost original
@@ -168,7 +169,7 @@ class Manifest(Value):
 
     @property
     def attachments(self) -> set[str]:
-        names = [entry.registration for entry in self.images.values()]
+        names = [file for entry in self.images.values() for file in (entry.registration, entry.direct)]
         names += [drawing.labels for drawing in self.drawings.values()]
         return {name for name in names if name}
 

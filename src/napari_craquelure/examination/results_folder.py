@@ -14,6 +14,7 @@ import numpy as np
 
 from napari_craquelure.errors import FileError
 from napari_craquelure.examination import originals
+from napari_craquelure.examination.folders import records_in
 from napari_craquelure.examination.kinds import guess_kind
 from napari_craquelure.examination.manifest import FindingEntry, ImageEntry, Manifest, Original
 from napari_craquelure.examination.naming import free_name, with_category
@@ -29,17 +30,9 @@ from napari_craquelure.progress import Progress, part
 from napari_craquelure.registration.record import load_registration, save_registration
 from napari_craquelure.registration.result import Input, Registration
 
-_RECORDS = f"{REGISTERED}.json", "_registration.json"
 _MARKS = "_marks.csv"
 
 Results = dict[Path, Registration]
-
-
-def records_in(folder: Path) -> dict[Path, Path]:
-    """Each registered image, with its record."""
-    images = {image.name.removesuffix(f"{REGISTERED}.tif"): image for image in folder.glob(f"*{REGISTERED}.tif")}
-    pairs = ((images[stem], folder / f"{stem}{ending}") for stem in sorted(images) for ending in _RECORDS)
-    return {image: record for image, record in pairs if record.is_file()}
 
 
 def paintings_in(folder: Path) -> dict[str, Results]:

@@ -7,9 +7,10 @@ from typing import Any
 from napari.layers import Points
 
 import napari_craquelure as cq
+from napari_craquelure.examination.folders import holds_examination
 from napari_craquelure.io.images import can_read
 from napari_craquelure.io.volumes import is_volume
-from napari_craquelure.plugin.examination.opening import holds_examination, read_examination
+from napari_craquelure.plugin.examination.opening import read_examination
 from napari_craquelure.plugin.layers import VOLUME, LayerData, image_from, layer_data, to_world, with_layer_scale
 from napari_craquelure.plugin.widgets.status import wait_for
 

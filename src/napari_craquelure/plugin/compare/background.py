@@ -1,5 +1,6 @@
 """Tiles that are too slow for the GUI thread. They stay clear until a worker has computed them."""
 
+import os
 from collections import OrderedDict, deque
 from functools import partial
 from threading import Lock
@@ -15,12 +16,13 @@ from napari_craquelure.plugin.widgets.status import describe_error
 
 _MOST_WAITING = 48  # a screenful: older wishes are for places that the user has left
 _MOST_KEPT = 200
+_WORKERS = min(4, os.cpu_count() or 1)
 
 _Key = tuple[str, Box]
 
 
 class BackgroundTiles(QObject):
-    arrived = Signal()
+    arrived = Signal(object)  # the shape of the level that has a new tile
     failed = Signal(str)
     _wanted = Signal()
 
@@ -28,13 +30,13 @@ class BackgroundTiles(QObject):
         super().__init__(parent)
         self._kept: OrderedDict[_Key, np.ndarray] = OrderedDict()
         self._waiting: deque[tuple[_Key, Pixels]] = deque(maxlen=_MOST_WAITING)
-        self._current: _Key | None = None
+        self._running: set[_Key] = set()
         self._lock = Lock()  # dask draws chunks in its own threads
-        self._wanted.connect(self._start_next)
+        self._wanted.connect(self._start_more)
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._current or self._waiting)
+        return bool(self._running or self._waiting)
 
     def defer(self, pixels: Pixels) -> Pixels:
         """Of a level that is see-through where it is NaN or has no alpha."""
@@ -59,30 +61,34 @@ class BackgroundTiles(QObject):
             if key in self._kept:
                 self._kept.move_to_end(key)
                 return self._kept[key]
-            if key != self._current and all(key != other for other, _ in self._waiting):
+            if key not in self._running and all(key != other for other, _ in self._waiting):
                 self._waiting.append((key, pixels))
         self._wanted.emit()
         return None
 
-    def _start_next(self) -> None:
+    def _start_more(self) -> None:
         with self._lock:
-            if self._current or not self._waiting:
-                return
-            self._current, pixels = self._waiting.pop()
-        connections = {"returned": self._on_tile, "errored": self._on_error}
-        create_worker(load, pixels, self._current[1], _start_thread=True, _connect=connections)
+            while self._waiting and len(self._running) < _WORKERS:
+                key, pixels = self._waiting.pop()
+                self._running.add(key)
+                create_worker(_compute, key, pixels, _start_thread=True, _connect={"returned": self._on_done})
 
-    def _on_tile(self, tile: np.ndarray) -> None:
+    def _on_done(self, outcome: tuple[_Key, tuple[int, ...], np.ndarray | Exception]) -> None:
+        key, shape, tile = outcome
         with self._lock:
-            if self._current:
-                self._kept[self._current] = tile
+            self._running.discard(key)
+            if isinstance(tile, Exception):
+                self._waiting.clear()
+            else:
+                self._kept[key] = tile
             if len(self._kept) > _MOST_KEPT:
                 self._kept.popitem(last=False)
-            self._current = None
-        self._start_next()
-        self.arrived.emit()
+        self._start_more()
+        self.failed.emit(describe_error(tile)) if isinstance(tile, Exception) else self.arrived.emit(shape)
 
-    def _on_error(self, error: Exception) -> None:
-        self.forget_wishes()
-        self._current = None
-        self.failed.emit(describe_error(error))
+
+def _compute(key: _Key, pixels: Pixels) -> tuple[_Key, tuple[int, ...], np.ndarray | Exception]:
+    try:
+        return key, pixels.shape, load(pixels, key[1])
+    except Exception as error:
+        return key, pixels.shape, error

@@ -17,6 +17,7 @@ from napari_craquelure.plugin.compare.subjects import colour_table
 from napari_craquelure.plugin.layers import LayerData, layer_data, placed_by
 from napari_craquelure.plugin.result_layers import ERROR_COLOURS, QualityMap
 from napari_craquelure.plugin.widgets.results import headline
+from napari_craquelure.plugin.widgets.status import wait_for
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.render.legend import Key, draw_legend
 
@@ -32,9 +33,10 @@ class Painter(QObject):
         self.maps: dict[Registration, QualityMap] = {}  # those that are switched on
         self._stage = stage
         self._pictures: list[Picture] = []
+        self._changed: set[object] = set()  # shapes of levels
         self._layer_data = lru_cache(_IMAGES_KEPT)(self._make_layer_data)
         self._refresh_soon = QTimer(self, singleShot=True, interval=_REFRESH_MS, timeout=self._refresh)
-        self.tiles.arrived.connect(lambda: self._refresh_soon.isActive() or self._refresh_soon.start())
+        self.tiles.arrived.connect(self._on_tile)
         stage.steering.pointed.connect(self.caption)
 
     @property
@@ -49,6 +51,9 @@ class Painter(QObject):
             pane.model.theme = theme
             pane.legend = self._legend(picture)
             pane.display(self._stack(picture))
+            for layer, sheet in zip(pane.layers, picture.sheets, strict=False):
+                if sheet.is_slow and layer.multiscale:
+                    self._on_tile(layer.data[-1].shape)  # some may have arrived while it was hidden
         joins = [
             Mark("line", [ends], "#ffffff", "join", pane=0 if reveal else index)
             for index, picture in enumerate(pictures)
@@ -57,6 +62,15 @@ class Painter(QObject):
         ]
         self._stage.show_marks("joins", joins)
         self.caption()
+
+    def map_errors(self, pictures: list[Picture]) -> None:
+        """Of these, from the next `show` on."""
+        size = self._stage.pixel_size_mm
+        known = {result: chart for result, chart in self.maps.items() if chart.pixel_size_mm == size}
+        results = {picture.result for picture in pictures if picture.result}
+        self.maps = wait_for(
+            "Mapping the error…", lambda _: {one: known.get(one) or QualityMap.of(one, size) for one in results}
+        )
 
     def fade(self, opacity: float) -> bool:
         """False if no picture can follow the slider without being made again."""
@@ -113,9 +127,17 @@ class Painter(QObject):
         keep = {"keep": self.tiles.defer} if is_slow else {}
         return layer_data(image, see_through=is_slow or image.has_data is not None, contrast_limits=(0, 255), **keep)
 
+    def _on_tile(self, shape: tuple[int, ...]) -> None:
+        self._changed.add(shape)
+        if not self._refresh_soon.isActive():
+            self._refresh_soon.start()
+
     def _refresh(self) -> None:
         for pane, picture in self._shown():
             for layer, sheet in zip(pane.layers, picture.sheets, strict=False):
-                if sheet.is_slow:
+                if sheet.is_slow and layer.multiscale and layer.data[-1].shape in self._changed:
+                    layer.data = list(layer.data)  # napari keeps the coarsest level until it is given new data
+                elif sheet.is_slow:
                     layer.refresh()
+        self._changed.clear()
         self.caption()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from napari.layers import Layer
 from qtpy.QtWidgets import QWidget
@@ -88,6 +88,18 @@ class View:
         """What `prepare` depends on."""
         chosen = [choice.second, choice.first, choice.third][: self.images] or choice.subjects
         return [(subject, subject.band) for subject in chosen]
+
+    def prepared(self, choice: Choice, progress: Progress) -> "Prepared":
+        """For a worker."""
+        inputs = self.inputs(choice)
+        value = self.prepare(choice, progress) if self.prepare else None
+        self.pictures(replace(choice, prepared=value))
+        return Prepared(inputs, value)
+
+
+class Prepared(NamedTuple):
+    inputs: object = None
+    value: Any = None
 
 
 def sheet_of(subject: Subject, **look: Any) -> Sheet:

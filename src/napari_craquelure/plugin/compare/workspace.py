@@ -1,7 +1,9 @@
 """The comparison workspace: a window of its own, so that the user's viewer stays as it is."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from inspect import unwrap
 from pathlib import Path
 from typing import Any
@@ -18,24 +20,23 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import PathLike
 from napari_craquelure.plugin.compare.analysis import add_analysis
+from napari_craquelure.plugin.compare.controls import Controls
 from napari_craquelure.plugin.compare.exports import Exports
 from napari_craquelure.plugin.compare.marks import Mark
 from napari_craquelure.plugin.compare.measuring import Measuring
 from napari_craquelure.plugin.compare.painting import Painter
-from napari_craquelure.plugin.compare.pictures import Choice, Picture, View, single
+from napari_craquelure.plugin.compare.pictures import Choice, Picture, Prepared, View, single
 from napari_craquelure.plugin.compare.side import Side
 from napari_craquelure.plugin.compare.subjects import Subject
 from napari_craquelure.plugin.compare.toolbar import Toolbar
-from napari_craquelure.plugin.compare.tools import Rectangle, Spot, Trace, points_of
+from napari_craquelure.plugin.compare.tools import Spot, Trace, points_of
 from napari_craquelure.plugin.compare.views import VIEWS
 from napari_craquelure.plugin.compare.window import StageWindow
 from napari_craquelure.plugin.examination.members import member_of
 from napari_craquelure.plugin.layers import placed_like, scale_of
-from napari_craquelure.plugin.result_layers import QualityMap
 from napari_craquelure.plugin.widgets.choosers import in_line
-from napari_craquelure.plugin.widgets.layout import refill
 from napari_craquelure.plugin.widgets.status import wait_for
-from napari_craquelure.progress import Progress, silent
+from napari_craquelure.progress import silent
 
 _LOOK_DELAY_MS = 150
 
@@ -74,12 +75,12 @@ class Workspace(StageWindow):
         self.subjects = subjects
         self.views: dict[str, View] = {}
         self.pictures: list[Picture] = []
-        self._grey_patch: Box | None = None
-        self._prepared: dict[View, tuple[object, Any]] = {}
-        self._amounts: dict[View, float] = {}
+        self._prepared: dict[View, Prepared] = defaultdict(Prepared)
         self._redraw_soon = QTimer(self, singleShot=True, timeout=self.redraw)
         self.toolbar = Toolbar()
+        self.controls = Controls(self)
         self.painter = Painter(self.stage)
+        self.painter.tiles.failed.connect(lambda problem: self.status.say(problem, "error"))
         self.exports = Exports(self)
         rulers = Measuring(self).buttons
         self.side = Side(self)
@@ -88,8 +89,7 @@ class Workspace(StageWindow):
         for name, view in VIEWS.items():
             self.add_view(name, view)
         add_analysis(self)
-        self._list_subjects(subjects[0], subjects[:2][-1], subjects[:3][-1])
-        self._connect_controls()
+        self.controls.choose(subjects[0], subjects[:2][-1], subjects[:3][-1])
         self.subscribe(viewer.layers.events.removed, self._on_layers_changed)
         self.subscribe(viewer.layers.events.renamed, self._on_layers_changed)
         self.subscribe(subjects[0].layer.events.metadata, self.update_scale)
@@ -102,12 +102,8 @@ class Workspace(StageWindow):
 
     @property
     def choice(self) -> Choice:
-        bar = self.toolbar
-        first, second, third = (self.subjects[choice.currentIndex()] for choice in (bar.first, bar.second, bar.third))
-        amount = self._amounts.get(self.view, self.view.amount)
-        choice = Choice(self.subjects, first, second, third, amount, bar.colormap.currentText(), self._grey_patch)
-        inputs, prepared = self._prepared.get(self.view, (None, None))
-        return replace(choice, prepared=prepared) if inputs == self.view.inputs(choice) else choice
+        choice = self.controls.choice
+        return choice if self._needs_preparing else replace(choice, prepared=self._prepared[self.view].value)
 
     @property
     def scale(self) -> Scale | None:
@@ -141,7 +137,7 @@ class Workspace(StageWindow):
             self.toolbar.view.setCurrentText(view)
         choice = self.choice
         suited = [one for one in (choice.second, *self.subjects) if one.kind in self.view.kinds] or [choice.second]
-        self._list_subjects(
+        self.controls.choose(
             by_layer.get(first, choice.first), by_layer.get(second, suited[0]), by_layer.get(third, choice.third)
         )
         self.toolbar.original.setChecked(False)
@@ -161,21 +157,19 @@ class Workspace(StageWindow):
         first = chosen[0] or subjects[0]
         other = next((subject for subject in subjects if subject is not first), first)
         self.subjects = subjects
-        self._list_subjects(first, other if chosen[1] in (None, first) else chosen[1], chosen[2] or other)
+        self.controls.choose(first, other if chosen[1] in (None, first) else chosen[1], chosen[2] or other)
         self.redraw()
         for layer in known.keys() - set(layers):
             self.stage.forget(layer)
 
     def level_on(self, grey_patch: Box | None) -> None:
         """Make a patch (top, left, bottom, right) neutral in the false colour views."""
-        self._grey_patch = grey_patch
-        with QSignalBlocker(self.toolbar.patch):
-            self.toolbar.patch.setChecked(grey_patch is not None)
-        self._redraw_soon.start(0)
+        self.controls.set_patch(grey_patch)
+        self.redraw_soon()
 
     def go_to(self, box: Box) -> None:
         """Zoom to (top, left, bottom, right) of the frame."""
-        self.stage.go_to(Box(*box), self._finest_step)
+        self.stage.go_to(Box(*box), self.controls.finest_step)
 
     def bring_up(self, key: str) -> None:
         """Make an image the second, unless it is in view."""
@@ -233,16 +227,19 @@ class Workspace(StageWindow):
         pixel_size_mm = self.scale.pixel_size_mm if self.scale else None
         if pixel_size_mm != self.stage.pixel_size_mm:
             self.stage.pixel_size_mm = pixel_size_mm
-            self._redraw_soon.start(0)
+            self.redraw_soon()
 
     def current_pictures(self) -> list[Picture]:
         """Waits for any that are still being prepared."""
         if self._needs_preparing:
-            self._prepared[self.view] = wait_for("Computing…", self._preparation())
+            self._prepared[self.view] = wait_for("Computing…", partial(self.view.prepared, self.choice))
         pictures = self.view.pictures(self.choice)
         if self.toolbar.original.isChecked():
             return [replace(single(one.subject), stands_in=True) if one.processed else one for one in pictures]
         return pictures
+
+    def redraw_soon(self, milliseconds: int = 0) -> None:
+        self._redraw_soon.start(milliseconds)
 
     def redraw(self) -> None:
         self._redraw_soon.stop()
@@ -251,22 +248,20 @@ class Workspace(StageWindow):
         pictures = []
         if self._needs_preparing:
             self.status.stop()
-            self.status.run(self._preparation(), lambda prepared: self._on_prepared(view, prepared))
+            self.status.run(partial(view.prepared, choice), partial(self._on_prepared, view))
         else:
             with self.status.reporting():
                 pictures = self.current_pictures()
         self.pictures = pictures or [
             single(subject) for subject in (choice.first, choice.second)[-max(1, view.images) :]
         ]
-        self._update_error_maps()
-        with QSignalBlocker(self.toolbar.slider):
-            self.toolbar.slider.setValue(round(100 * choice.amount))
-        self.stage.amount = choice.amount
+        self.painter.map_errors(self.pictures if self.toolbar.error_map.isChecked() else [])
+        self.controls.show_amount(choice.amount)
         self.painter.show(self.pictures, view.reveal, self.viewer.theme)
         is_processed = any(picture.processed or picture.stands_in for picture in self.pictures)
         self.toolbar.adapt(view, len(self.pictures), choice.second.band_names, choice.second.band, is_processed)
         self.side.show_panel(view.panel)
-        self._on_move()
+        self.controls.show_zoom()
         self.redrawn.emit()
 
     def keyPressEvent(self, event: Any) -> None:
@@ -286,122 +281,27 @@ class Workspace(StageWindow):
 
     @property
     def _needs_preparing(self) -> bool:
-        return bool(self.view.prepare) and self._prepared.get(self.view, [None])[0] != self.view.inputs(self.choice)
+        return bool(self.view.prepare) and self._prepared[self.view].inputs != self.view.inputs(self.controls.choice)
 
-    @property
-    def _finest_step(self) -> float:
-        """Of what is in view."""
-        region = self.stage.active.region
-        grids = [sheet.grid for picture in self.pictures for sheet in picture.sheets]
-        return min((grid.step for grid in grids if grid.box.within(region).area), default=1)
-
-    def _preparation(self) -> Callable[[Progress], tuple[object, Any]]:
-        view = self.view
-        choice = self.choice
-        inputs = view.inputs(choice)
-
-        def prepare(progress: Progress) -> tuple[object, Any]:
-            prepared = view.prepare(choice, progress) if view.prepare else None
-            view.pictures(replace(choice, prepared=prepared))
-            return inputs, prepared
-
-        return prepare
-
-    def _on_prepared(self, view: View, prepared: tuple[object, Any]) -> None:
+    def _on_prepared(self, view: View, prepared: Prepared) -> None:
         self._prepared[view] = prepared
         if self.stage.panes:
             self.status.say(self.view.tip)
-            self._redraw_soon.start(0)
-
-    def _update_error_maps(self) -> None:
-        shown = [picture.result for picture in self.pictures if picture.result and self.toolbar.error_map.isChecked()]
-        known = {
-            result: chart for result, chart in self.painter.maps.items() if chart.pixel_size_mm == self.pixel_size_mm
-        }
-        self.painter.maps = wait_for(
-            "Mapping the error…",
-            lambda _: {result: known.get(result) or QualityMap.of(result, self.pixel_size_mm) for result in set(shown)},
-        )
+            self.redraw_soon()
 
     def _image_name(self, subject: Subject) -> str | None:
         return subject.key if self.examination and subject.key in self.examination.names else None
-
-    def _connect_controls(self) -> None:
-        bar = self.toolbar
-        bar.view.currentTextChanged.connect(lambda name: self.show_view(name))
-        for choice in (bar.first, bar.second, bar.third):
-            choice.currentIndexChanged.connect(self._on_images)
-        bar.colormap.currentIndexChanged.connect(self.redraw)
-        bar.original.clicked.connect(self.redraw)
-        bar.error_map.toggled.connect(self.redraw)
-        bar.band.currentIndexChanged.connect(self._on_band)
-        bar.slider.valueChanged.connect(lambda value: self._on_amount(value / 100))
-        bar.patch.toggled.connect(self._on_patch)
-        bar.connected.toggled.connect(self.stage.connect_views)
-        bar.fit.clicked.connect(self.stage.fit)
-        bar.actual_size.clicked.connect(self._show_actual_size)
-        self.stage.moved.connect(self._on_move)
-        self.stage.steering.curtain_dragged.connect(self._on_amount)
-        self.painter.tiles.failed.connect(lambda problem: self.status.say(problem, "error"))
 
     def _follow_looks(self, subjects: list[Subject]) -> None:
         for subject in subjects:
             for name in ("contrast_limits", "gamma", "colormap"):
                 self.subscribe(getattr(subject.layer.events, name), self._on_look)
 
-    def _list_subjects(self, *chosen: Subject) -> None:
-        for choice, subject in zip((self.toolbar.first, self.toolbar.second, self.toolbar.third), chosen, strict=True):
-            refill(choice, [subject.name for subject in self.subjects], self.subjects.index(subject))
-        self.side.levels.choose(chosen[1])
-
-    def _on_images(self) -> None:
-        """A detail that was just chosen is brought into view."""
-        second = self.choice.second
-        self.side.levels.choose(second)
-        self.show_marks([])
-        self.status.say(self.view.tip)
-        self.redraw()
-        region = self.stage.active.region
-        if second.is_detail and second.grid.box.within(region).area < region.area / 10:
-            self.stage.look_at(second.grid.box.centre, self.stage.active.zoom_that_fits(second.grid.box.shape))
-
-    def _on_amount(self, amount: float) -> None:
-        self._amounts[self.view] = self.stage.amount = amount
-        with QSignalBlocker(self.toolbar.slider):
-            self.toolbar.slider.setValue(round(100 * amount))
-        if self.stage.reveal:
-            self.stage.lay_out()
-        elif not self.painter.fade(amount):
-            self._redraw_soon.start(0)
-
-    def _on_band(self, band: int) -> None:
-        self.choice.second.band = band
-        self._redraw_soon.start(0)
-
-    def _on_patch(self, is_on: bool) -> None:
-        def done(start: Spot, end: Spot) -> None:
-            self.tools.drop()
-            self.level_on(Box.around(np.array([start.point, end.point])))
-
-        if is_on:
-            self.tools.use(Rectangle(done), "Drag over a neutral grey patch.")
-        else:
-            self.tools.drop()
-            self.level_on(None)
-
-    def _show_actual_size(self) -> None:
-        self.stage.active.zoom = 1 / self._finest_step / self.devicePixelRatioF()
-
-    def _on_move(self) -> None:
-        if self.stage.panes:
-            percent = 100 * self.stage.active.zoom * self._finest_step * self.devicePixelRatioF()
-            self.toolbar.zoom.setText(f"{percent:.0f} %" if percent >= 10 else f"{percent:.1f} %")
-
     def _on_look(self, event: Any) -> None:
         """Copies follow by their links. Pictures that are computed from the images have to be drawn again."""
         self.side.levels.refresh()
         if event.type == "colormap" or any(not sheet.linked for picture in self.pictures for sheet in picture.sheets):
-            self._redraw_soon.start(_LOOK_DELAY_MS)
+            self.redraw_soon(_LOOK_DELAY_MS)
 
     def _on_layers_changed(self) -> None:
         remaining = [subject.layer for subject in self.subjects if subject.layer in self.viewer.layers]

@@ -11,15 +11,14 @@ from qtpy.QtWidgets import QFileDialog, QInputDialog, QLabel
 
 import napari_craquelure as cq
 from napari_craquelure.errors import Cancelled, CraquelureError
+from napari_craquelure.examination.folders import holds_examination
 from napari_craquelure.examination.manifest import MANIFEST
-from napari_craquelure.examination.results_folder import paintings_in
 from napari_craquelure.io.folders import survey
 from napari_craquelure.io.images import can_read
 from napari_craquelure.plugin.examination.drawings import is_drawing
 from napari_craquelure.plugin.examination.from_layers import Intake, Source, snapshots_of
 from napari_craquelure.plugin.examination.image_list import ImageList
 from napari_craquelure.plugin.examination.members import member_of
-from napari_craquelure.plugin.examination.opening import holds_examination
 from napari_craquelure.plugin.examination.session import session_of
 from napari_craquelure.plugin.examination.starting import StartDialog
 from napari_craquelure.plugin.examination.summary import Summary
@@ -112,13 +111,10 @@ class ExaminationWidget(Panel):
     def open(self, folder: Path) -> None:
         with self.status.reporting():
             self.status.say("")
-            is_saved = folder.name == MANIFEST or (folder / MANIFEST).exists()
-            paintings = [] if is_saved else list(wait_for("Opening…", lambda _: paintings_in(folder)))
+            paintings = wait_for("Opening…", lambda _: cq.Examination.paintings_in(folder))
             painting = self._ask_painting(paintings) if len(paintings) > 1 else None
-            if self.session.close():
-                self.session.open(
-                    wait_for("Opening…", lambda _: cq.Examination.open(folder, painting=painting, check=False))
-                )
+            examination = wait_for("Opening…", lambda _: cq.Examination.open(folder, painting=painting, check=False))
+            self.session.open(examination)
 
     def compare(self) -> None:
         with self.status.reporting():

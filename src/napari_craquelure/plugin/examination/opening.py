@@ -10,8 +10,8 @@ from qtpy.QtWidgets import QApplication
 
 import napari_craquelure as cq
 from napari_craquelure.errors import FileError
+from napari_craquelure.examination.folders import records_in
 from napari_craquelure.examination.manifest import MANIFEST
-from napari_craquelure.examination.results_folder import paintings_in, records_in
 from napari_craquelure.io.files import PathLike
 from napari_craquelure.plugin.examination.layers import contents, make_layer
 from napari_craquelure.plugin.examination.members import member_of
@@ -42,10 +42,6 @@ def examine(viewer: napari.Viewer, examination: "Examination | PathLike | None" 
     return session.examination
 
 
-def holds_examination(path: Path) -> bool:
-    return path.is_dir() and ((path / MANIFEST).is_file() or bool(records_in(path)))
-
-
 def read_examination(folder: Path) -> list[LayerData]:
     """For napari's reader, which must give layers. The dock then takes them over."""
     layers, problems, examinations = wait_for(f"Opening {folder.name}…", lambda progress: _read(folder, progress))
@@ -59,10 +55,9 @@ def read_examination(folder: Path) -> list[LayerData]:
 
 
 def _read(folder: Path, progress: Progress) -> tuple[list[LayerData], list[str], list["Examination"]]:
-    is_saved = (folder / MANIFEST).is_file()
-    if not is_saved and len(records_in(folder)) > _MOST_IMAGES:
+    if not (folder / MANIFEST).is_file() and len(records_in(folder)) > _MOST_IMAGES:
         raise FileError(f"{folder.name} holds more than {_MOST_IMAGES} registered images. Open those that you need.")
-    paintings = [None] if is_saved else list(paintings_in(folder))
+    paintings = cq.Examination.paintings_in(folder) or [None]
     examinations = [cq.Examination.open(folder, painting=painting, check=False) for painting in paintings]
     wanted = [(one, key, content) for one in examinations for key, content in contents(one).items()]
     layers = []

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QMessageBox, QWidget
 
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError, FileError
+from napari_craquelure.examination.manifest import MANIFEST
 from napari_craquelure.plugin.examination.keeper import LayerKeeper
 from napari_craquelure.plugin.examination.members import Watcher
 from napari_craquelure.plugin.widgets.status import describe_error, wait_for
@@ -59,8 +60,11 @@ class Session(QObject):
 
     def open(self, examination: "Examination") -> bool:
         """False if the user chose to stay with the one that is open."""
+        earlier = self.examination
         if not self.close():
             return False
+        if earlier and earlier.folder == examination.folder and (earlier.folder / MANIFEST).exists():
+            examination.reload()  # closing may have saved it
         self.examination = examination
         try:
             if wait_for("Looking for unsaved work…", lambda _: examination.recover()):

@@ -22,7 +22,7 @@ Wanted = Callable[[Layer], bool]
 
 def is_picture(layer: Layer) -> bool:
     """An image, and not one of our overlays or maps."""
-    return isinstance(layer, Image) and layer.metadata.get(IS_PICTURE, layer.metadata.get(ROLE) in (None, "recoloured"))
+    return isinstance(layer, Image) and layer.metadata.get(IS_PICTURE, ROLE not in layer.metadata)
 
 
 class LayerWatcher(QObject):

@@ -1,7 +1,7 @@
 """The Register widget."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from inspect import unwrap
 from pathlib import Path
@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QFileDialog
 
 import napari_craquelure as cq
 from napari_craquelure.errors import RegistrationError
-from napari_craquelure.examination.guided import GuidedRegistrar
+from napari_craquelure.examination.guided import DIRECT_SHARE, GuidedRegistrar
 from napari_craquelure.imaging.pyramid import with_overviews
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.examination.drawings import is_drawing
@@ -22,11 +22,9 @@ from napari_craquelure.plugin.layers import LayerData, image_of, scale_of, set_p
 from napari_craquelure.plugin.result_layers import (
     REGISTRATION,
     ROLE,
-    WARPED,
     add_map,
     add_result,
     centre_on,
-    derived_layers,
     quality_layer,
     registered_layer,
     result_layers,
@@ -42,33 +40,15 @@ from napari_craquelure.plugin.widgets.guides import GuideControls
 from napari_craquelure.plugin.widgets.layout import button, column, form, menu_button, row, section
 from napari_craquelure.plugin.widgets.panel import IMAGE_FILES, Panel, suggested_path
 from napari_craquelure.plugin.widgets.results import Listed, Results, tally
+from napari_craquelure.plugin.widgets.runs import Run, runs_onto
 from napari_craquelure.plugin.widgets.scale import ScaleLine
 from napari_craquelure.plugin.widgets.settings import Settings
 from napari_craquelure.plugin.widgets.status import wait_for
-from napari_craquelure.progress import Progress
+from napari_craquelure.progress import Progress, part
 from napari_craquelure.registration.result import Registration
 
 if TYPE_CHECKING:
     from napari_craquelure.plugin.correct.window import CorrectWindow
-
-
-@dataclass(frozen=True)
-class Run:
-    """A registration whose three layers are open."""
-
-    reference: Layer
-    moving: Layer
-    registered: Layer
-
-    @property
-    def result(self) -> Registration:
-        result: Registration = self.registered.metadata[REGISTRATION]
-        return result
-
-    @property
-    def source(self) -> Source:
-        interpolation = self.registered.metadata[WARPED].interpolation
-        return Source.of(self.moving, self.registered, result=self.result, interpolation=interpolation)
 
 
 class RegisterWidget(Panel):
@@ -118,15 +98,7 @@ class RegisterWidget(Panel):
 
     @property
     def runs(self) -> list[Run]:
-        """Those onto the chosen reference."""
-        reference = self.reference.value
-        pairs = ((layer, derived_layers(self.viewer, layer).get("registered")) for layer in self.viewer.layers)
-        return [
-            Run(reference, moving, made)
-            for moving, made in pairs
-            if made is not None and reference is not None
-            if WARPED in made.metadata and made.metadata[WARPED].reference == reference.unique_id
-        ]
+        return runs_onto(self.viewer, self.reference.value) if self.reference.value else []
 
     @property
     def last(self) -> Run | None:
@@ -186,15 +158,19 @@ class RegisterWidget(Panel):
                 own, *others = guides()
                 registrar = GuidedRegistrar(image_of(reference), own, options)
                 jobs = {one.name: (image_of(one), other) for one, other in zip(movings, others, strict=True)}
-                results = {}
-                refusals = registrar.register_all(jobs, results.__setitem__, progress)
+                direct: dict[str, Registration] = {}
+                refusals = registrar.register_all(jobs, direct.__setitem__, part(progress, 0, DIRECT_SHARE))
+                images = {name: image for name, (image, _) in jobs.items()}
+                results = registrar.reconcile(images, direct, part(progress, DIRECT_SHARE, 1))
                 done = [one for one in movings if one.name in results]
                 return {one: registered_layer(reference, one, results[one.name], *grid) for one in done}, refusals
 
             def finish(outcome: tuple[dict[Layer, dict[str, LayerData]], dict[str, str]]) -> None:
                 made, refusals = outcome
                 verdicts = [self._add(reference, moving, layers).quality.verdict for moving, layers in made.items()]
-                problems = [f"{name}: {refusal}" for name, refusal in refusals.items()]
+                problems = [
+                    f"{name}: {refusal}" for name, refusal in refusals.items() if name not in {one.name for one in made}
+                ]
                 self.status.say(*tally(verdicts.count("good"), len(movings), problems))
 
             self.status.run(work, finish)

@@ -15,7 +15,6 @@ from superqt.utils import create_worker
 
 import napari_craquelure as cq
 from napari_craquelure.errors import Cancelled, CraquelureError
-from napari_craquelure.examination.results_folder import write_results
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.plugin.widgets.layout import button, fill, row
 from napari_craquelure.progress import Progress, silent
@@ -99,10 +98,13 @@ class Status(QWidget):
         self.save(path, lambda progress: cq.write_image(path, image() if callable(image) else image, progress=progress))
 
     def save_results(self, folder: Path, results: Callable[[], list[tuple[Image, Registration]]]) -> None:
-        self._queue(
-            lambda progress: write_results(folder, results(), progress),
-            lambda paths: self.say(f"Saved in {folder}: {', '.join(path.name for path in paths)}."),
-        )
+        def write(progress: Progress) -> list[Path]:
+            # Only now, because its imports would slow the opening of every widget.
+            from napari_craquelure.examination.results_folder import write_results
+
+            return write_results(folder, results(), progress)
+
+        self._queue(write, lambda paths: self.say(f"Saved in {folder}: {', '.join(path.name for path in paths)}."))
 
     def stop(self) -> None:
         self._jobs.clear()
