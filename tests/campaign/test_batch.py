@@ -38,10 +38,12 @@ def instant(monkeypatch):
         return replace(result, reference=Input.of(self.reference), moving=Input.of(moving))
 
     monkeypatch.setattr(cq.Registrar, "register", register)
+    monkeypatch.setattr("napari_craquelure.campaign.worker.reconcile", lambda _, images, results, progress: results)
 
 
 def test_one_bad_file_does_not_stop_the_rest_and_names_stay_text(campaign, tmp_path, monkeypatch):
     detections, detect = [], Detector.detect
+    monkeypatch.setattr("napari_craquelure.campaign.worker.reconcile", lambda _, images, results, progress: results)
     monkeypatch.setattr(Detector, "detect", lambda *arguments: detections.append(1) or detect(*arguments))
     outcomes = cq.register_batch(campaign, tmp_path / "out")
     assert [outcome.verdict for outcome in outcomes] == ["good", "failed", "good"]
@@ -82,6 +84,20 @@ def test_tables_and_folders_of_pairs_whose_names_collide(instant, pair_files, tm
         "a_xray_registered.tif",
         "b_xray_registered.tif",
     ]
+
+
+def test_an_image_is_placed_by_way_of_another_even_after_that_was_finished(tmp_path):
+    master, film = scenes.visible(), scenes.bytes_of(scenes.xray())
+    master[:, 270:] = 0.5
+    for name, pixels in {"master": master, "near": film, "far": film[:, 300:]}.items():
+        cq.write_image(tmp_path / f"{name}.tif", pixels)
+    near, far = (cq.Pair(tmp_path / "master.tif", tmp_path / f"{name}.tif") for name in ("near", "far"))
+    cq.register_batch([near], tmp_path / "out")
+    first, second = cq.register_batch([near, far], tmp_path / "out")
+    assert first.resumed
+    assert cq.load_registration(second.job.record).moving_to_reference([[200, 0]]) == pytest.approx(
+        np.array([[200, 300]]), abs=3
+    )
 
 
 def names(outcomes):
@@ -135,7 +151,7 @@ def test_an_input_replaced_during_its_job_is_done_again(instant, pair_files, tmp
 
 def test_a_new_version_does_the_work_again(instant, pair_files, tmp_path, monkeypatch):
     cq.register_batch([cq.Pair(*pair_files)], tmp_path / "out")
-    monkeypatch.setattr("napari_craquelure.campaign.job.version", lambda _: "99")
+    monkeypatch.setattr("napari_craquelure.campaign.worker.version", lambda _: "99")
     (outcome,) = cq.register_batch([cq.Pair(*pair_files)], tmp_path / "out")
     assert (outcome.resumed, outcome.job.output.name) == (False, "xray_registered.tif")
 

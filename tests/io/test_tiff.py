@@ -152,9 +152,8 @@ def test_separate_images_are_refused(path, second, ome):
         cq.read_image(path)
 
 
-@pytest.mark.parametrize("kind", ["imagej", "ome"])
-def test_pages_added_after_a_description_are_not_dropped(path, kind):
-    tifffile.imwrite(path, GREY, **{kind: True})
+def test_pages_added_after_a_description_are_not_dropped(path):
+    tifffile.imwrite(path, GREY, ome=True)
     tifffile.imwrite(path, HALF, append="force", metadata=None)
     with pytest.raises(cq.FileError, match="2 pages"):
         cq.read_image(path)

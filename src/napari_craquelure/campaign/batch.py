@@ -2,24 +2,21 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-import dask
-
-from napari_craquelure.campaign.job import Job, Outcome, Worker
+from napari_craquelure.campaign.job import Job, Outcome
 from napari_craquelure.campaign.report import write_reports
+from napari_craquelure.campaign.schedule import run_jobs
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.geometry.choices import Resolution
-from napari_craquelure.imaging.lazy import cluster_is_active
 from napari_craquelure.io.files import PathLike, make_folder, printable
 from napari_craquelure.io.folders import REGISTERED
 from napari_craquelure.io.pair_lists import Pair, Pairs, read_pairs
 from napari_craquelure.io.suffixes import name_of
 from napari_craquelure.io.tables import file_key
-from napari_craquelure.progress import Progress, part, silent
+from napari_craquelure.progress import Progress, silent
 from napari_craquelure.registration.options import Options
 from napari_craquelure.render.choices import Interpolation
 
@@ -37,7 +34,8 @@ def register_batch(
 ) -> list[Outcome]:
     """Write each registered image and its record into a folder, with summary.csv and report.html.
 
-    A pair that fails is reported, and the rest go on. Other work in the folder stays, and ours then gets a number.
+    Images of one reference are checked against each other, as `reconcile` does. A pair that fails is reported, and
+    the rest go on. Other work in the folder stays, and ours then gets a number.
 
     Args:
         pairs: A list of them, or the path of a table.
@@ -66,8 +64,7 @@ def register_batch(
         Job(pair.reference, pair.moving, folder / name, options or Options(), resolution, interpolation, protected)
         for pair, name in zip(pairs, _output_names(list(as_given.values())), strict=True)
     ]
-    run = _on_cluster if cluster_is_active() else _in_turn
-    finished = {(outcome.job.reference, outcome.job.moving): outcome for outcome in run(jobs, progress)}
+    finished = {(outcome.job.reference, outcome.job.moving): outcome for outcome in run_jobs(jobs, progress)}
     outcomes = [finished[job.reference, job.moving] for job in jobs]
     report = write_reports(folder, outcomes, skipped, protected)
     return [replace(outcome, report=report) for outcome in outcomes]
@@ -91,42 +88,3 @@ def _output_names(movings: Sequence[Path]) -> list[str]:
 
 def _storable(name: str) -> str:
     return printable(name).replace("?", "_").encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
-
-
-def _in_turn(jobs: list[Job], progress: Progress) -> Iterator[Outcome]:
-    worker = Worker()
-    for index, job in enumerate(sorted(jobs, key=lambda job: job.reference)):
-        share = part(progress, index / len(jobs), (index + 1) / len(jobs))
-        yield worker.run(job, partial(_named, share, job.moving.name))
-
-
-def _named(progress: Progress, name: str, done: float, activity: str) -> None:
-    progress(done, f"{printable(name)}: {activity}")
-
-
-def _on_cluster(jobs: list[Job], progress: Progress) -> Iterator[Outcome]:
-    from distributed import KilledWorker, as_completed, get_client
-
-    client = get_client()
-    futures = dict(zip(client.map(_run_on_worker, jobs, pure=False), jobs, strict=True))
-    try:
-        for index, future in enumerate(as_completed(futures), start=1):
-            try:
-                yield future.result()
-            except KilledWorker:
-                yield Outcome(
-                    futures[future], failure="It stopped every worker that tried it, perhaps for lack of memory."
-                )
-            progress(index / len(jobs), printable(futures[future].moving.name))
-    finally:
-        client.cancel(list(futures))
-
-
-def _run_on_worker(job: Job) -> Outcome:
-    # A worker that was restarted inherits the cluster as its scheduler, and would send its own tiles there.
-    with dask.config.set(scheduler="threads"):
-        own_device = replace(job.options, device="auto")  # the client's choice says nothing of this computer
-        return _CLUSTER_WORKER.run(replace(job, options=own_device), silent)
-
-
-_CLUSTER_WORKER = Worker()

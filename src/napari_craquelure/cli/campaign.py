@@ -64,7 +64,7 @@ def batch(
     for outcome in outcomes:
         print(f"{outcome.job.moving.name}: {outcome.quality or outcome.failure}")
         if outcome.quality:
-            print(f"Saved as {outcome.job.output.name}.")
+            print(f"Saved as {outcome.job.output.name}. {outcome.note}".strip())
     print(f"The report is {outcomes[0].report}")
     raise typer.Exit(any(outcome.quality is None for outcome in outcomes))
 
@@ -111,7 +111,7 @@ def evaluate(
     """Measure the error at control points, for each estimator and for SIFT."""
     with working() as progress:
         scores = cq.evaluate(read_pairs(pairs), options, progress)
-    cq.write_evaluation(output, scores, [pairs])
+    print("Saved", *cq.write_evaluation(output, scores, [pairs]), sep="\n")
     for measure, thresholds in _PAPER_THRESHOLDS.items():
         table = Table(
             "Method", *(f"{limit} px" for limit in thresholds), title=f"Pairs (%) by {measure.replace('_', ' ')}"
