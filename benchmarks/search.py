@@ -1,94 +1,135 @@
-"""How well, and how quickly, a collection is searched: python -m benchmarks.search [--data FOLDER] [--sizes 1000 10000]
+"""How well, and how quickly, a collection is searched: python -m benchmarks.search FOLDER [--sizes 10000 120000]
 
 The folder is laid out as docs/figures.md describes.
 """
 
 import argparse
 import time
+from collections import Counter
+from collections.abc import Iterator
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import imagecodecs
 import numpy as np
 
-import napari_craquelure as cq
-from benchmarks.measure import COMMAND, process, read_table, seconds
-from benchmarks.subjects import picture, turned
-from napari_craquelure.collection.store import Stamp, Store
-from napari_craquelure.collection.vocabulary import decode, encode
+from benchmarks.measure import COMMAND, process, read_table
+from napari_craquelure.collection import Collection
+from napari_craquelure.collection.store import Entry, Stamp, Store
+from napari_craquelure.collection.vocabulary import CODE_BYTES, WORD_BYTES, decode, encode, words_of
+from napari_craquelure.features.network import DESCRIPTOR_SIZE
+from napari_craquelure.features.symmetry import SYMMETRIES, apply_symmetry, channel_order, symmetry_matrix
+from napari_craquelure.progress import silent
 
-_DISTINCT, _DISGUISES = 100, 2000
+_INDEXED = "pairs/*/vis.jpg", "vases/*/images/*", "vases/paestum/index/*", "prints/c*/pages/*"
+_POSES = [pose for pose, (_, turns) in enumerate(SYMMETRIES) if turns % 2 == 0]
+_SWAPPED_BYTES = 8
 
 
-def accuracy(data: Path, scratch: Path) -> None:
-    getty = {data / "vases/getty/images" / row["file"]: row for row in read_table(data / "vases/getty/labels.tsv")}
-    objects = {path: row["object"] for path, row in getty.items()} | {
-        path: path.parent.name for path in data.glob("pairs/*/*")
-    }
-    whole = {row["object"] for row in getty.values() if row["caption"].endswith("side A")}
-    details = [
-        path
-        for path, row in getty.items()
-        if "detail" in path.name and row["object"] in whole and "fragment" not in row["caption"]
-    ]
-    indexed = [
-        path for pattern in ("pairs/*/vis.jpg", "vases/*/images/*", "prints/*/pages/*") for path in data.glob(pattern)
-    ]
-    for number, path in enumerate(path for path in sorted(indexed) if "detail" not in path.name):
-        (scratch / f"{number}{path.suffix}").symlink_to(path.resolve())
+class Labels:
+    def __init__(self, data: Path):
+        self.data = data = data.resolve()
+        getty = {data / "vases/getty/images" / row["file"]: row for row in read_table(data / "vases/getty/labels.tsv")}
+        self.objects = {path: "getty " + row["object"] for path, row in getty.items()}
+        self.objects |= {path: path.parent.name for path in data.glob("pairs/*/*")}
+        self.objects |= {path: "paestum " + path.name.split("-")[1] for path in data.glob("vases/paestum/*/*")}
+        whole = {row["object"] for row in getty.values() if row["caption"].endswith("side A")}
+        strangers = "colour/he2019/in/*", "pairs/mmim*/*", "shapes/hands/images/*0.jpg"
+        self.queries = {
+            "infrared, UV and X-rays": [path for path in self.files("pairs/*/*") if path.stem in ("irr", "uv", "xr")],
+            "other views of vases": self.files("vases/paestum/queries/*"),
+            "details of vases": [
+                path
+                for path, row in getty.items()
+                if "detail" in path.name and row["object"] in whole and "fragment" not in row["caption"]
+            ],
+            "unrelated": self.files(*strangers),
+        }
+
+    def files(self, *patterns: str) -> list[Path]:
+        return sorted(path for pattern in patterns for path in self.data.glob(pattern))
+
+
+def index_real_images(labels: Labels, scratch: Path) -> Collection:
+    for number, path in enumerate(path for path in labels.files(*_INDEXED) if "detail" not in path.name):
+        (scratch / f"{number}{path.suffix}").symlink_to(path)
     start = time.perf_counter()
-    collection = cq.collection.Collection.build(scratch, scratch / "index")
+    collection = Collection.build(scratch, scratch / "index")
     print(f"Indexed {len(collection)} images at {len(collection) / (time.perf_counter() - start):.1f} a second")
-    objects = {path.resolve(): name for path, name in objects.items()}
-    queries = {
-        "infrared, UV and X-rays": [path for path in data.glob("pairs/*/*") if path.stem in ("irr", "uv", "xr")],
-        "details of vases": details,
-        "unrelated": [
-            *data.glob("colour/he2019/in/*"),
-            *data.glob("pairs/mmim*/*"),
-            *data.glob("shapes/hands/images/*0.jpg"),
-        ],
-    }
-    for name, paths in queries.items():
-        firsts = [
-            next((objects.get(hit.path.resolve(), "") for hit in collection.search(path)), None) for path in paths
-        ]
-        right = sum(
-            first is not None and first == objects.get(path.resolve())
-            for first, path in zip(firsts, paths, strict=True)
-        )
-        print(f"{name}: {right} of {len(paths)} right, {firsts.count(None)} with no match")
+    return collection
 
 
-def growth(sizes: list[int], scratch: Path) -> None:
-    """A few generated pictures are indexed. The rest are those, with their descriptors' channels shuffled."""
-    for seed in range(_DISTINCT):
-        cq.write_image(scratch / f"{seed}.jpg", picture(seed, (600, 800), 14))
-    store, rng = Store(scratch / "index"), np.random.default_rng(0)
-    entries = [store.entry(number) for number in cq.collection.Collection.build(scratch, store.path).paths]
-    queries = [turned(picture(seed, (600, 800), 14))[100:400, 200:600] for seed in (0, 1, 2, _DISTINCT)]
-    cq.write_image(scratch / "query.png", queries[0])
-    disguised = [
-        entry._replace(codes=encode(np.ascontiguousarray(decode(entry.codes)[:, rng.permutation(96)])))
-        for entry in entries * (min(max(sizes), _DISGUISES) // _DISTINCT)
-    ]
-    for start, size in zip([_DISTINCT, *sizes], sizes, strict=False):
-        store.add((Stamp(f"filler{number}", 0, 0), disguised[number % len(disguised)]) for number in range(start, size))
-        collection = cq.collection.Collection(store.path)
-        found = sum(collection.search(query)[0].path.stem == str(seed) for seed, query in enumerate(queries[:3]))
-        times = [seconds(lambda query=query, opened=collection: opened.search(query), 2) for query in queries]
-        del collection
-        cold, peak = process(COMMAND, "collection", "search", store.path, scratch / "query.png", "--count", 1)
-        print(
-            f"{size} images, {store.path.stat().st_size / 1e9:.1f} GB: {found} of 3 found, in {max(times[:3]):.2f} s; "
-            f"no match in {times[3]:.2f} s; the command takes {cold:.1f} s and {peak:.2f} GB",
-            flush=True,
-        )
+def report_accuracy(collection: Collection, labels: Labels, every: int = 1) -> None:
+    for name, paths in labels.queries.items():
+        tally = Counter[str]()
+        for path in paths[::every]:
+            hits = collection.search(path)
+            are_right = [labels.objects.get(hit.path.resolve(), "") == labels.objects.get(path) for hit in hits]
+            tally["right first" if any(are_right[:1]) else "wrong first" if hits else "no hit"] += 1
+            tally["right and sure"] += any(are_right[:1]) and hits[0].sure
+            tally["sure and wrong"] += sum(hit.sure > right for hit, right in zip(hits, are_right, strict=True))
+        print(f"{len(paths[::every])} {name}: {dict(tally)}", flush=True)
+
+
+def fillers(entries: list[Entry], rng: np.random.Generator) -> Iterator[Entry]:
+    """Real images in four poses, over and over. Each time, a third of each code comes from another of its word."""
+    posed = [_posed(entry, pose) for entry in entries for pose in _POSES]
+    pool = np.vstack([entry.codes for entry in posed])
+    pool = pool[np.argsort(words_of(pool), kind="stable")]
+    counts = np.bincount(words_of(pool))
+    starts = np.cumsum(counts) - counts
+    for entry in cycle(posed):
+        words = words_of(entry.codes)
+        donors = pool.take(starts[words] + (rng.random(len(words)) * counts[words]).astype(int), axis=0)
+        first = rng.integers(WORD_BYTES, CODE_BYTES - _SWAPPED_BYTES + 1)
+        codes = entry.codes.copy()
+        codes[:, first : first + _SWAPPED_BYTES] = donors[:, first : first + _SWAPPED_BYTES]
+        yield entry._replace(codes=codes)
+
+
+def _posed(entry: Entry, pose: int) -> Entry:
+    signature = entry.signature()
+    centres = np.array([signature.box(level).centre for level in range(8)])[entry.places[:, 0]]
+    points = np.rint((entry.places[:, 1:] - centres) @ symmetry_matrix(pose).T + centres).clip(0)
+    preview = apply_symmetry(pose, np.atleast_3d(signature.preview).transpose(2, 0, 1)).transpose(1, 2, 0).squeeze()
+    descriptors = np.ascontiguousarray(decode(entry.codes)[:, channel_order(pose, DESCRIPTOR_SIZE)])
+    jpeg = bytes(imagecodecs.jpeg8_encode(np.ascontiguousarray(preview), 80))
+    return Entry(entry.size, jpeg, np.column_stack([entry.places[:, 0], points]).astype(int), encode(descriptors))
+
+
+def fill(store: Store, filler: Iterator[Entry], size: int) -> None:
+    for start in range(len(store.files()), size, 1000):
+        entries = islice(filler, min(1000, size - start))
+        store.add((Stamp(f"filler{number}", 0, 0), entry) for number, entry in enumerate(entries, start))
+    store.add_segments(silent)
+
+
+def report_cost(index: Path, query: Path) -> None:
+    start = time.perf_counter()
+    collection = Collection(index)
+    collection.finder()
+    opening = time.perf_counter() - start
+    whole, peak = process(COMMAND, "collection", "search", index, query, "--count", 1)
+    print(
+        f"{len(collection)} images, {index.stat().st_size / 1e9:.1f} GB: opening takes {opening:.1f} s; "
+        f"the whole command takes {whole:.1f} s and {peak:.2f} GB",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--sizes", type=int, nargs="*", default=[])
+    parser.add_argument("--every", type=int, default=1, help="Use only one query in so many.")
     arguments = parser.parse_args()
+    known = Labels(arguments.data)
     with TemporaryDirectory() as folder:
-        accuracy(arguments.data, Path(folder)) if arguments.data else growth(arguments.sizes, Path(folder))
+        real = index_real_images(known, Path(folder))
+        unasked = [real.store.entry(one) for one, path in real.paths.items() if path.resolve() not in known.objects]
+        more = fillers(unasked, np.random.default_rng(0))
+        for size in [len(real), *arguments.sizes]:
+            fill(real.store, more, size)
+            report_cost(real.store.path, known.queries["infrared, UV and X-rays"][-1])
+            report_accuracy(real, known, arguments.every)

@@ -17,13 +17,15 @@ _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))  # the alignment may
 _NEIGHBOURHOOD = 7  # px over which inking is taken to be even
 _SMALLEST_LOSS = 12.0
 _CHANCE_SPECKS = 30.0  # as much as may be missing from the cleanest pair
-_CLEAR_SHARE = 0.26  # of all the missing ink, by which one's losses must exceed the other's
+_ONE_SIDED = 0.85  # a spot with ink on one side only is a smear in the other impression
+_CLEAR_SHARE = 0.23  # of all the missing ink, by which one's losses must exceed the other's
 
 # Among four or more.
 _WIDE_NEIGHBOURHOOD, _GAINS = 20, (0.6, 1.5)  # so wide and so limited that a lost frame does not pass for light inking
 _CLEAR_GAP, _BARE = 0.35, 0.3  # the least difference between printing and bare, and the most ink of bare, as a share
-_SMALLEST_SHARED_LOSS, _CHANCE_SHARED_LOSS = 0.5, 5.0
-_CLEAR_RATIO = 5.5  # between the shared losses of two. At 4, one order in five went against the catalogue.
+_SMALLEST_SHARED_LOSS, _CHANCE_SHARED_LOSS = 0.5, 3.0
+_FULL_WITNESS = 3 * 3  # printing impressions times bare ones. Fewer coincide by chance more often, and weigh less.
+_CLEAR_RATIO = 4.0  # between the shared losses of two. Impressions from within ten years of each other reach 2.5.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ class SharedWear:
 def wear_between(first: np.ndarray, second: np.ndarray) -> PairWear:
     """Poor printing leaves many specks bare, some of them large by chance. So the specks weigh against the losses."""
     missing = _missing(second, first), _missing(first, second)
-    lost = [one * (_spot_sizes(one) > _SMALLEST_LOSS) for one in missing]
+    lost = _breaks(missing[0], first), _breaks(missing[1], second)
     share = (lost[1].sum() - lost[0].sum()) / (missing[0].sum() + missing[1].sum() + _CHANCE_SPECKS)
     return PairWear(lost[0], lost[1], float(share / _CLEAR_SHARE))
 
@@ -75,9 +77,10 @@ def shared_wear(inks: np.ndarray) -> SharedWear:
         gap = printed - most_so_far[bare - 1]
         is_split = (gap > _CLEAR_GAP) & (gap > (1 - _BARE) * printed) & (known >= bare + witnesses)
         gap = np.where(is_split, gap, 0)
-        sizes = _spot_sizes(gap)
+        (sizes,) = _spot_sums(gap > 0, gap)
         spots = sizes > _SMALLEST_SHARED_LOSS
-        weights = gap[spots] * (1 - _SMALLEST_SHARED_LOSS / sizes[spots])
+        credence = min(1, bare * (len(inks) - bare) / _FULL_WITNESS) ** 2
+        weights = credence * gap[spots] * (1 - _SMALLEST_SHARED_LOSS / sizes[spots])
         lacks = own[:, spots] < printed[spots]
         losses += ((own[:, spots] >= printed[spots]) * weights) @ lacks.T
         lost[:, spots] |= lacks
@@ -89,10 +92,17 @@ def _blurred(pixels: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(pixels, (0, 0), sigma)
 
 
-def _spot_sizes(amounts: np.ndarray) -> np.ndarray:
-    """At each pixel, the sum over its connected spot."""
-    spots, _ = ndimage.label(amounts > 0, np.ones((3, 3)))
-    return np.bincount(spots.ravel(), amounts.ravel())[spots]
+def _spot_sums(mask: np.ndarray, *values: np.ndarray) -> list[np.ndarray]:
+    """Of each array, at each pixel, the sum over its connected spot of the mask. They are 0 off the mask."""
+    spots, count = ndimage.label(mask, np.ones((3, 3)))
+    return [np.bincount(spots[mask], one[mask], count + 1)[spots] for one in values]
+
+
+def _breaks(missing: np.ndarray, ink: np.ndarray) -> np.ndarray:
+    """The large spots that interrupt the ink, rather than run along its edge."""
+    down, across = np.gradient(_blurred(np.nan_to_num(ink), 2))
+    sizes, down, across, slope = _spot_sums(missing > 0, missing, down, across, np.hypot(down, across))
+    return np.asarray(missing * ((sizes > _SMALLEST_LOSS) & (np.hypot(down, across) <= _ONE_SIDED * slope)))
 
 
 def _missing(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
