@@ -110,7 +110,7 @@ def report_cost(index: Path, query: Path) -> None:
     collection = Collection(index)
     collection.finder()
     opening = time.perf_counter() - start
-    whole, peak = process(COMMAND, "collection", "search", index, query, "--count", 1)
+    whole, peak = process(COMMAND, "collection", "search", index, query)
     print(
         f"{len(collection)} images, {index.stat().st_size / 1e9:.1f} GB: opening takes {opening:.1f} s; "
         f"the whole command takes {whole:.1f} s and {peak:.2f} GB",

@@ -4,6 +4,7 @@ CraquelureNet ignores which side of an edge is the lighter, and RootSIFT does no
 matches of both count.
 """
 
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from napari_craquelure.collection.patches import Seed
 from napari_craquelure.collection.signature import Signature
 from napari_craquelure.imaging.preview import in_grey
 
+THREADS = min(4, os.cpu_count() or 1)  # SIFT takes about 100 MB in each
 _QUERY_LEVELS, _STORED_LEVELS = (0, 1, 2, 3), (0, 2)
 _SIFT_KEYPOINTS = 2000
 _ZOOMS, _ZOOM_TOLERANCE = (-1, -0.5, 0, 0.5, 1), 0.6  # in octaves, between two SIFT keypoints
@@ -58,7 +60,7 @@ class LocalMatch:
 
 def match_locally(query: Signature, others: Sequence[Signature]) -> list[LocalMatch]:
     """One for each of the others. They compete: an ornament that many of them have adds to no score."""
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         own, *theirs = pool.map(_root_sift, [query, *others])
         by_sift = list(pool.map(lambda other: _match_sift(own, other), theirs))
     by_network = [_match_network(query, other) for other in others]

@@ -1,13 +1,14 @@
 """Weigh the evidence for each image of the shortlist: the very same surface, a look-alike, or neither?"""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from napari_craquelure.collection.finder import Finder, rigid_polls
-from napari_craquelure.collection.local import match_locally
+from napari_craquelure.collection.local import THREADS, match_locally
 from napari_craquelure.collection.patches import Patches, compare_patches
 from napari_craquelure.collection.rigid import RigidMatch
 from napari_craquelure.collection.shortlist import Poll, count_votes
@@ -84,7 +85,8 @@ def rank_candidates(finder: Finder, query: Signature, count: int, progress: Prog
     local = match_locally(query, others[:_MOST_CANDIDATES])
     scores = [one.score for one in local] + [0] * (len(images) - len(local))
     seeds = {image: one.seeds for image, one in zip(images, local, strict=False) if not _is_exact(rigid.get(image))}
-    patches = [compare_patches(query, finder.signature(image), seeds.get(image, [])) for image in images]
+    with ThreadPoolExecutor(THREADS) as pool:
+        patches = list(pool.map(partial(compare_patches, query), others, (seeds.get(image, []) for image in images)))
     candidates = [
         Candidate(image, query, other, rigid.get(image), score, own, _is_common(own, patches))
         for image, other, score, own in zip(images, others, scores, patches, strict=True)
