@@ -75,6 +75,17 @@ def test_a_cradle_is_found_and_taken_away(degrees):
     assert np.corrcoef(np.ravel(result.removed), (np.float32(cradled) - clean).ravel())[0, 1] > 0.95
 
 
+def test_a_large_cradle_is_measured_in_a_copy_and_leaves_no_line(monkeypatch):
+    monkeypatch.setattr("napari_craquelure.analysis.cradle.factor_that_fits", lambda size: 2)
+    smooth = cv2.GaussianBlur(painting(), (0, 0), 3)
+    cradled = film(smooth + 0.35 * cradle(WHOLE, scenes.SIZE, 0))
+    step, error = (
+        (np.float32(one) - film(smooth))[180:340].mean(axis=0)
+        for one in (cradled, cq.analysis.suppress_cradle(cradled))
+    )
+    assert np.abs(np.diff(error)).max() < 0.1 * step.max()
+
+
 def test_a_tinted_plate_has_a_cradle_but_stripes_in_a_photograph_are_none():
     bars = 0.3 * cradle(WHOLE, scenes.SIZE)[..., None]
     assert len(cq.analysis.suppress_cradle((painting()[..., None] + bars) * [0.7, 0.85, 1]).members) == 7

@@ -1,34 +1,34 @@
 """Take a panel's cradle, or a canvas's stretcher, out of an X-ray."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import replace
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage, stats
 
+from napari_craquelure.analysis.bars import Bar
 from napari_craquelure.analysis.drawing import darkened
-from napari_craquelure.analysis.edges import Edge, profiles, stretches, tone_pairs
+from napari_craquelure.analysis.edges import Edge, stretches, tone_pairs
 from napari_craquelure.analysis.exposure import exposure_lift, fit_tone_curve
 from napari_craquelure.analysis.filters import TINY, resampled
 from napari_craquelure.analysis.members import find_members
 from napari_craquelure.analysis.planes import Planes
 from napari_craquelure.analysis.suppression import Suppressed, picture_of
+from napari_craquelure.analysis.tone import ToneCurve
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.preview import fitted, rescaled
-from napari_craquelure.imaging.pyramid import shrink
+from napari_craquelure.imaging.pyramid import factor_that_fits, shrink
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.images import ImageLike
 from napari_craquelure.progress import Progress, silent
 
 MOST_MEMBERS = 200
 _SEARCH_SIDE = 1000  # px
-_MEASURED_PIXELS = 36_000_000  # a larger image is measured in a binned copy
+_STRIP_ROWS = 256  # that are read at once
 _BLANK = 0.005  # of the tonal range, from black or white
 _COLOURFUL = 0.015  # of the tonal range: the spread of the colours about their main axis
-_WINDOW = 2.0  # member widths, along which a step is measured
 _SAMPLES_AN_EDGE = 200
 _LEAST_CONTINUITY = 0.2  # the rank correlation of the tones on the two sides of an edge
 _NONE_FOUND = "No cradle or stretcher was found."
@@ -58,41 +58,70 @@ def suppress_cradle(
     if not outlines:
         return Suppressed.of(planes.original, _NONE_FOUND if members is None else "No member is marked.")
     progress(0.4, "Measuring the members")
-    factor = int(np.ceil(np.sqrt(planes.box(0).area / _MEASURED_PIXELS)))
-    grey = _measurable(planes.grey(0, planes.box(0, factor).grown(1), factor))
-    to_copy = 0.5 / factor + 0.5  # after dividing by the factor; the copy has a border of one pixel
-    sides = [_long_edges(outline / factor + to_copy, grey) for outline in outlines]
+    copy = _Copy(planes)
+    sides = [_long_edges(copy.from_image(outline), copy.grey) for outline in outlines]
     edges = [edge for pair in sides for edge in pair]
-    pairs = _free_tones(grey, edges)
+    pairs = _free_tones(copy.grey, edges)
     if members is None and not _is_see_through(pairs):
         return Suppressed.of(planes.original, _NONE_FOUND)
+    if not pairs:
+        return Suppressed.of(planes.original, "No member has an edge on the picture.")
     curve = fit_tone_curve(pairs)
     lift = exposure_lift(pairs, curve)
-    absorbance = curve.to_absorbance(grey)
-    bars = []
+    bars: list[Bar] = []
     for index, pair in enumerate(sides):
         progress(0.5 + 0.5 * index / len(sides), "Measuring the members")
-        if bar := _Bar.measure(pair, edges, absorbance):
-            bar.add_to(absorbance, np.ones(2), np.zeros(2), -1)
+        fine = [replace(edge, fineness=copy.factor) for edge in pair]
+        if bar := Bar.measure(fine, [copy.fine_strip(edge, curve, bars) for edge in fine], edges):
             bars.append(bar)
-    if not bars:
-        return Suppressed.of(planes.original, "No member has an edge on the picture.")
 
     def excess(level: int, box: Box) -> np.ndarray:
-        step = np.divide(planes.sizes[0], planes.sizes[level])
-        first = rescaled(box.origin, planes.sizes[level], planes.sizes[0])
-        wood = np.full(box.shape, -lift, np.float32)
-        for bar in bars:
-            bar.add_to(wood, step / factor, first / factor + to_copy)
         tones = planes.grey(level, box)
+        lightening = curve.lightening(tones, copy.wood(bars, level, box) - np.float32(lift))
         # Blank black stays black, and nothing becomes blacker.
-        return np.minimum(curve.lightening(tones, wood), tones) * (tones / (4 * _BLANK)).clip(0, 1)
+        return np.minimum(lightening, tones) * (tones / (4 * _BLANK)).clip(0, 1)
 
     progress(1, "Measuring the members")
-    summary = f"Suppressed {len(bars)} member{'s' * (len(bars) > 1)} of a cradle or stretcher."
-    strongest = float(np.nanpercentile(np.abs(grey[::8, ::8] - curve.to_tone(absorbance[::8, ::8])), 99.9)) + TINY
+    summary = f"Suppressed {len(bars)} member{'s' * (len(bars) != 1)} of a cradle or stretcher."
+    strongest = 2 * float(np.percentile(np.abs(np.diff(np.concatenate(pairs))), 90)) + TINY
     removed = picture_of(planes, "cradle", excess, strongest)
     return Suppressed.of(darkened(planes, excess, "cradle suppressed"), summary, removed, tuple(outlines))
+
+
+class _Copy:
+    """The image in memory, binned if it is large, and with a border of NaN. Edges and bars are in its pixels."""
+
+    def __init__(self, planes: Planes):
+        self._planes = planes
+        self.factor = factor_that_fits(planes.sizes[0])
+        self.grey = _measurable(planes.grey(0, planes.box(0, self.factor).grown(1), self.factor))
+
+    def from_image(self, points: np.ndarray) -> np.ndarray:
+        return (points + 0.5) / self.factor + 0.5
+
+    def wood(self, bars: list[Bar], level: int, box: Box) -> np.ndarray:
+        """The bars' absorbance in a box of one level of the image."""
+        size, full_size = self._planes.sizes[level], self._planes.sizes[0]
+        absorbance = np.zeros(box.shape, np.float32)
+        for bar in bars:
+            bar.add_to(
+                absorbance,
+                np.divide(full_size, size) / self.factor,
+                self.from_image(rescaled(box.origin, size, full_size)),
+            )
+        return absorbance
+
+    def fine_strip(self, edge: Edge, curve: ToneCurve, bars: list[Bar]) -> np.ndarray:
+        """In absorbance, less the bars so far. From the image itself: a blurred profile leaves a double line."""
+        axes = edge.axes * self.factor
+        corner = (edge.corner - 0.5) * self.factor - 0.5
+        pieces = []
+        for top in range(0, edge.length, _STRIP_ROWS):
+            piece = Box(top, 0, min(top + _STRIP_ROWS, edge.length), edge.shape[1])
+            window = Box.around(corner + piece.corners @ axes.T).grown(2)
+            rest = curve.to_absorbance(self._planes.grey(0, window)) - self.wood(bars, 0, window)
+            pieces.append(resampled(rest, axes, corner + axes @ piece.origin - window.origin, piece.shape))
+        return np.concatenate(pieces) + 0 * edge.strip(self.grey)
 
 
 def _checked(members: Sequence[ArrayLike], whole: Box) -> list[np.ndarray]:
@@ -160,54 +189,3 @@ def _is_see_through(pairs: list[np.ndarray]) -> bool:
     details = [seen - ndimage.gaussian_filter1d(seen, _SAMPLES_AN_EDGE / 8, axis=0) for seen in pairs]
     correlations = [stats.spearmanr(detail).statistic for detail in details if np.ptp(detail, axis=0).all()]
     return bool(correlations) and np.median(correlations) >= _LEAST_CONTINUITY
-
-
-@dataclass(frozen=True)
-class _Bar:
-    """The absorbance of one member: it rises across each edge as measured there, and changes evenly between them."""
-
-    edges: tuple[Edge, Edge]
-    tables: tuple[np.ndarray, np.ndarray]  # each edge's profiles
-
-    @classmethod
-    def measure(cls, pair: tuple[Edge, Edge], edges: list[Edge], absorbance: np.ndarray) -> Self | None:
-        width = abs((pair[1].start - pair[0].start) @ pair[0].inward)
-        sides = [(edge.strip(absorbance), stretches(edge, edges)) for edge in pair]
-        usual = {}
-        for is_crossed in (False, True):
-            steps = np.concatenate([np.diff(tone_pairs(*side, is_crossed)) for side in sides])
-            if steps.size:
-                usual[is_crossed] = float(np.median(steps))
-        first, second = (profiles(*side, _WINDOW * width, usual) for side in sides)
-        if first is None and second is None:
-            return None
-        # An edge that is off the picture is given the other's step.
-        if first is None:
-            first = np.tile(second[:, -1:], 2 * pair[0].half_width + 1)
-        if second is None:
-            second = np.tile(first[:, -1:], 2 * pair[1].half_width + 1)
-        return cls(pair, (first, second))
-
-    def add_to(self, values: np.ndarray, step: np.ndarray, first: np.ndarray, sign: int = 1) -> None:
-        """Pixel p of `values` lies at `first + step * p` in the copy that was measured."""
-        outline = [
-            edge.start + along * edge.along - edge.half_width * edge.inward
-            for edge in self.edges
-            for along in (0, edge.length)
-        ]
-        box = Box.around((np.array(outline) - first) / step).grown(1).within(Box.of(values.shape))
-        if not box.area:
-            return
-        origin = first + step * box.origin
-        rows, columns = np.float32(np.arange(box.shape[0]))[:, None], np.float32(np.arange(box.shape[1]))
-        rises, heights, depths = [], [], []
-        for edge, table in zip(self.edges, self.tables, strict=True):
-            axes = edge.axes.T * step
-            bounded = np.pad(table, ((1, 1), (0, 0)))  # nothing beyond its ends
-            start = edge.axes.T @ (origin - edge.start) + np.array([1, edge.half_width])
-            rises.append(resampled(bounded, axes, start, box.shape))
-            heights.append(resampled(bounded[:, -1:], axes, start, box.shape, cv2.INTER_LINEAR))
-            down, across, offset = np.float32([*axes[1], start[1] - 2 * edge.half_width])
-            depths.append(np.maximum(down * rows + across * columns + offset, 0))
-        share = depths[0] / (depths[0] + depths[1] + TINY)
-        values[box.slices] += sign * (rises[0] + rises[1] - share * heights[0] - (1 - share) * heights[1])

@@ -30,6 +30,7 @@ class Edge:
     length: int
     half_width: int  # px: all that the edge does lies this near
     blur: float = 0  # px: the width of its rise
+    fineness: int = 1  # samples to a pixel, across it
 
     @classmethod
     def between(cls, start: np.ndarray, end: np.ndarray, inside: np.ndarray, member_width: float) -> Self:
@@ -41,12 +42,20 @@ class Edge:
 
     @property
     def axes(self) -> np.ndarray:
-        return np.column_stack([self.along, self.inward])
+        """Of its strip."""
+        return np.column_stack([self.along, self.inward / self.fineness])
+
+    @property
+    def corner(self) -> np.ndarray:
+        return self.start - self.half_width * self.inward
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.length, 2 * self.half_width * self.fineness + 1
 
     def strip(self, grey: np.ndarray) -> np.ndarray:
-        """(length, 2 * half_width + 1), from outside the member to inside it. `grey` has a border of NaN."""
-        corner = self.start - self.half_width * self.inward
-        return resampled(grey, self.axes, corner, (self.length, 2 * self.half_width + 1))
+        """A row for each pixel along it, from outside the member to inside. `grey` has a border of NaN."""
+        return resampled(grey, self.axes, self.corner, self.shape)
 
     def crossing(self, other: "Edge") -> float | None:
         """How far along the other edge crosses this one, if it does."""
@@ -59,6 +68,9 @@ class Edge:
         """Moved to where the step really is, and no wider than its blur."""
         rows, places, blurs, steps = [], [], [], []
         strip = self.strip(grey)
+        is_cut_off = _share_seen(strip) < _share_seen(strip[:, [self.half_width]]) / 2  # by the side of the picture
+        if is_cut_off and self.half_width > 2 * _PLATEAU:
+            return replace(self, half_width=round(0.7 * self.half_width)).snapped(grey)
         for piece in np.array_split(np.arange(self.length), min(_PIECES, self.length)):
             profile = _profile(strip[piece])
             if profile is None or profile[-1] <= 0:
@@ -82,6 +94,10 @@ class Edge:
         end = start + (self.length - 1) * (self.along + tilt * self.inward)
         moved = self.between(start, end, start + self.inward, 0)
         return replace(moved, half_width=min(half_width, self.half_width), blur=blur)
+
+
+def _share_seen(strip: np.ndarray) -> float:
+    return float(np.isfinite(strip).all(axis=1).mean())
 
 
 def plateaus(strip: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

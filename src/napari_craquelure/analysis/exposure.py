@@ -4,7 +4,7 @@ import numpy as np
 from scipy import optimize
 
 from napari_craquelure.analysis.filters import TINY, robust_spread
-from napari_craquelure.analysis.tone import LINEAR, ToneCurve
+from napari_craquelure.analysis.tone import ToneCurve
 
 _LEAST_CONTRAST = 0.12  # of the greatest, in the tone curve: noise is never raised more than eightfold
 _CURVE_KNOTS = np.linspace(-1, 1, 33)
@@ -17,8 +17,6 @@ def exposure_lift(pairs: list[np.ndarray], curve: ToneCurve) -> float:
 
     The gaps are then nearly black, and making the rest as dark would throw its detail away.
     """
-    if not pairs:
-        return 0.0
     tones = np.float32(np.median(np.concatenate(pairs), axis=0))
     outside, inside = curve.contrast(tones)
     return float(np.diff(curve.to_absorbance(tones))[0]) if inside > _BETTER_EXPOSED * outside else 0.0
@@ -26,8 +24,6 @@ def exposure_lift(pairs: list[np.ndarray], curve: ToneCurve) -> float:
 
 def fit_tone_curve(pairs: list[np.ndarray]) -> ToneCurve:
     """The curve under which each edge makes the same step in absorbance, whatever paint lies over it."""
-    if not pairs:
-        return LINEAR
     tones = np.concatenate(pairs)
     starts = np.cumsum([len(seen) for seen in pairs])[:-1]
 

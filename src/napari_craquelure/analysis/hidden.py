@@ -32,6 +32,7 @@ _OCTAVE = 1.9  # px: anything broader is left to the next level
 _SMOOTHING = 1.1  # px, which hides the facets of an enlarged level
 _BUSY_SIGMA = 6.0  # px, over which an octave's power is measured
 _BUSY = 1.4  # times the usual power: busier areas are turned down to this
+_LEAST_GAIN = 0.4  # but no further: a strong spot that loses its fine octaves is left with a glow
 _MISFIT = 0.2  # of the power that was explained: a residual weaker than this may be the prediction's own error
 _MISFIT_SIGMAS = 1.5, 4.0  # px, over which the explained and the residual power are measured
 _FADE = 0.83  # for each octave below the overview, so that broad differences of pigment do not drown lines
@@ -83,6 +84,8 @@ class _Residual:
         top = target.coarsest
         self._colour_map = _fit_colour_map(target.grey(top, target.box(top)), colours.colours(top, target.box(top)))
         self._overview = _overview_residual(*self._read(top, target.box(top)))
+        if top == 0:  # as smooth as an enlarged level
+            self._overview = blur_known(self._overview, _SMOOTHING)
         self._usual_powers = {
             level: _usual_power([self._octave(level, box) for box in sample_boxes(target.box(level), _SAMPLE_SIDE, 3)])
             for level in range(1, top)
@@ -167,7 +170,7 @@ def _usual_power(octaves: list[np.ndarray]) -> float:
 
 def _evened(octave: np.ndarray, usual_power: float) -> np.ndarray:
     ceiling = np.float32(_BUSY * usual_power + (_FAINTEST / 4) ** 2)
-    return octave * np.sqrt(ceiling / np.maximum(blur(or_zero(octave) ** 2, _BUSY_SIGMA), ceiling))
+    return octave * np.sqrt(ceiling / (blur(or_zero(octave) ** 2, _BUSY_SIGMA) + TINY)).clip(_LEAST_GAIN, 1)
 
 
 def _enlarged(coarser: np.ndarray, window: Box, box: Box, size: Shape, coarser_size: Shape) -> np.ndarray:
