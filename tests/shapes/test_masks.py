@@ -73,7 +73,7 @@ def test_a_thin_wall_keeps_both_its_sides():
 
 @pytest.mark.parametrize(
     ("mask", "cause"),
-    [(np.zeros((40, 60)), "shows no object"), (np.ones((40, 60)), "shows no object"), (np.eye(60, 40), "doesn't fit")],
+    [(np.zeros((40, 60)), "shows no object"), (1 - np.eye(40, 60), "zero around"), (np.eye(60, 40), "doesn't fit")],
 )
 def test_bad_masks_are_refused(mask, cause):
     with pytest.raises(cq.CraquelureError, match=f"Mask 1 .*{cause}"):

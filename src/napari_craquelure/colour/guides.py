@@ -20,7 +20,7 @@ from napari_craquelure.registration.result import Registration
 _CHANNELS = 8, 16, 32, 96, 128  # that are compared, from the finest level to the coarsest
 _TELLING = 2  # finer levels see so little that they find a good match for anything
 _ONE_TO_ONE = 0.6
-_SAME_PAINT = 0.35, 0.44  # shares of mutual matches: unlike things stay below the first, one paint passes both
+_SAME_PAINT = 0.35, 0.5  # coherence: up to 0.3 between unlike things, and about 0.6 for the same paint
 _UNCOVERED_ODDS = 1.0  # that the cast is right where the reference shows nothing
 _KIND_CHANNELS, _KIND_WEIGHT = 3, 0.1
 
@@ -63,6 +63,7 @@ class RelatedWork:
             self._kinds = _KIND_WEIGHT * here.features[:, -_KIND_CHANNELS:].unflatten(0, here.size).numpy()
         if level >= _TELLING:  # the same paint matches one to one, and things that are only alike seldom do
             self._mutual = float((back[forth] == torch.arange(len(forth)))[here.used].float().mean())
+            self._coherence = float((forth.diff() == 1)[here.used[1:]].float().mean())  # neighbours stay neighbours
         odds = likeness / (1.02 - likeness) * np.clip((self._mutual / _ONE_TO_ONE) ** 2, 0.2, 1) * used[0]
         return Guidance(
             voted[:, :3].unflatten(0, here.size).numpy(), odds.astype(np.float32), resized(self._kinds, here.size)
@@ -71,7 +72,7 @@ class RelatedWork:
     @property
     def sameness(self) -> float:
         """Once all levels are done: from 0 for things that are only alike, to 1 for the same paint rearranged."""
-        return float(np.interp(self._mutual, _SAME_PAINT, (0, 1)))
+        return float(np.interp(self._coherence, _SAME_PAINT, (0, 1)))
 
 
 @dataclass

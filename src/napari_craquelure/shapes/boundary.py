@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -21,6 +20,7 @@ _MOST_SAMPLES = {2: 600, 3: 96}  # along the longest side of the object, by its 
 _CONTOUR_POINTS = 100
 _VERTICES, _MOST_VERTICES = 1000, 5000  # usually, and for a thin wall
 _VERTICES_PER_SQUARE_STEP = 1.4  # that marching cubes makes
+_MOST_ON_BORDER = 0.6  # of a mask's border: any more, and it is the background that was marked
 _SPECK = 0.05  # of the largest piece
 _BLUR = 0.5  # samples: takes the stairs off
 _MARGIN = 3  # samples
@@ -72,7 +72,8 @@ class Region:
         else:
             inside = mask_at(mask, fitted(mask.size, min(_IMAGE_SIDE, max(mask.size)))) > 0.5
             pixel = np.divide(subject.size, inside.shape)
-        if inside.all() or inside.sum() < 3**inside.ndim:
+        border = np.concatenate([inside.take([0, -1], axis).ravel() for axis in range(inside.ndim)])
+        if border.mean() > _MOST_ON_BORDER or inside.sum() < 3**inside.ndim:
             raise CraquelureError(f"{name} shows no object: it must be zero around the object, and nonzero on it.")
         box = ndimage.find_objects(inside.view(np.uint8))[0]
         inside = inside[box]
@@ -93,8 +94,7 @@ class Region:
         whole = self.boundary()
         if whole.dimensions == 2:
             return self._contours(ndimage.gaussian_filter(self.shares, _BLUR), whole.area / _CONTOUR_POINTS)
-        inside = self.shares > 0.5
-        depth: Any = ndimage.distance_transform_edt(inside, self.pixel)
+        depth = ndimage.distance_transform_edt(self.shares > 0.5, self.pixel)
         usual, finest = np.sqrt(_VERTICES_PER_SQUARE_STEP * whole.area / np.array([_VERTICES, _MOST_VERTICES]))
         step = np.clip(depth.max(), finest, usual)
         scales = step / self.pixel

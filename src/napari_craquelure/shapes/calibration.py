@@ -15,6 +15,7 @@ from napari_craquelure.shapes.scene import Scene
 
 _FOLDS = 3
 _MOST_TRIALS = 15
+_LANDMARKS_IN_ALL_TRIALS = 20_000  # a fine mesh is slow to fit, and gives many errors from few trials
 _BORROWED = 4  # trials' worth of the error that all landmarks share
 _HOLDS = 0.98  # of the trials, for 0.95 of new images, which are less like the examples than those are like each other
 _LEAST_FACTOR = 1.73  # the radius that holds 0.95 of a round Gaussian, in root mean square spreads
@@ -44,7 +45,8 @@ class Calibration:
     ) -> "Calibration":
         """The factors include how consistently the examples were marked, which no image can show."""
         numbers = np.arange(len(shapes))
-        tried = numbers[:: -(-len(shapes) // _MOST_TRIALS)]
+        count = np.clip(_LANDMARKS_IN_ALL_TRIALS // shapes.shape[1], _FOLDS, min(len(shapes), _MOST_TRIALS))
+        tried = np.linspace(0, len(shapes), count, endpoint=False).astype(int)
         ratios, strains = list[np.ndarray](), list[float]()
         for left_out in (tried[fold::_FOLDS] for fold in range(_FOLDS)):
             known = np.setdiff1d(numbers, left_out)

@@ -105,7 +105,7 @@ class ShapeClassifier:
         return replace(learnt, skipped=learnt.skipped | missing)
 
     def classify(self, image: ImageLike, strokes: np.ndarray | None = None) -> Classification:
-        """Name the shape of the upright object in a photograph. `strokes` correct the silhouette: see `find_silhouette`.
+        """Name the shape of the object in a photograph. `strokes` correct the silhouette: see `find_silhouette`.
 
         >>> print(classifier.classify("detail.jpg"))
         pelike? Unsure: the object runs out of the picture, so it may not be whole.

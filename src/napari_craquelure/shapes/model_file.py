@@ -31,7 +31,7 @@ def write_model(
 ) -> None:
     arrays = {"cells": fitter.cells, "usual_place": usual_place, "factors": calibration.factors}
     for part in filter(None, (fitter.prior, *vars(fitter.appearance).values())):
-        arrays |= vars(part)
+        arrays |= {field.name: getattr(part, field.name) for field in fields(part)}
     notes = {"half": arrays.pop("half", None), "most_strain": calibration.most_strain}
     write_arrays(path, *_FORMAT, arrays, notes, inputs)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -44,8 +45,12 @@ class Profiles:
         edges = 2 * self.half  # the first features, which don't depend on which side is lighter
         in_colour = self.means.shape[-1] > 3 * edges
         count = edges if in_colour and not scene.in_colour else self.means.shape[-1]
-        roots = np.linalg.cholesky(self.covariances[..., :count, :count])
-        return ProfileExpert(scene, self.means[..., :count], np.linalg.inv(roots), self.half)
+        return ProfileExpert(scene, self.means[..., :count], self.whitening[..., :count, :count], self.half)
+
+    @cached_property
+    def whitening(self) -> np.ndarray:
+        """Triangular, so that its first rows and columns serve for the first features alone."""
+        return np.linalg.inv(np.linalg.cholesky(self.covariances))
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,13 +76,15 @@ class Scene:
         return values.reshape(*places.shape[:-2], side, side)
 
     def scrambled(self, rng: np.random.Generator) -> "Scene":
-        """A surrogate with the same spectrum and random phases (Theiler et al., 1992): the texture alone."""
+        """A surrogate with the same spectrum (Theiler et al., 1992): the texture alone.
+
+        The signs of its cosine transform are drawn at random. Fourier phases would turn the borders into ripples.
+        """
         size = self.levels[0].shape[1:]
         axes = tuple(range(1, len(size) + 1))
-        noise = fft.rfftn(rng.standard_normal(size, np.float32))
-        phases = noise / np.abs(noise).clip(1e-12)
-        phases.flat[0] = 1  # the mean stays
-        return replace(self, levels=[fft.irfftn(fft.rfftn(one, axes=axes) * phases, size, axes) for one in self.levels])
+        signs = rng.choice(np.array([-1, 1], np.float32), size)
+        signs.flat[0] = 1  # the mean stays
+        return replace(self, levels=[fft.idctn(fft.dctn(one, axes=axes) * signs, axes=axes) for one in self.levels])
 
 
 def frames(steps: np.ndarray) -> np.ndarray:

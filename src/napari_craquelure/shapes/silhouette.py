@@ -11,12 +11,12 @@ from napari_craquelure.io.images import ImageLike, as_image
 
 OBJECT, BACKGROUND = 1, 2  # the labels of correcting strokes
 _COARSE, _FINE = 128, 288  # px on the longer side
-_BLUR = 0.6  # px: hides how sharp the photograph was, and how it was resized
+_BLUR = 0.5  # px: hides how sharp the photograph was, and how it was resized
 _SIDES = 0.02, 0.04, 0.07, 0.93, 0.96, 0.98  # of the width. A scanned plate may have a white edge.
 _EDGE = 2  # px
 _HANDLE = 0.22  # of the body's radius: the thickest
 _PLAIN = 9  # CIELAB units from the wall's colour
-_SMOOTH = 1.8  # CIELAB units among neighbours
+_SMOOTH = 2.0  # CIELAB units among neighbours
 _SMALLEST_OPENING = 80  # px
 _SOLID = 0.8  # of the part of the object that lies opposite a hole
 

@@ -133,7 +133,8 @@ class ColourWidget(Panel):
             return
         (source, result), layers = self.last, {}
         if self.evidence.value and result.confidence is not None:
-            place = placed_like(source, stretching(result.confidence.shape, result.size)) | {"visible": False}
+            place = placed_like(source, stretching(result.confidence.shape, result.size))
+            place["visible"] = False
             if result.guidance is not None:
                 guidance = Image((result.guidance,), f"{source.name} guidance", rgb=True, simulated=True)
                 layers["guidance"] = layer_data(guidance, **place)
