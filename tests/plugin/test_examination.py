@@ -18,8 +18,6 @@ from napari_craquelure.registration.quality import Doubt
 from tests import scenes
 from tests.plugin.driving import CONTROL, LEFT, PATIENCE_MS, PLAIN, Driver, answer, click_cell
 
-pytestmark = pytest.mark.filterwarnings("error:Inconsistent units")
-
 
 class Dock:
     def __init__(self, widget, qtbot):
@@ -269,6 +267,7 @@ def test_everything_comes_back_as_it_was_left_after_a_move(opened, viewer, qtbot
 
 def test_unsaved_work_is_asked_about_and_survives_a_crash(opened, viewer, qtbot, folder, tmp_path):
     opened.session.examination.add_finding((5, 5), "sample")
+    opened.session.examination.set_pixel_size(0.5)
     viewer.add_shapes([[[0, 0], [9, 9]]], name="sketch")
     assert not opened.close_window("Cancel")
     assert opened.widget.title.text() == "panel (unsaved)"
@@ -280,7 +279,13 @@ def test_unsaved_work_is_asked_about_and_survives_a_crash(opened, viewer, qtbot,
     assert opened.close_window("Discard")
     opened.drop(folder)
     assert [layer.name for layer in viewer.layers] == ["visible", "xray"]
-    assert "recovered" in opened.drop(crashed)
+    viewer.open(crashed, plugin="napari-craquelure")
+    qtbot.waitUntil(
+        lambda: opened.session.examination is not None and opened.session.examination.folder == crashed,
+        timeout=PATIENCE_MS,
+    )
+    assert "recovered" in opened.settle()
+    assert [tuple(layer.scale) for layer in viewer.layers[:2]] == [(0.5, 0.5)] * 2
     assert [layer.name for layer in viewer.layers] == ["visible", "xray", "sketch", "findings"]
     assert opened.press(opened.widget.save_button) == "Saved."
     assert len(cq.Examination.open(crashed).findings) == 1

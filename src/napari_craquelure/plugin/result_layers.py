@@ -279,7 +279,7 @@ def derived_layers(viewer: ViewerModel, source: Layer) -> dict[str, Layer]:
 
 
 def centre_on(viewer: ViewerModel, reference: Layer, place: Box) -> None:
-    """Fill about half of the canvas with a box of the reference."""
+    """Fill most of the canvas with a box of the reference."""
     corners = project(to_world(reference), place.corners)
     viewer.scene.camera.center = (0, *corners.mean(axis=0).tolist())
-    viewer.scene.camera.zoom = 0.6 * float(np.min(np.divide(viewer.canvas.size, np.ptp(corners, axis=0))))
+    viewer.scene.camera.zoom = 0.85 * float(np.min(np.divide(viewer.canvas.size, np.ptp(corners, axis=0))))

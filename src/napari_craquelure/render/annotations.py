@@ -14,6 +14,12 @@ class Outline(NamedTuple):
     colour: str
 
 
+def label_anchor(rings: list[np.ndarray]) -> np.ndarray:
+    """The point that is furthest up and to the right, so that a label beyond it hides nothing of the shape."""
+    points = np.concatenate(rings)
+    return np.asarray(points[np.argmax(points[:, 1] - points[:, 0])])
+
+
 def scale_bar_length(room: float) -> float:
     """The longest that fits, of 1, 2 or 5 times a power of ten."""
     decade = 10.0 ** math.floor(math.log10(room))

@@ -17,13 +17,14 @@ from napari_craquelure.imaging.lazy import load
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import PathLike, check_destination, writing
 from napari_craquelure.progress import Progress, silent
-from napari_craquelure.render.annotations import Outline, scale_bar_length
+from napari_craquelure.render.annotations import Outline, label_anchor, scale_bar_length
 from napari_craquelure.render.legend import draw_legend, legend_of
 from napari_craquelure.render.overlays import Showable, plain
 
 _PANEL_PX, _DPI = 1200, 300
 _LEGEND_SCALE = 2
 _SUFFIXES = ".png", ".pdf", ".svg", ".tif", ".jpg"
+_PLATE = {"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 1}
 _DARK_EDGE = [withStroke(linewidth=1.4, foreground="black")]
 
 
@@ -96,12 +97,20 @@ def _draw(axes: Axes, picture: Image, region: Box) -> None:
 
 
 def _draw_outline(axes: Axes, outline: Outline) -> None:
-    style = {"color": outline.colour, "path_effects": _DARK_EDGE}
     for ring in outline.rings:
         rows, columns = (np.vstack([ring, ring[:1]]) if outline.is_closed else ring).T + 0.5
-        axes.plot(columns, rows, linewidth=0.7, marker="+" if len(ring) == 1 else "", **style)
-    row, column = outline.rings[0][0] + 0.5
-    axes.annotate(outline.label, (column, row), (3, 3), textcoords="offset points", fontsize=6, **style)
+        axes.plot(
+            columns,
+            rows,
+            linewidth=0.7,
+            marker="+" if len(ring) == 1 else "",
+            color=outline.colour,
+            path_effects=_DARK_EDGE,
+        )
+    row, column = label_anchor(outline.rings) + 0.5
+    axes.annotate(
+        outline.label, (column, row), (3, 3), textcoords="offset points", fontsize=6, color=outline.colour, bbox=_PLATE
+    )
 
 
 def _scale_bar(axes: Axes, region: Box, pixel_mm: float | None) -> None:

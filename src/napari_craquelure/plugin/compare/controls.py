@@ -76,14 +76,17 @@ class Controls:
             percent = 100 * self._stage.active.zoom * self.finest_step * self._stage.devicePixelRatioF()
             self._bar.zoom.setText(f"{percent:.0f} %" if percent >= 10 else f"{percent:.1f} %")
 
-    def _on_images(self) -> None:
-        workspace = self._workspace
+    def find_detail(self) -> None:
+        """Go to the second image, if it is a detail that could be overlooked."""
         second = self.choice.second
-        workspace.show_view(self._bar.view.currentText(), second=second.layer)
         pane = self._stage.active
         box = second.grid.box
         if second.is_detail and box.within(pane.region).area < _NOTICEABLE * pane.region.area:
             self._stage.look_at(box.centre, pane.zoom_that_fits(box.shape))
+
+    def _on_images(self) -> None:
+        self._workspace.show_view(self._bar.view.currentText(), second=self.choice.second.layer)
+        self.find_detail()
 
     def _on_amount(self, amount: float) -> None:
         self._amounts[self._workspace.view] = amount

@@ -13,10 +13,10 @@ from qtpy.QtWidgets import QWidget
 from napari_craquelure.examination.manifest import Form
 from napari_craquelure.plugin.compare.pane import Pane
 from napari_craquelure.plugin.widgets.status import TONES
-from napari_craquelure.render.annotations import scale_bar_length
+from napari_craquelure.render.annotations import label_anchor, scale_bar_length
 
 REACH = 7  # px from a line or a corner, within which a click takes it
-_SHADE = QColor(0, 0, 0, 160)
+_SHADE = QColor(0, 0, 0, 190)
 _GAP, _ARM = 5, 22  # px of the crosshair, which leaves the spot itself clear
 _MARGIN = 8  # px
 _MOST_HANDLES = 200  # an outline with more corners was drawn freehand, and is corrected with the brush
@@ -82,7 +82,7 @@ class Glass(QWidget):
 
 
 def draw_mark(painter: QPainter, pane: Pane, mark: Mark, is_selected: bool) -> None:
-    anchor = pane.position_of(mark.rings[0][-1 if mark.form == "line" else 0])
+    anchor = pane.position_of(label_anchor(mark.rings))
     if mark.form == "point":
         path = _cross(anchor, 2, 9)
         path.addEllipse(anchor, 6, 6)
@@ -101,7 +101,7 @@ def draw_mark(painter: QPainter, pane: Pane, mark: Mark, is_selected: bool) -> N
             QColor("white"),
         )
     if mark.label:
-        _plate(painter, anchor + QPointF(9, 5), mark.label, mark.colour)
+        _plate(painter, anchor + QPointF(8, -painter.fontMetrics().height() - 6), mark.label, mark.colour)
 
 
 def draw_captions(painter: QPainter, pane: Pane, visible: QRect) -> None:

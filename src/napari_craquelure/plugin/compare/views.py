@@ -25,10 +25,17 @@ def _pair(choice: Choice) -> list[Picture]:
     return [single(choice.first), single(choice.second)]
 
 
+def _layered(choice: Choice) -> list[Picture]:
+    """For a reveal. The first image shows around a detail."""
+    under, over = _pair(choice)
+    return [under, replace(over, sheets=under.sheets + over.sheets) if choice.second.is_detail else over]
+
+
 def _composed(title: str, choice: Choice, overlay: _Overlay, grid: Grid | None = None) -> Picture:
     """At the resolution of the finer image. If that is a detail, the other one shows around it."""
     finer, coarser = sorted([choice.second, choice.first], key=lambda subject: subject.grid.step)
     grid = grid or finer.grid
+    title = f"{title}: {choice.first.own.caption}, {choice.second.own.caption}"
     image = overlay(choice.first.shown_on(grid), choice.second.shown_on(grid), grid)
     if grid.box.area > 0.9 * coarser.grid.box.area:
         return Picture(title, [Sheet(image, grid)], [(image, grid)], choice.second, choice.first)
@@ -88,17 +95,19 @@ def _tinted(title: str, base: Subject, band: overlays.Shown, grid: Grid, choice:
     )
 
 
-def _band_range(choice: Choice, progress: Progress) -> tuple[float, float]:
-    """A few bright spots would otherwise leave the rest of an element map nearly invisible."""
-    return overlays.as_stretched(choice.second.own).limits
+def _stretch_band(choice: Choice, progress: Progress) -> overlays.Shown:
+    """A few bright spots would leave the rest of an element map nearly invisible, and so would a map in pure red."""
+    image = choice.second.own
+    if image.rgb:
+        image = derive(image, [level[..., :3].max(axis=2) for level in image.levels])
+    return overlays.as_stretched(image)
 
 
 def _band(choice: Choice) -> Picture:
     band = choice.second
-    shown = band.shown_on(band.grid)
-    is_untouched = tuple(band.layer.contrast_limits) == tuple(band.layer.contrast_limits_range)
-    if is_untouched:
-        shown = replace(shown, limits=choice.prepared)
+    shown = replace(choice.prepared, gamma=band.layer.gamma)
+    if tuple(band.layer.contrast_limits) != tuple(band.layer.contrast_limits_range):
+        shown = replace(shown, limits=tuple(band.layer.contrast_limits))
     title = f"{band.own.caption} over {choice.first.own.caption}"
     return replace(
         _tinted(title, choice.first, shown, band.grid, choice, is_slow=False), subject=band, beneath=choice.first
@@ -148,9 +157,11 @@ VIEWS = {
     "One image": View(lambda choice: [single(choice.second)], "As large as it can be.", images=1),
     "Side by side": View(_pair, "Two images. Measure from a spot in one to a spot in the other."),
     "All images": View(lambda choice: list(map(single, choice.subjects)), "One pane for each image.", images=0),
-    "Curtain": View(_pair, "Drag the line to draw one image back from the other.", slider="Position", reveal="curtain"),
-    "Spyglass": View(_pair, "The second image shows around the pointer.", slider="Size", reveal="spyglass"),
-    "Flicker": View(_pair, "Press the space bar to switch between the images.", reveal="flicker"),
+    "Curtain": View(
+        _layered, "Drag the line to draw one image back from the other.", slider="Position", reveal="curtain"
+    ),
+    "Spyglass": View(_layered, "The second image shows around the pointer.", slider="Size", reveal="spyglass"),
+    "Flicker": View(_layered, "Press the space bar to switch between the images.", reveal="flicker"),
     "Blend": View(_one(_blend), "Fade from one image to the other.", slider="Blend"),
     "Red-cyan": View(_one(_red_cyan), "What both show is grey; what only one shows is red or cyan."),
     "Checkerboard": View(_one(_checkerboard), "Cracks should run straight on from square to square.", slider="Squares"),
@@ -174,7 +185,7 @@ VIEWS = {
         controls={"colormap"},
         kinds=("element map",),
         amount=0.9,
-        prepare=_band_range,
+        prepare=_stretch_band,
     ),
     "Crack map": View(
         _cracks,

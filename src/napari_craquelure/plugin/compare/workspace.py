@@ -178,6 +178,7 @@ class Workspace(StageWindow):
             self.show_view(
                 "Side by side" if self.view.prepare else self.toolbar.view.currentText(), second=wanted[0].layer
             )
+            self.controls.find_detail()
 
     def overlay(self) -> Image:
         """The last pane's picture, lazy and at full resolution."""

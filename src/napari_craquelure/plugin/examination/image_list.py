@@ -1,5 +1,6 @@
 """The dock's list of images, and what can be done with the chosen one."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from napari_craquelure.plugin.layers import placed_like
 from napari_craquelure.plugin.result_layers import (
     add_map,
     centre_on,
+    is_detail,
     match_layers,
     overlay_layers,
     own_resolution,
@@ -45,7 +47,7 @@ class ImageList(QWidget):
         self._mapped: object = None
         self.window_for_correcting: CorrectWindow | None = None
         self.results = Results(with_kinds=True)
-        self.kind = narrow_choice("How this image was made.", 8)
+        self.kind = narrow_choice("How this image was made.", 10)
         self.error_map = button("Error map", "How far out the alignment may be at each spot.", self._update_map)
         self.error_map.setCheckable(True)
         self.correct_button = button(
@@ -74,7 +76,7 @@ class ImageList(QWidget):
         fill(self, self.results, self.locate_button, row(self.kind, self.error_map, self.correct_button, self.more))
         self.layout().setContentsMargins(0, 0, 0, 0)
         self.kind.textActivated.connect(lambda kind: self._examination.set_kind(self.name, kind))
-        self.results.chosen.connect(self._show_chosen)
+        self.results.chosen.connect(self._on_choice)
         self.results.map_asked.connect(self._show_map)
         self.results.verdict.place_chosen.connect(self._go_to)
         session.closed.connect(self._close_window)
@@ -157,6 +159,12 @@ class ImageList(QWidget):
     def _interpolate(self, interpolation: Interpolation) -> None:
         self._examination.set_interpolation(self.name, interpolation)
         self._adapt()
+
+    def _on_choice(self) -> None:
+        self._show_chosen()
+        if self._result and is_detail(self._result):
+            with suppress(CraquelureError):
+                centre_on(self._session.viewer, self._chosen()[0], self._result.overlap)
 
     def _show_chosen(self) -> None:
         keeper = self._session.keeper

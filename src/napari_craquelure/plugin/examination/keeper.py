@@ -40,7 +40,8 @@ class LayerKeeper(QObject):
         self._snapshots: dict[str, Snapshot] = {}
         self._is_stopped = False
         self._is_ours = False  # the change to the layer list that is going on
-        for layer in list(self.layers.values()):
+        for layer, member in list(self._members()):
+            self._rescale(layer, member.pixel_size_mm)  # recovered work may have another scale
             self._settle(layer)
         viewer.layers.events.inserted.connect(self._on_inserted)
         viewer.layers.events.removed.connect(self._on_touched)
