@@ -16,7 +16,7 @@ Network = TypeVar("Network", bound=nn.Module)
 
 _LARGEST_DIFFERENCE = 0.02  # of the outputs' norm: half precision differs by a tenth of this
 _ACCELERATOR = RLock()  # Apple's driver kills a process that uses it from two threads
-_faults: dict[tuple[type, torch.device], str] = {}  # what each trial found; empty if nothing
+_faults: dict[tuple[str, torch.device], str] = {}  # what each trial found; empty if nothing
 
 
 def choose_device(name: Device = "auto") -> torch.device:
@@ -40,7 +40,7 @@ def place(network: Network, example: Tensor, name: Device = "auto") -> Network:
     if device.type == "cpu":
         return network
     with _ACCELERATOR:
-        trial = type(network), device
+        trial = repr(network), device  # the same layers need the same operations
         if trial not in _faults:
             _faults[trial] = _fault(network, example, device)
             if _faults[trial]:
