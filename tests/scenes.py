@@ -75,6 +75,10 @@ def known(reference_size, moving_size, to_reference):
     return replace(pair()[3], reference=reference, moving=moving, transform=Transform(np.linalg.inv(to_reference)))
 
 
+def kinds(result):
+    return [doubt.kind for doubt in result.quality.doubts]
+
+
 def centroid(pixels):
     weights = np.asarray(pixels, float)
     return np.tensordot(np.indices(weights.shape), weights, 2) / weights.sum()

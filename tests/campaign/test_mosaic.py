@@ -37,3 +37,16 @@ def test_a_plate_with_nothing_in_common_with_the_master_is_placed_by_its_neighbo
     assert joined.unplaced == []
     assert joined.plates[1].result.quality.verdict == "check"
     assert np.abs(np.asarray(joined.image, int) - film)[20:-20, 20:-20].mean() < 3
+
+
+def test_plates_agree_at_a_seam_where_the_master_shows_nothing():
+    def sag(points):
+        return 3 * np.sin(points[..., ::-1] / 70)
+
+    master, film = scenes.visible(), scenes.bytes_of(scenes.xray())
+    master[:, 200:440] = 0.5
+    left, right = cq.mosaic(master, [film[:, :400], scenes.bent(film[:, 240:], sag)]).plates
+    points = np.array([[row, column] for row in range(40, 480, 40) for column in (40, 80, 120)], float)
+    on_left = points + sag(points) + (0, 240)
+    gaps = left.result.moving_to_reference(on_left) - right.result.moving_to_reference(points)
+    assert np.linalg.norm(gaps, axis=1).max() < 0.7

@@ -52,6 +52,7 @@ def test_the_one_wrong_pair_of_six_is_named_and_has_no_say(wrong):
         ([[1, 1], [50, 50], [99, 99], [200, 200]], "one line"),
         ([[1, 1], [5, 90]], "At least 3"),
         ([[1, 1], [5, 90], [900, 0]], "outside"),
+        ([[1, 1], [5, 20], [20, 3]], "top left corner"),
     ],
 )
 def test_useless_landmarks_are_refused(points, cause):

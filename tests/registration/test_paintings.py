@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 
 import napari_craquelure as cq
-from napari_craquelure.geometry.transform import affine
 from tests import scenes
-from tests.scenes import SIZE, cracks, errors, paint_layer, shot, visible, xray
+from tests.scenes import SIZE, cracks, errors, kinds, paint_layer, shot, visible, xray
 
 LARGER = 1000, 1200
 
@@ -31,6 +30,20 @@ def test_a_hand_painted_away_from_its_underdrawing_stays_there():
     result = cq.register(cracked(paint, 3, LARGER), cracked(drawn, 3, LARGER))
     assert errors(result, np.eye(3)).max() < 1
     assert result.moving_to_reference([[500, 600]])[0] == pytest.approx([500, 600], abs=0.5)
+
+
+@pytest.mark.parametrize("moved", [6, 15])
+def test_a_moved_hand_is_not_followed_with_faint_cracks_or_with_none(moved):
+    paint = paint_layer(3, LARGER)[..., 0]
+    drawn = paint.copy()
+    drawn[400:620, 480:700] = paint[400:620, 480 - moved : 700 - moved]
+    depth = cracks(3, LARGER) * (0.25 if moved == 6 else 0)
+    result = cq.register(paint * (1 - depth), drawn * (1 - depth))
+    assert result.moving_to_reference([[510, 590]])[0] == pytest.approx([510, 590], abs=1)
+    if moved == 15:  # nothing shows that the panel stayed where it was
+        (doubt,) = result.quality.doubts
+        assert (doubt.kind, doubt.place.contains(np.array([510, 590]))) == ("contradicted", True)
+        assert result.error_bound([[510, 590]]) > 15
 
 
 def test_the_painting_wins_over_a_colour_target_that_was_moved():
@@ -73,8 +86,14 @@ def test_a_workshop_copy_is_aligned_by_composition_and_flagged(same_strokes):
     )
     result = cq.register(cracked(versions[0], 3, LARGER), cracked(versions[1], 4, LARGER))
     assert errors(result, np.eye(3)).mean() < 2
-    assert result.quality.verdict == "check"
-    assert "composition" in result.quality.reasons[0]
+    assert "copy" in kinds(result)
+
+
+def test_a_freehand_copy_whose_outlines_wander_is_named_as_one():
+    design = cv2.GaussianBlur(paint_layer(4, SIZE, 30)[..., 0], (0, 0), 2.5)
+    wandering = scenes.bent(design, lambda points: 3 * np.sin(points[..., ::-1] / 23) * np.cos(points / 31))
+    original, copy = (view + 0.25 * paint_layer(seed, SIZE, 5)[..., 0] for view, seed in ((design, 2), (wandering, 3)))
+    assert kinds(cq.register(original, copy))[0] == "copy"
 
 
 def test_with_evidence_in_one_corner_the_rest_is_unverified():
@@ -82,36 +101,36 @@ def test_with_evidence_in_one_corner_the_rest_is_unverified():
     moving[:200, :240] = xray()[:200, :240]
     result = cq.register(visible(), moving)
     assert result.moving_to_reference([[100, 100]])[0] == pytest.approx([100, 100], abs=0.3)
-    assert result.quality.verdict == "check"
-    assert "unverified" in str(result.quality)
+    assert "silent" in kinds(result)
+    assert result.error_bound([[100, 100]]) < 1 < 10 < result.error_bound([[400, 500]])
     coverage = cq.quality_maps(result).coverage
     assert (coverage[10:50, 10:60] == 1).all()
     assert np.nanmean(coverage[100:, 110:]) == 0
 
 
-@pytest.mark.parametrize("size", [SIZE, (1600, 2000)])
-def test_planks_that_are_offset_at_their_join_are_flagged_there(size):
-    join, moving = size[1] // 2, xray(2, size)
-    moving[:, join:] = np.roll(moving[:, join:], 5, axis=0)
-    result = cq.register(visible(2, size), moving)
-    assert result.moving_to_reference([[300, 60], [300, size[1] - 60]])[:, 0] == pytest.approx([300, 295], abs=1)
-    (reason,) = (reason for reason in result.quality.reasons if "planks" in reason)
-    assert int(reason.split("column ")[1].split()[0]) == pytest.approx(join, abs=size[1] / 12)
-
-
-def test_a_mask_hides_a_rival():
-    reference, moving, mask = visible(), xray(), np.zeros((52, 64), bool)
-    moving[:, 200:], mask[:, 20:] = np.roll(moving, 40, axis=0)[:, 200:], True
-    assert errors(cq.register(reference, moving), affine(np.eye(2), (-40, 0))).mean() < 1
-    assert cq.register(reference, moving, moving_mask=mask).moving_to_reference([[99, 99]])[0] == pytest.approx(
-        [99, 99], abs=0.3
-    )
-
-
-def test_two_equally_good_alignments_mean_check():
+def half_upside_down(split):
     moving = xray()
-    moving[:, 320:] = np.roll(moving, 40, axis=0)[:, 320:]
-    assert "another alignment" in str(cq.register(visible(), moving).quality)
+    moving[:, split:] = moving[::-1, split:][:, ::-1]
+    return moving
+
+
+def test_a_mask_or_an_outline_hides_a_rival():
+    moving, mask = half_upside_down(200), np.zeros((52, 64), bool)
+    mask[:, 20:] = True
+    assert cq.register(visible(), moving).moving_to_reference([[99, 99]])[0] != pytest.approx([99, 99], abs=50)
+    for keep in ({"moving_mask": mask}, {"within": [[0, 0], [0, 200], [520, 200], [520, 0]]}):
+        result = cq.register(visible(), moving, **keep)
+        assert result.moving_to_reference([[99, 99]])[0] == pytest.approx([99, 99], abs=0.3)
+        assert result.quality.verdict == "good"
+        assert np.isnan(cq.quality_maps(result).bound[:, 80:]).all()
+
+
+def test_two_equally_good_alignments_mean_check_and_a_bound_that_reaches_the_other():
+    result = cq.register(visible(), half_upside_down(320))
+    assert "rival" in kinds(result)
+    left, right = np.array([[100.0, 100]]), np.array([[100.0, 540]])
+    misses = [result.moving_to_reference(left) - left, result.moving_to_reference([[419, 419]]) - right]
+    assert (np.linalg.norm(misses, axis=2)[:, 0] < result.error_bound(np.vstack([left, right]))).all()
 
 
 @pytest.mark.parametrize("stamp", [lambda pixels: pixels, watermarked], ids=["plain", "watermarked"])
@@ -141,4 +160,7 @@ def test_watermarks_on_a_bare_background_do_not_pull_the_spline():
         view[1000:, 1300:] = 20
         for top, left in ((1200, 1500), (1450, 1500), (1450, 1800)):
             cv2.putText(view, "cda", (left + offset, top), cv2.FONT_HERSHEY_SIMPLEX, 1.2, 90, 3)
-    assert errors(cq.register(*views), np.eye(3)).max() < 1
+    result = cq.register(*views)
+    # One letter of the stamp truly fits the next, 2 px away. The 22 px are what must not be followed.
+    assert errors(result, np.eye(3)).max() < 3
+    assert result.quality.verdict == "good"

@@ -87,7 +87,7 @@ def test_a_sagging_canvas_is_followed_unless_a_homography_is_asked_for():
     assert np.nanmax(cq.quality_maps(result).deformation) > 2
     flat = cq.register(*images, cq.Options(model="homography"))
     assert flat.transform.spline is None
-    assert flat.quality.verdict == "check"
+    assert "model" in scenes.kinds(flat)
 
 
 @pytest.mark.parametrize(
@@ -103,6 +103,8 @@ def test_the_papers_method_and_settings(settings):
     result = cq.register(reference, moving, cq.Options(refine=False, **settings))
     assert errors(result, truth).mean() < 1
     assert len(result.matches) <= result.options.keypoints
+    assert scenes.kinds(result)[0] == "unrefined"
+    assert "agrees" not in str(result.quality)
 
 
 def with_holes(pixels):

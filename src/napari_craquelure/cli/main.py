@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from napari_craquelure.cli import analysis, campaign, collection, colour, pair, prints, shapes
+from napari_craquelure.cli import analysis, campaign, collection, colour, export, pair, prints, shapes
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.features.device_setting import Device, use_device
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 for command in (pair.register, pair.apply, campaign.batch, campaign.mosaic, campaign.evaluate, pair.sample):
     app.command()(command)
 app.add_typer(analysis.app, name="analysis")
+app.add_typer(export.app, name="export")
 for name, group in {"collection": collection.app, "prints": prints.app, "shapes": shapes.app}.items():
     app.add_typer(group, name=name, rich_help_panel="Study tools")
 app.command(rich_help_panel="Study tools")(colour.colour)

@@ -18,11 +18,11 @@ from napari_craquelure.geometry.matrix_fit import (
 )
 from napari_craquelure.geometry.partition import Join, piece_of
 from napari_craquelure.geometry.regression import Posterior, Prior, Regression
-from napari_craquelure.geometry.spline import STEEPEST, Spline
+from napari_craquelure.geometry.spline import Spline
 from napari_craquelure.geometry.transform import SmoothMap, Transform, project
 from napari_craquelure.imaging.tiles import Box
 
-_FEWEST_FOR_SPLINE = 12
+_FEWEST_FOR_SPLINE, _FEWEST_FOR_A_PIECE = 12, 40
 _WORTHWHILE_GAIN = 0.06  # a spline must predict left-out matches this much better than none
 _NEIGHBOURS = 9
 _CHI_SQUARE_MEDIAN = 1.39  # with two degrees of freedom
@@ -132,7 +132,11 @@ def fit_transform(
         return flat
     bent = _solved(trend, matches, local_weights(matches, bent.errors), cells, bends=True, near=bent.posterior.prior)
     # The likelihood is Gaussian, and is misled by matches that are one thread of a weave off. This loss is not.
-    return bent if _cauchy_loss(bent) < (1 - _WORTHWHILE_GAIN) * _cauchy_loss(flat) else flat
+    return (
+        bent
+        if _cauchy_loss(matches, bent.errors) < (1 - _WORTHWHILE_GAIN) * _cauchy_loss(matches, flat.errors)
+        else flat
+    )
 
 
 def _solved(
@@ -148,30 +152,25 @@ def _solved(
     return Fit(transform, matches, regression.left_out_errors(posterior), weights, trend, posterior)
 
 
-def _cauchy_loss(fit: Fit) -> float:
-    return float(np.log1p(fit.matches.mahalanobis(fit.errors) ** 2 / 4).mean())
+def _cauchy_loss(matches: Matches, errors: np.ndarray) -> float:
+    return float(np.log1p(matches.mahalanobis(errors) ** 2 / 4).mean())
 
 
 def bend_pieces_apart(fit: Fit, cells: int) -> Fit:
-    """Give each piece a bend of its own, on top of the one that they share, where its matches ask for it."""
+    """Give a piece a smooth map of its own, in place of the shared bend, if that predicts its matches better."""
     transform, errors = fit.transform, fit.errors.copy()
     numbers = piece_of(transform.joins, fit.matches.moving)
     pieces = list(transform.pieces)
-    for number, piece in enumerate(pieces):
+    for number in np.flatnonzero(np.bincount(numbers) >= _FEWEST_FOR_A_PIECE):
         own = numbers == number
-        if own.sum() < _FEWEST_FOR_SPLINE:
-            continue
         matches = fit.matches[own]
-        shared = piece.spline or Spline.flat(fit.trend.box, cells)
-        trend = Trend(piece.matrix, "affine", fit.trend.box, ())
-        regression = trend.regression(matches, fit.weights[own], cells)
-        regression = replace(regression, shifts=regression.shifts - shared(matches.reference))
-        posterior = regression.best()
-        if posterior.spline is not None:
-            spline = shared.with_coefficients(shared.coefficients + posterior.spline.coefficients)
-            if spline.slope <= STEEPEST:
-                pieces[number] = SmoothMap(trend.transform(posterior).matrix, spline)
-                errors[own] = regression.left_out_errors(posterior)
+        box = Box.around(matches.reference).grown(max(fit.trend.box.shape) // cells)
+        own_cells = max(1, round(cells * max(box.shape) / max(fit.trend.box.shape)))
+        weights = local_weights(matches, Trend(pieces[number].matrix, "spline", box, ()).shifts(matches))
+        alone = fit_transform(matches, "spline", box, own_cells, transform, weights=weights)
+        if _cauchy_loss(matches, alone.errors) < (1 - _WORTHWHILE_GAIN) * _cauchy_loss(matches, errors[own]):
+            pieces[number] = alone.transform.pieces[0]
+            errors[own] = alone.errors
     main, *far = pieces
     transform = replace(transform, matrix=main.matrix, spline=main.spline, far_pieces=tuple(far))
     return replace(fit, transform=transform, errors=errors)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.io.images import ImageLike, as_image
 from napari_craquelure.progress import Progress, part, silent
-from napari_craquelure.registration.drawings import drawn_joins, drawn_lines, mask_outside
+from napari_craquelure.registration.drawings import drawn_lines, mask_outside
 from napari_craquelure.registration.landmarks import check_landmarks, register_landmarks
 from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.pins import pin
@@ -22,12 +22,11 @@ from napari_craquelure.registration.pose.proposals import Proposer, load_detecto
 from napari_craquelure.registration.pose.search import Found, search, search_near
 from napari_craquelure.registration.pose.views import View
 from napari_craquelure.registration.quality import Doubt
-from napari_craquelure.registration.refine.levels import refine
-from napari_craquelure.registration.refine.scanner import with_even_lines
+from napari_craquelure.registration.refine.alignment import Alignment
 from napari_craquelure.registration.result import Registration
+from napari_craquelure.registration.stages import Stages
 from napari_craquelure.registration.verdict.assessment import assess
-from napari_craquelure.registration.verdict.copies import signs_of_a_copy
-from napari_craquelure.registration.verdict.estimate import refined_estimate, rivalry, unchecked_estimate
+from napari_craquelure.registration.verdict.estimate import unchecked_estimate
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +90,7 @@ class Registrar:
         self.reference = as_image(reference)
         self.options = options or Options()
         outside = None if within is None else mask_outside(within, self.reference.size)
-        self._grey = as_grey(self.reference, "reference", mask, outside)
+        self._grey = _as_grey(self.reference, "reference", mask, outside)
         self._detector, self.weights = load_detector(self.options)
         self._keypoints: dict[View, Keypoints] = {}
 
@@ -117,26 +116,36 @@ class Registrar:
         if landmarks is not None:
             check_landmarks(landmarks, self.reference, moving)
         lines = drawn_lines(joins, self._grey.box)
-        grey = as_grey(moving, "moving", mask)
+        grey = _as_grey(moving, "moving", mask)
         if not scale and self.reference.spacing and moving.spacing:
             scale = self.reference.spacing.mm / moving.spacing.mm
 
         proposer = Proposer(self._detector, self.options, dict(self._keypoints))
         searching = part(progress, 0.1, 0.6)
         if landmarks is None:
-            try:
-                found = search(self._grey, grey, proposer, scale, searching, thorough)
-            except RegistrationError:
-                if not thorough or (cleared := _without_cradle(moving)) is None:
-                    raise
-                log.info("Trying again, with the cradle suppressed")
-                grey = as_grey(cleared, "moving", mask)
-                found = search(self._grey, grey, proposer, scale, searching)
-            result = self._finish(moving, grey, found, lines, progress)
-        elif self.options.refine and (near := search_near(self._grey, grey, landmarks, proposer, searching)):
-            result = self._finish(moving, grey, near, lines, progress)
+            grey, found = self._searched(grey, mask, proposer, scale, searching, thorough)
         else:
-            result = register_landmarks(self.reference, moving, landmarks, self.options)
+            found = search_near(self._grey, grey, landmarks, proposer, searching) if self.options.refine else None
+
+        def search_again(avoiding: np.ndarray) -> Alignment | None:
+            if thorough and landmarks is None:
+                with suppress(RegistrationError):
+                    return search(
+                        self._grey, grey, proposer, scale, part(progress, 0.9, 0.9), False, avoiding
+                    ).alignment
+            return None
+
+        if found is None:
+            result = register_landmarks(self.reference, moving, landmarks or Matches.none(), self.options)
+        elif self.options.refine:
+            stages = Stages(self._grey, grey, self.options.model, lines, self._detector)
+            estimate, doubts = stages.run(found, search_again, part(progress, 0.6, 0.95))
+            result = assess(self.reference, moving, estimate, doubts, self.options, self.weights)
+        else:
+            estimate = unchecked_estimate(
+                self._grey.box, grey.box, found.keypoint_fit(self.options.model, self._grey.box)
+            )
+            result = assess(self.reference, moving, estimate, [_UNREFINED], self.options, self.weights)
         self._keypoints = {
             view: points for view, points in proposer.found.items() if view.grey is self._grey and not view.degrees
         }
@@ -145,25 +154,27 @@ class Registrar:
         progress(1, "Registered")
         return result
 
-    def _finish(
-        self, image: Image, moving: Grey, found: Found, lines: list[np.ndarray], progress: Progress
-    ) -> Registration:
-        reference, options = self._grey, self.options
-        if not options.refine:
-            estimate = unchecked_estimate(reference.box, moving.box, found.keypoint_fit(options.model, reference.box))
-            return assess(self.reference, image, estimate, [_UNREFINED], options, self.weights)
-        # The rival may be a plank that is far out of place, so its matches are worth a try.
-        alignment = replace(found.alignment, strays=found.rival)
-        drawn = drawn_joins(lines, alignment.transform, moving.box)
-        alignment = refine(reference, moving, alignment, part(progress, 0.6, 0.9), drawn)
-        evened, alignment, scan_lines = with_even_lines(reference, moving, alignment, drawn)
-        estimate = refined_estimate(reference, evened, alignment, options.model, scan_lines)
-        estimate, doubts = rivalry(estimate, alignment, found.rival)
-        doubts += signs_of_a_copy(reference, evened, alignment, self._detector)
-        return assess(self.reference, image, estimate, doubts, options, self.weights)
+    def _searched(
+        self,
+        grey: Grey,
+        mask: ImageLike | None,
+        proposer: Proposer,
+        scale: float | None,
+        progress: Progress,
+        thorough: bool,
+    ) -> tuple[Grey, Found | None]:
+        """The pose, and the moving image as it was found in: without its cradle, if only that succeeded."""
+        try:
+            return grey, search(self._grey, grey, proposer, scale, progress, thorough)
+        except RegistrationError:
+            if not thorough or (cleared := _without_cradle(grey.image)) is None:
+                raise
+        log.info("Trying again, with the cradle suppressed")
+        grey = _as_grey(cleared, "moving", mask)
+        return grey, search(self._grey, grey, proposer, scale, progress)
 
 
-def as_grey(image: Image, role: str, *masks: ImageLike | None) -> Grey:
+def _as_grey(image: Image, role: str, *masks: ImageLike | None) -> Grey:
     name = image.name or f"The {role} image"
     if min(image.size) < SMALLEST_SIDE:
         raise RegistrationError(f"{name} is too small to register: it needs {SMALLEST_SIDE} pixels on each side.")

@@ -17,6 +17,7 @@ from napari_craquelure.geometry.spline import Spline
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.bound import Cause
 from napari_craquelure.registration.loops.links import Link, Name
+from napari_craquelure.registration.quality import TOLERANCE_PX
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.registration.verdict.assessment import revised
 
@@ -103,7 +104,8 @@ def _loops(nodes: _Nodes, results: Mapping[Name, Registration], links: list[Link
 def _blamed(nodes: _Nodes, loops: _Loops) -> tuple[np.ndarray, _Loops, np.ndarray]:
     """Bounds that allow for the loops that fail, the loops that can be used, and each node's unresolved misclosure.
 
-    Of the two images in a loop that fails, the one that is in more such loops is taken to be at fault.
+    Of the two images in a loop that fails, the one that is in more such loops is taken to be at fault, or else the one
+    that is unverified there.
     """
     misses = np.linalg.norm(loops.misclosures, axis=1)
     allowed = np.hypot(np.linalg.norm(nodes.bounds[loops.ends], axis=1), loops.bounds)
@@ -112,7 +114,9 @@ def _blamed(nodes: _Nodes, loops: _Loops) -> tuple[np.ndarray, _Loops, np.ndarra
     pairs, link = np.unique(images, axis=0, return_inverse=True)
     failing_pairs = pairs[np.bincount(link, fails) > _FAILING_SHARE * np.bincount(link)]
     failures = np.bincount(failing_pairs.ravel(), minlength=nodes.images.max() + 1)[images]
-    is_at_fault = fails[:, None] & (failures > failures[:, ::-1])
+    is_unverified = (nodes.bounds > TOLERANCE_PX * nodes.pixels)[loops.ends]
+    suspicion = failures + is_unverified / 2
+    is_at_fault = fails[:, None] & (suspicion > suspicion[:, ::-1])
     is_unexplained = fails & ~is_at_fault.any(axis=1)
 
     bounds, conflicts = nodes.bounds.copy(), np.zeros(len(nodes.bounds))

@@ -30,6 +30,7 @@ _WIDE = 0.35  # of the overlap: no ruler or colour target is this large
 _CLEAR_LEAD = 3.0
 _HOLLOW = 0.09  # see `Candidate.centrality`
 _CLICK_ERROR = 0.04  # of the overlap's longer side
+_NOWHERE = np.empty((0, 2))
 
 Heartbeat = Callable[[], None]
 Ask = Callable[[np.ndarray, Heartbeat], list[Proposal]]
@@ -52,7 +53,7 @@ class Candidate:
 class Found:
     seeds: Matches
     alignment: Alignment
-    rival: Matches  # of another alignment with nearly as much support, if there is one
+    rival: Alignment | None  # another with nearly as much support, if there is one
 
     def keypoint_fit(self, model: Model, box: Box) -> Fit:
         """Without refinement. Keypoints are too rough for a spline."""
@@ -60,9 +61,18 @@ class Found:
 
 
 def search(
-    reference: Grey, moving: Grey, proposer: Proposer, scale: float | None, progress: Progress, thorough: bool = True
+    reference: Grey,
+    moving: Grey,
+    proposer: Proposer,
+    scale: float | None,
+    progress: Progress,
+    thorough: bool = True,
+    avoiding: np.ndarray = _NOWHERE,
 ) -> Found:
-    """`scale` is a guess at the moving pixels for each reference pixel. A wrong one only costs time."""
+    """`scale` is a guess at the moving pixels for each reference pixel. A wrong one only costs time.
+
+    No pose is proposed from keypoints near the reference points `avoiding`.
+    """
     plan: list[Ask] = [
         partial(proposer.propose, attempt) for attempt in likely_attempts(reference, moving, proposer.options, scale)
     ]
@@ -74,7 +84,7 @@ def search(
     candidates: list[Candidate] = []
     for index, ask in enumerate(plan):
         activity = "Trying other sizes and angles" if index > 1 else "Matching cracks and brushwork"
-        _try(reference, moving, ask, candidates, partial(progress, index / len(plan), activity))
+        _try(reference, moving, ask, candidates, partial(progress, index / len(plan), activity), avoiding)
         decisive = [candidate for candidate in candidates if _is_decisive(reference, moving, candidate)]
         if any(candidate.centrality > _HOLLOW or index >= likely for candidate in decisive):
             break
@@ -84,22 +94,10 @@ def search(
             "These images have no cracks or brushwork in common that could be found. "
             "If they do show the same object, mark three or four landmarks in both."
         )
-    best, *rivals = _contenders(candidates)
-    if rivals:
-        closer = [
-            _weighed(reference, moving, one.proposal, closer_look(reference, moving, one.alignment))
-            for one in (best, *rivals)
-        ]
-        best, *rivals = _contenders(closer)
-    rival = rivals[0].alignment.confirming if rivals else Matches.none()
-    return Found(best.proposal.matches, best.alignment, rival)
-
-
-def _contenders(candidates: list[Candidate]) -> list[Candidate]:
-    """The best, and any different ones over which it has no clear lead."""
     best, *others = sorted(candidates, key=lambda candidate: -candidate.weight)
-    near = [other for other in others if _CLEAR_LEAD * other.weight > best.weight]
-    return [best, *(other for other in near if not _explains(best.alignment, other.alignment.fit.matches))]
+    near = (other.alignment for other in others if _CLEAR_LEAD * other.weight > best.weight)
+    rival = next((other for other in near if not _explains(best.alignment, other.fit.matches)), None)
+    return Found(best.proposal.matches, best.alignment, rival)
 
 
 def search_near(reference: Grey, moving: Grey, clicks: Matches, proposer: Proposer, progress: Progress) -> Found | None:
@@ -118,12 +116,18 @@ def search_near(reference: Grey, moving: Grey, clicks: Matches, proposer: Propos
     believable = (one for one in candidates if one.support >= _BELIEVABLE)
     agreeing = [one for one in believable if np.median(one.alignment.transform.misses(clicks)) < tolerance]
     best = max(agreeing, key=lambda candidate: candidate.support, default=None)
-    return None if best is None else Found(best.proposal.matches, best.alignment, Matches.none())
+    return None if best is None else Found(best.proposal.matches, best.alignment, None)
 
 
-def _try(reference: Grey, moving: Grey, ask: Ask, candidates: list[Candidate], report: Heartbeat) -> None:
+def _try(
+    reference: Grey,
+    moving: Grey,
+    ask: Ask,
+    candidates: list[Candidate],
+    report: Heartbeat,
+    patterns: np.ndarray = _NOWHERE,
+) -> None:
     """Add what is proposed and the images confirm. If a pattern drew the votes, ask again without it."""
-    patterns = np.empty((0, 2))
     for _ in range(3):
         report()
         known = len(patterns)
@@ -150,10 +154,6 @@ def _verified(reference: Grey, moving: Grey, proposal: Proposal) -> Candidate:
     alignment = first_alignment(reference, moving, proposal.matches, proposal.step)
     if len(alignment.evidence) + max(0, proposal.backing) >= _PROMISING and len(alignment.evidence) < _DECISIVE:
         alignment = closer_look(reference, moving, alignment)
-    return _weighed(reference, moving, proposal, alignment)
-
-
-def _weighed(reference: Grey, moving: Grey, proposal: Proposal, alignment: Alignment) -> Candidate:
     points, overlap = alignment.evidence, alignment.transform.overlap(reference.box, moving.box)
     # The proposal vouches for a faint pair too, but never alone.
     support = len(points) + np.clip(proposal.backing, 0, 2 * len(points))

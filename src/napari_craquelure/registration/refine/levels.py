@@ -18,7 +18,6 @@ from napari_craquelure.registration.refine.propagation import grow_matches, on_a
 log = logging.getLogger(__name__)
 
 _LARGEST_LEAP = 2.9  # from one level to the next
-_SMALL_VIEW = 400  # px
 _ROUNDS = 4
 _FINE_CELLS, _FINE_WINDOWS = 24, 900
 _CELL_PX, _COARSE_CELL_PX = 50, 400  # the smallest cell of the spline, at the finest level and before
@@ -41,12 +40,8 @@ def refine(
 def _steps(reference: Grey, moving: Grey, alignment: Alignment) -> list[float]:
     coarsest = alignment.finest.step
     finest = alignment.transform.coarser_pixel(reference.box, moving.box)
-    # So small a first view shows too little of a sag to bring the corners within reach after a full leap.
-    side = np.sqrt(alignment.transform.overlap(reference.box, moving.box).area)
-    steps = [coarsest / 1.9] if side / coarsest < _SMALL_VIEW and coarsest / finest > _LARGEST_LEAP else []
-    start = steps[0] if steps else coarsest
-    leaps = max(1, int(np.ceil(np.log(start / finest) / np.log(_LARGEST_LEAP))))
-    return steps + np.geomspace(start, finest, leaps + 1)[1:].tolist()
+    leaps = max(1, int(np.ceil(np.log(coarsest / finest) / np.log(_LARGEST_LEAP))))
+    return list(np.geomspace(coarsest, finest, leaps + 1)[1:])
 
 
 def refine_level(
@@ -83,7 +78,8 @@ def refine_level(
             break
         matcher = replace(matcher, transform=fit.transform)
         found = found.updated(grow_matches(matcher, centres, fit.matches + strays))
-    if is_finest and fit.transform.joins:
+    # Where the shared bend already predicts the matches to within their noise, there is nothing to gain.
+    if is_finest and fit.transform.joins and len(_doubtful(lattice, fit, level)):
         fit = bend_pieces_apart(fit, cells)
     if is_finest:
         strays = strays[~on_a_pattern(matcher, strays, fit.transform.moving_to_reference(strays.moving))]

@@ -25,11 +25,11 @@ from napari_craquelure.registration.refine.levels import refine_level
 log = logging.getLogger(__name__)
 
 _STRIPS = 8
-_WIDTH, _BLOCK, _RADIUS = 48, 64, 8  # px of the level: of a strip, of the lines read together, and of the search
-_PROBED_BLOCKS = 3
+_WIDTH, _BLOCK, _RADIUS = 80, 64, 8  # px of the level: of a strip, of the lines read together, and of the search
+_PROBED_BLOCKS = 4
 _SMOOTHING = 1.5  # lines
 _CLEAR = 4.0  # standard deviations of chance
-_AGREEING_PX, _WORTH_FOLLOWING_PX = 1.0, 0.7
+_AGREEING_PX, _WORTH_FOLLOWING_PX = 1.0, 0.9
 _STEEPEST = 0.8  # change of shift for each line, beyond which lines would swap places
 
 
@@ -42,12 +42,12 @@ class _LineFits:
 
     @property
     def wobble(self) -> float:
-        """How far lines are typically out of place, in pixels of the level; 0 unless both halves mostly agree."""
+        """The upper quartile of the lines' shifts, in pixels of the level; 0 unless the halves often agree."""
         one, other = (find_peaks(half) for half in self.halves)
         is_clear = np.minimum(one.strength, other.strength) > _CLEAR / np.sqrt(2)
         agree = is_clear & (np.linalg.norm(one.shifts - other.shifts, axis=1) < _AGREEING_PX)
         squares = np.sum(one.shifts * other.shifts, axis=1)[agree]
-        return float(np.sqrt(np.median(squares).clip(0))) if agree.mean() > 1 / 3 else 0
+        return float(np.sqrt(np.percentile(squares, 75).clip(0))) if agree.mean() > 1 / 3 else 0
 
 
 def with_even_lines(

@@ -7,7 +7,7 @@ neighbouring matches share, bends that no match has seen, paint that matches els
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_craquelure.geometry.fit import Fit
+from napari_craquelure.geometry.fit import Fit, neighbours
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.geometry.transform import Transform
 from napari_craquelure.imaging.tiles import Box
@@ -20,7 +20,9 @@ from napari_craquelure.registration.refine.propagation import REACH
 _DEVIATIONS = 2.2  # root mean square errors
 _MISFITS = 2.0
 _FLOOR_PX = 0.4  # two modalities never show quite the same edge
-_UNSEEN_BEND = 0.006  # px for each px from the nearest match
+_USUAL_BEND, _BEND_LENGTH = 0.006, 0.3  # of the side: how far a canvas sags, and over what distance
+_BENDS = 4  # times the bend that was seen
+_UNSEEN_BEND = 0.003  # px for each px from the nearest match
 _UNCHECKED_BEND = 0.02  # the same, where nothing has looked between the matches
 _SILENT_BEND = 0.1
 _NEIGHBOURS = 3
@@ -33,15 +35,17 @@ _FALSE_ALARMS = 0.1  # how many silent patches chance may give in one pair, as i
 def bound_of_alignment(alignment: Alignment, overlap: Box) -> BoundMap:
     fit, level = alignment.fit, alignment.finest
     anchors = _predicted(alignment)
-    # Where matches scatter, the two images also differ in ways that all matches share.
-    floor = np.hypot(_FLOOR_PX * level.step, np.percentile(fit.distances, 25))
-    bound = _bound_of_fit(fit, anchors, overlap, floor, _UNSEEN_BEND)
+    bound = _bound_of_fit(fit, anchors, overlap, level.step, _UNSEEN_BEND)
+    # Errors beyond the matches' own noise are detail that is finer than the spline, shared by neighbours or not.
+    excess = (fit.distances - fit.matches.uncertainty).clip(0)[neighbours(fit.matches.reference)]
+    scatter = nearby_mean(fit.matches.reference, np.median(excess, axis=1), bound.points)
+    bound = bound.widened(_MISFITS * scatter, Cause.UNEVEN)
     # `Registration.error_bound` adds the exact band along a join. One that is wider than a cell counts for the verdict.
     transform, scale = alignment.transform, alignment.transform.scale(overlap)
     if any(join.slack > bound.spacing * scale for join in transform.joins):
         bound = bound.widened(transform.jump_near(bound.points) / scale, Cause.UNVERIFIED)
     confirmed = KDTree(alignment.evidence).query(bound.points)[0]
-    return contradicted(bound, transform, alignment.strays, np.minimum(confirmed, level.spacing))
+    return _contradicted(bound, transform, alignment.strays, np.minimum(confirmed, level.spacing))
 
 
 def with_silence(bound: BoundMap, alignment: Alignment, overlap: Box) -> BoundMap:
@@ -53,7 +57,7 @@ def with_silence(bound: BoundMap, alignment: Alignment, overlap: Box) -> BoundMa
 
 def bound_of_unchecked_fit(fit: Fit, overlap: Box, pixel: float) -> BoundMap:
     """For landmarks or keypoints alone. `pixel` is one of the coarser image, in reference pixels."""
-    return _bound_of_fit(fit, fit.matches.reference[fit.weights > 0], overlap, _FLOOR_PX * pixel, _UNCHECKED_BEND)
+    return _bound_of_fit(fit, fit.matches.reference[fit.weights > 0], overlap, pixel, _UNCHECKED_BEND)
 
 
 def bound_of_residuals(points: np.ndarray, residuals: np.ndarray, overlap: Box, pixel: float) -> BoundMap:
@@ -63,7 +67,7 @@ def bound_of_residuals(points: np.ndarray, residuals: np.ndarray, overlap: Box, 
     return bound.widened(_MISFITS * nearby_mean(points, residuals, bound.points), Cause.UNEVEN)
 
 
-def contradicted(bound: BoundMap, transform: Transform, strays: Matches, reach: np.ndarray) -> BoundMap:
+def _contradicted(bound: BoundMap, transform: Transform, strays: Matches, reach: np.ndarray) -> BoundMap:
     """Within `reach` of a match that was not followed, either it or the transform may be right."""
     if not len(strays):
         return bound
@@ -71,10 +75,18 @@ def contradicted(bound: BoundMap, transform: Transform, strays: Matches, reach: 
     return bound.widened(1.1 * transform.misses(strays)[nearest] * (distances < reach), Cause.CONTRADICTED)
 
 
-def _bound_of_fit(fit: Fit, anchors: np.ndarray, overlap: Box, floor: float, bend: float) -> BoundMap:
+def _bound_of_fit(fit: Fit, anchors: np.ndarray, overlap: Box, pixel: float, bend: float) -> BoundMap:
     bound = BoundMap.over(overlap)
     distances = KDTree(anchors).query(bound.points)[0]
-    radii = np.hypot(floor, np.hypot(_DEVIATIONS * fit.deviation(bound.points), bend * distances))
+    # Far from any match, a painting may bend as much as paintings do, or as this one is seen to do elsewhere.
+    side = max(overlap.shape)
+    seen = np.sqrt(np.mean(Transform(fit.trend.matrix).distances_from(fit.transform, anchors) ** 2))
+    unseen = (
+        bend * distances + (_USUAL_BEND * side + _BENDS * seen) * np.minimum(1, distances / (_BEND_LENGTH * side)) ** 2
+    )
+    radii = np.linalg.norm(
+        np.broadcast_arrays(_FLOOR_PX * pixel, _DEVIATIONS * fit.deviation(bound.points), unseen), axis=0
+    )
     misfit = nearby_mean(fit.matches.reference, fit.misfit, bound.points)
     return bound.with_radii(radii).widened(_MISFITS * misfit, Cause.UNEVEN)
 

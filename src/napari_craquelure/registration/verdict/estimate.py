@@ -3,29 +3,24 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from napari_craquelure.geometry.choices import Model
 from napari_craquelure.geometry.fit import Fit, fit_transform
-from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.geometry.scan_lines import ScanLines
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.bound import Cause
-from napari_craquelure.registration.quality import Doubt
 from napari_craquelure.registration.refine.alignment import Alignment
 from napari_craquelure.registration.refine.blocks import SURE_PX
 from napari_craquelure.registration.verdict.assessment import Estimate
 from napari_craquelure.registration.verdict.error_bound import (
     bound_of_alignment,
     bound_of_unchecked_fit,
-    contradicted,
     with_silence,
 )
 from napari_craquelure.registration.verdict.painting import find_painting
 
 _LINE_ERROR_PX = 0.6  # of a single scan line, which no window is narrow enough to see
-_EXPLAINED_PX = 2  # of the level at which the rival was found
 
 
 def refined_estimate(
@@ -52,20 +47,6 @@ def refined_estimate(
     is_sure = matches.uncertainty <= limit
     is_shown = errors[is_sure] <= max(4 * limit, float(np.median(errors[is_sure])))
     return Estimate(transform.snapped(overlap), bound, matches[is_sure], errors[is_sure], is_shown)
-
-
-def rivalry(estimate: Estimate, alignment: Alignment, rival: Matches) -> tuple[Estimate, list[Doubt]]:
-    """Allow for another pose that the search found nearly as likely, unless it has turned out to be a piece."""
-    transform, bound = estimate.transform, estimate.bound
-    misses = transform.misses(rival)
-    if not len(rival) or np.median(misses) < _EXPLAINED_PX * alignment.levels[0].level.step:
-        return estimate, []
-    confirmed = KDTree(alignment.evidence).query(bound.points)[0]
-    # What is confirmed on most of the painting can't be outdone. Otherwise the rival may be right anywhere.
-    is_ahead = np.mean(confirmed[bound.painting.ravel()] < 2 * alignment.finest.spacing) > 0.5
-    bound = contradicted(bound, transform, rival, confirmed if is_ahead else np.full_like(confirmed, np.inf))
-    message = "Parts of the images suggest another alignment. Mask what is not the painting, or add landmarks."
-    return replace(estimate, bound=bound), [Doubt("rival", message, Box.around(rival.reference))]
 
 
 def unchecked_estimate(reference: Box, moving: Box, fit: Fit) -> Estimate:

@@ -1,0 +1,1 @@
+"""Hand an examination on: as layers, as a web page and as a dossier."""
