@@ -142,6 +142,21 @@ def test_two_windows_keep_each_others_work(examination):
     assert (other.pixel_size_mm, cq.Examination.open(other.folder).pixel_size_mm) == (0.2, 0.1)
 
 
+def test_two_windows_may_change_different_things_about_one_image(examination):
+    other = cq.Examination.open(examination.folder)
+    examination.set_kind("xray", "infrared")
+    other.set_registration("xray", scenes.known((520, 640), (480, 600), np.eye(3)))
+    for one in (examination, other, examination):
+        one.save()
+    assert examination.entry("xray") == other.entry("xray")
+    assert (other.entry("xray").kind, examination.registration("xray").scale) == ("infrared", 1)
+    for one in (examination, other):
+        one.set_registration("xray", scenes.pair()[3])
+    examination.save()
+    with pytest.raises(cq.FileError, match="different change to xray"):
+        other.save()
+
+
 def test_a_draft_is_recovered_only_once_its_window_has_died(examination):
     examination.add_finding(SQUARE, "loss", "unsaved")
     examination.set_registration("xray", scenes.known((520, 640), (480, 600), np.eye(3)))

@@ -352,6 +352,26 @@ def test_a_doubt_leads_to_its_place_and_a_pin_is_kept_in_the_manifest(opened, vi
     assert examination.registration("xray").transform is result.transform
 
 
+def test_a_cube_and_a_sixteen_bit_detail_take_a_scale_and_come_back(empty, viewer, folder, tmp_path):
+    examination = cq.Examination.open(folder)
+    cube = cq.Image((np.dstack([scenes.pair()[1] // 2, scenes.pair()[1]]),), "XRF", band_names=("Cu", "Pb"))
+    examination.set_registration(examination.include(cube), scenes.pair()[3])
+    detail = examination.include(np.arange(40_000, dtype=np.uint16).reshape(200, 200), name="detail")
+    examination.set_registration(detail, scenes.known(scenes.SIZE, (200, 200), affine(np.eye(2) / 4, (100, 200))))
+    empty.session.open(examination)
+    empty.settle()
+    examination.set_pixel_size(0.5)
+    assert viewer.layers["detail"].data_to_world((0, 0)) == pytest.approx((50, 100), abs=0.2)
+    assert viewer.layers["XRF"].data_to_world((1, 10, 20)) == pytest.approx((1, 5, 10))
+    driver = empty.compare()
+    driver.workspace.show_view("One image", second=viewer.layers["XRF"])
+    driver.toolbar.band.setCurrentText("Pb")
+    assert empty.close_window("Save")
+    empty.drop(folder)
+    driver.qtbot.waitUntil(lambda: empty.session.workspace is not None, timeout=PATIENCE_MS)
+    assert empty.session.workspace.stage.active.title == "XRF: Pb"
+
+
 def test_opening_and_comparing_read_no_file_on_the_gui_thread(empty, folder, monkeypatch):
     threads = []
 

@@ -10,6 +10,7 @@ from napari_craquelure.examination.manifest import Guides
 from napari_craquelure.geometry.transform import project
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.examination.session import session_of
+from napari_craquelure.plugin.layers import set_pixel_size
 from napari_craquelure.plugin.widgets.settings import Settings
 from tests import scenes
 from tests.plugin.driving import CONTROL, LEFT, Driver, click_cell
@@ -44,8 +45,10 @@ def test_saved_images_replace_nothing_and_leave_the_verdict(viewer, dock, finish
     widget.interpolation.value = "nearest"
     widget.register()
     finish(widget)
+    set_pixel_size(viewer.layers["visible"], 0.3, "measured")
     widget.save(tmp_path / "xray_registered.tif")
     assert finish(widget).startswith("Saved")
+    assert cq.read_image(tmp_path / "xray_registered.tif").pixel_size_mm == pytest.approx(0.3)
     for _ in range(2):
         widget.save_images(tmp_path)
         assert finish(widget).endswith("xray_2_registered.tif.")

@@ -12,6 +12,7 @@ from napari_craquelure.examination.guided import DIRECT_SHARE, GuidedRegistrar
 from napari_craquelure.examination.images import ImageSet
 from napari_craquelure.examination.kinds import Kind
 from napari_craquelure.examination.manifest import FindingEntry, Guides
+from napari_craquelure.examination.scale import result_with_scale
 from napari_craquelure.geometry.choices import Resolution
 from napari_craquelure.geometry.transform import project
 from napari_craquelure.imaging.image import Image
@@ -24,6 +25,8 @@ from napari_craquelure.registration.warping import output_grid, warp
 from napari_craquelure.render.choices import Interpolation
 from napari_craquelure.render.resample import resample
 
+_ROUNDING_PX = 0.01  # of going to an image and back
+
 
 class AlignedImages(ImageSet):
     def registration(self, name: str) -> Registration:
@@ -32,15 +35,12 @@ class AlignedImages(ImageSet):
         if entry.registration is None:
             raise RegistrationError(entry.refusal or f"{name} has not been registered.")
         result = self.store.registrations[entry.registration]
-        scale = {"pixel_size_mm": self.pixel_size_mm, "scale_source": self.scale.source if self.scale else ""}
-        reference = replace(result.reference, files=self._files(self.reference_name), **scale)
-        coarser_mm = self.pixel_size_mm and self.pixel_size_mm * result.coarser_pixel
-        return replace(
+        located = replace(
             result,
-            reference=reference,
-            moving=replace(result.moving, name=name, files=self._files(name), pixel_size_mm=None),
-            quality=replace(result.quality, pixel_size_mm=coarser_mm),
+            reference=replace(result.reference, files=self._files(self.reference_name)),
+            moving=replace(result.moving, name=name, files=self._files(name)),
         )
+        return result_with_scale(located, self.scale)
 
     def registered(self, name: str, resolution: Resolution = "reference") -> Image:
         """An image as it lies on the reference, lazily. With "moving" it keeps its own resolution, as in `warp`."""
@@ -174,9 +174,11 @@ class AlignedImages(ImageSet):
 def _moved(finding: FindingEntry, name: str, move: Callable[[np.ndarray], np.ndarray]) -> FindingEntry:
     if name not in (finding.image, finding.end_image):
         return finding
-    if finding.end_image is None:
-        return finding.but(rings=[move(np.array(ring)) for ring in finding.rings])
-    line = np.array(finding.rings[0])
-    seen_here = slice(-1) if finding.image == name else slice(-1, None)
-    line[seen_here] = move(line[seen_here])
-    return finding.but(rings=[line])
+    rings = [np.array(ring) for ring in finding.rings]
+    seen_here = slice(None)
+    if finding.end_image:
+        seen_here = slice(-1) if finding.image == name else slice(-1, None)
+    for ring in rings:
+        ring[seen_here] = move(ring[seen_here])
+    has_moved = np.abs(np.concatenate(rings) - np.concatenate(finding.rings)).max() > _ROUNDING_PX
+    return finding.but(rings=rings) if has_moved else finding

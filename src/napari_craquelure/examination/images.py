@@ -14,7 +14,7 @@ from napari_craquelure.examination.document import Document
 from napari_craquelure.examination.kinds import Kind, guess_kind
 from napari_craquelure.examination.manifest import ImageEntry, Manifest, Original, Scale
 from napari_craquelure.examination.naming import free_name
-from napari_craquelure.examination.scale import scale_from_files, scale_from_line
+from napari_craquelure.examination.scale import image_with_scale, scale_from_files, scale_from_line
 from napari_craquelure.examination.store import Store
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.pyramid import with_overviews
@@ -143,10 +143,7 @@ class ImageSet(Document):
         return tuple(originals.files_of(original, self._paths.get(original.checksum, self.folder / original.path)))
 
     def _scaled(self, image: Image, step: float) -> Image:
-        """`step` is the size of its pixels, in the reference's."""
-        image = replace(image, sources=self.sources)
-        scale = self.scale
-        return image.with_scale(scale.pixel_size_mm * step, scale.source) if scale else image.with_spacing(None)
+        return image_with_scale(replace(image, sources=self.sources), self.scale, step)
 
     def _remember(self, original: Original, path: Path, image: Image) -> None:
         self._paths[original.checksum] = path

@@ -123,7 +123,7 @@ class SavedView(Value):
     first: str
     second: str
     third: str = ""
-    camera: Camera
+    camera: Camera | None = None  # None shows the whole painting
     amount: Annotated[float, Field(ge=0, le=1)] = 0.5
     band: Annotated[int, Field(ge=0)] = 0
     colormap: str = "inferno"

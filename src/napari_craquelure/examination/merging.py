@@ -3,29 +3,55 @@
 from typing import Any
 
 from napari_craquelure.errors import FileError
-from napari_craquelure.examination.manifest import Manifest
+from napari_craquelure.examination.manifest import ImageEntry, Manifest
+from napari_craquelure.examination.naming import free_name
 
 
 def merge(base: Manifest, ours: Manifest, theirs: Manifest) -> Manifest:
-    """Both began as `base`. Raises `FileError` if they changed the scale, an image or a drawing in different ways."""
+    """Both began as `base`. Raises `FileError` if they changed the scale or an image in different ways."""
     if theirs == base:
         return ours
     first, second = (one.images[one.reference].original.checksum for one in (ours, theirs))
     if theirs.reference != ours.reference or (first and second and first != second):
         raise FileError("The folder now holds another examination. Use Pack to save this one elsewhere.")
-    tables: dict[str, Any] = {}
-    for table in ("images", "drawings", "categories", "views", "findings"):
-        before, mine, other = (getattr(one, table) for one in (base, ours, theirs))
-        tables[table], contested = _merge_table(before, mine, other)
-        for key in contested:
-            if table in ("images", "drawings"):
-                raise _conflict(key)
-            spare = max([*tables[table], *before]) + 1 if table == "findings" else f"{key} (2)"
-            tables[table][key if table == "categories" else spare] = mine[key]
     scales, contested = _merge_table(*({"scale": one.scale} for one in (base, ours, theirs)))
     if contested:
         raise _conflict("the scale")
-    return ours.but(**tables, scale=scales.get("scale"))
+    images, contested = _merge_table(base.images, ours.images, theirs.images)
+    for name in contested:
+        images[name] = _merge_image(name, base.images.get(name), ours.images[name], theirs.images[name])
+    findings, contested = _merge_table(base.findings, ours.findings, theirs.findings)
+    for number in contested:
+        findings[max([*findings, *base.findings]) + 1] = ours.findings[number]
+    return ours.but(
+        scale=scales.get("scale"),
+        images=images,
+        findings=findings,
+        categories=_merge_table(base.categories, ours.categories, theirs.categories)[0],
+        views=_keep_both(base.views, ours.views, theirs.views),
+        drawings=_keep_both(base.drawings, ours.drawings, theirs.drawings),
+    )
+
+
+def _merge_image(name: str, base: ImageEntry | None, ours: ImageEntry, theirs: ImageEntry) -> ImageEntry:
+    if base is None:  # both added one of this name
+        if ours.original.checksum != theirs.original.checksum:
+            raise _conflict(name)
+        return theirs
+    merged, contested = _merge_table(*map(dict, (base, ours, theirs)))
+    # Checking the images against each other changes `registration`, but it is nobody's decision.
+    decisions, disputed = _merge_table(*({name: one.direct or one.registration} for one in (base, ours, theirs)))
+    if disputed or {"kind", "guides", "interpolation"} & set(contested):
+        raise _conflict(name)
+    deciding = theirs if decisions.get(name) == (theirs.direct or theirs.registration) else ours
+    return ImageEntry(**merged | {"registration": deciding.registration, "direct": deciding.direct})
+
+
+def _keep_both(base: dict[str, Any], ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
+    merged, contested = _merge_table(base, ours, theirs)
+    for name in contested:
+        merged[free_name(name, merged)] = ours[name]
+    return merged
 
 
 def _merge_table(

@@ -1,13 +1,16 @@
 """An examination's scale, from a line that a person drew, or else from its files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.examination.manifest import Scale
+from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.scale import Spacing, agreed_spacing
+from napari_craquelure.registration.result import Registration
 
 
 def scale_from_line(start: ArrayLike, end: ArrayLike, mm: float) -> Scale:
@@ -16,6 +19,22 @@ def scale_from_line(start: ArrayLike, end: ArrayLike, mm: float) -> Scale:
     if not (1 <= pixels < np.inf and 0 < mm < np.inf):
         raise CraquelureError("A scale needs two points a pixel or more apart, and a length above 0 mm.")
     return Scale(pixel_size_mm=mm / pixels, source=f"from a drawn line of {mm:g} mm", line=line)
+
+
+def image_with_scale(image: Image, scale: Scale | None, step: float) -> Image:
+    """`step` is the side of its pixels, in the reference's."""
+    return image.with_scale(scale.pixel_size_mm * step, scale.source) if scale else image.with_spacing(None)
+
+
+def result_with_scale(result: Registration, scale: Scale | None) -> Registration:
+    """In place of whatever its images had when it was made."""
+    mm = scale.pixel_size_mm if scale else None
+    return replace(
+        result,
+        reference=replace(result.reference, pixel_size_mm=mm, scale_source=scale.source if scale else ""),
+        moving=replace(result.moving, pixel_size_mm=None, scale_source=""),
+        quality=replace(result.quality, pixel_size_mm=mm and mm * result.coarser_pixel),
+    )
 
 
 def scale_from_files(reference: Spacing | None, others: Sequence[tuple[str, Spacing, float]]) -> Scale | None:

@@ -28,6 +28,7 @@ class Store:
         self.registrations: dict[str, Registration] = {}
         self.labels: dict[str, np.ndarray] = {}
         self._draft = folder / _UNSAVED / secrets.token_hex(6)
+        self._drafted: set[str] = set()
         self._held: dict[Path, BaseFileLock] = {}  # drafts; the system frees their locks if the program dies
 
     def attach_registration(self, name: str, result: Registration) -> str:
@@ -78,6 +79,12 @@ class Store:
             raise FileError(f"Can't keep unsaved work in {self.folder}.")
         write_manifest(self._draft / _BASE, base)
         self.write(self._draft, ours)
+        # Painting makes new labels every second, and undo doesn't go back to them.
+        for file in self._drafted - ours.attachments - base.attachments:
+            self.labels.pop(file, None)
+            with suppress(OSError):
+                (self._draft / file).unlink()
+        self._drafted = ours.attachments
 
     def take_drafts(self, take: Callable[[Manifest, Manifest], None]) -> None:
         """Hand over what each window that died had saved, and what it had made of that. Its draft is then ours."""

@@ -11,6 +11,7 @@ from qtpy.QtCore import QPointF
 
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
+from napari_craquelure.examination.scale import image_with_scale
 from napari_craquelure.geometry.transform import project
 from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.image import Image, Shape
@@ -103,9 +104,7 @@ class Exports:
             flat = derive(flat, cq.blend(flat, image, 1).levels, also=[image], rgb=True, has_data=None)
         sources = tuple(source for subject in workspace.subjects for source in subject.pixels.sources)
         flat = replace(flat, name=picture.title, sources=sources)
-        scale = workspace.scale
-        flat = flat.with_scale(scale.pixel_size_mm * grid.step, scale.source) if scale else flat.with_spacing(None)
-        return with_legend(flat, picture.legend)
+        return with_legend(image_with_scale(flat, workspace.scale, grid.step), picture.legend)
 
     def _run(self, action: Callable[[], None]) -> None:
         with self._workspace.status.reporting():

@@ -68,9 +68,9 @@ class Painter(QObject):
         size = self._stage.pixel_size_mm
         known = {result: chart for result, chart in self.maps.items() if chart.pixel_size_mm == size}
         results = {picture.result for picture in pictures if picture.result}
-        self.maps = wait_for(
-            "Mapping the error…", lambda _: {one: known.get(one) or QualityMap.of(one, size) for one in results}
-        )
+        if new := results - known.keys():
+            known |= wait_for("Mapping the error…", lambda _: {one: QualityMap.of(one, size) for one in new})
+        self.maps = {one: known[one] for one in results}
 
     def fade(self, opacity: float) -> bool:
         """False if no picture can follow the slider without being made again."""

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 from qtpy.QtWidgets import QLineEdit, QListWidget, QWidget
 
 from napari_craquelure.examination.manifest import Camera, SavedView
@@ -23,7 +24,7 @@ def capture_view(workspace: "Workspace") -> SavedView:
         first=choice.first.key,
         second=choice.second.key,
         third=choice.third.key,
-        camera=Camera(centre=pane.centre.tolist(), zoom=pane.zoom),
+        camera=None if workspace.stage.is_fitted else Camera(centre=pane.centre.tolist(), zoom=pane.zoom),
         amount=choice.amount,
         band=choice.second.band,
         colormap=choice.colormap,
@@ -46,7 +47,10 @@ def restore_view(workspace: "Workspace", saved: SavedView) -> None:
     layers = [subjects[key].layer if key in subjects else None for key in (saved.first, saved.second, saved.third)]
     workspace.show_view(saved.view if saved.view in workspace.views else "Side by side", *layers)
     workspace.toolbar.slider.setValue(round(100 * saved.amount))
-    workspace.stage.look_at(saved.camera.centre, saved.camera.zoom)
+    if saved.camera:
+        workspace.stage.look_at(np.array(saved.camera.centre), saved.camera.zoom)
+    else:
+        workspace.stage.fit()
 
 
 class SavedViewsPanel(QWidget):

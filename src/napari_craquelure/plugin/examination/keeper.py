@@ -67,7 +67,8 @@ class LayerKeeper(QObject):
         wanted = contents(self._examination)
         for key in self._made.keys() - wanted.keys():
             del self._made[key]
-            self._snapshots.pop(key[1], None) if key[0] == "drawing" else None
+            if key[0] == "drawing":
+                self._snapshots.pop(key[1], None)
             if layer := self.layers.get(key):
                 self._remove(layer)
         self.problems = {key: problem for key, problem in self.problems.items() if problem[0] == wanted.get(key)}
@@ -184,7 +185,7 @@ class LayerKeeper(QObject):
         display = self._examination.manifest.display
         self._made[member.part, member.name] = member.content
         if member.part == "drawing":
-            self._snapshots[layer.name] = Snapshot.of(layer, np.linalg.inv(self.to_screen))
+            self._snapshots[member.name] = Snapshot.of(layer, np.linalg.inv(self.to_screen))
             layer.events.connect(self._on_touched)
         elif member.part == "findings":
             layer.editable = False

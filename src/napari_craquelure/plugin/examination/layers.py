@@ -1,6 +1,7 @@
 """An examination's images, findings and drawings, as what napari needs to show them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -62,11 +63,11 @@ def _image_layer(examination: "Examination", name: str, to_screen: np.ndarray, u
         settings |= {"gamma": look.gamma, "opacity": look.opacity, "blending": look.blending, "visible": look.visible}
         settings |= {"colormap": look.colormap} if look.colormap in AVAILABLE_COLORMAPS else {}
     if name == examination.reference_name:
-        image = examination.reference
+        image = replace(examination.reference, labels=False)
         return layer_data(image, **settings, **placed_by(to_screen, units, image.is_cube))
     result = examination.registration(name)
     resolution = own_resolution(result)
-    image = examination.registered(name, resolution)
+    image = replace(examination.registered(name, resolution), labels=False)  # so that it has levels
     metadata = {ROLE: "registered", IS_PICTURE: True, REGISTRATION: result}
     if not examination.entry(name).is_warped:
         metadata[WARPED] = Warped(examination.original(name), resolution, examination.entry(name).interpolation)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from inspect import unwrap
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import napari.viewer
 from napari.layers import Layer
@@ -94,6 +94,7 @@ class RegisterWidget(Panel):
         self.scale.confirmed.connect(self._confirm_scale)
         self.reference.changed.connect(lambda: self.refresh())
         LayerWatcher(viewer, self, self.refresh)
+        viewer.layers.events.connect(self._on_layer_event)
         self.refresh()
 
     @property
@@ -113,7 +114,7 @@ class RegisterWidget(Panel):
         self.scale.setVisible(reference is not None)
         self.scale.tell(scale, image_of(reference).stated_spacing if reference else None)
         self.results.show_images(
-            [Listed(run.moving.name, result=run.result) for run in runs], scale and scale.pixel_size_mm, choose
+            [Listed(run.moving.name, result=run.scaled[1]) for run in runs], scale and scale.pixel_size_mm, choose
         )
         self._outcome.setVisible(bool(runs))
 
@@ -205,10 +206,10 @@ class RegisterWidget(Panel):
 
     def save(self, path: Path) -> None:
         if self.last:
-            self.status.save_image(path, image_of(self.last.registered))
+            self.status.save_image(path, self.last.scaled[0])
 
     def save_images(self, folder: Path) -> None:
-        results = [(replace(image_of(run.registered), name=run.moving.name), run.result) for run in self.runs]
+        results = [run.scaled for run in self.runs]
         self.status.save_results(folder, lambda: results)
 
     def save_all(self, folder: Path) -> None:
@@ -258,9 +259,12 @@ class RegisterWidget(Panel):
             self.show_quality()
             centre_on(self.viewer, self.last.reference, place)
 
+    def _on_layer_event(self, event: Any) -> None:
+        if event.type in ("metadata", "scale", "units"):
+            self.refresh()
+
     def _confirm_scale(self, mm: float, source: str) -> None:
         set_pixel_size(self.reference.value, mm, source)
-        self.refresh()
 
     def _chosen_pair(self) -> tuple[Layer, Layer]:
         if self.reference.value is None or self.moving.value is None:

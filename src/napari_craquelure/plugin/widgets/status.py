@@ -16,7 +16,7 @@ from superqt.utils import create_worker
 import napari_craquelure as cq
 from napari_craquelure.errors import Cancelled, CraquelureError
 from napari_craquelure.imaging.image import Image
-from napari_craquelure.plugin.widgets.layout import button, fill, row
+from napari_craquelure.plugin.widgets.layout import button, fill, label, row
 from napari_craquelure.progress import Progress, silent
 from napari_craquelure.registration.result import Registration
 
@@ -181,7 +181,8 @@ def wait_for(activity: str, work: Callable[[Progress], T]) -> T:
     with ThreadPoolExecutor(1) as pool:
         future = pool.submit(work, progress)
         if not wait([future], _UNNOTICED_S).done:
-            dialog = QProgressDialog(activity, "Cancel", 0, 100, windowTitle="Craquelure", autoReset=False)
+            dialog = QProgressDialog("", "Cancel", 0, 100, windowTitle="Craquelure", autoReset=False)
+            dialog.setLabel(label(activity))
             dialog.setWindowModality(Qt.WindowModality.ApplicationModal)
             dialog.canceled.connect(stop.set)
             dialog.show()
