@@ -12,6 +12,7 @@ from qtpy.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from qtpy.QtWidgets import QApplication, QMessageBox, QPushButton
 
 import napari_craquelure as cq
+from napari_craquelure.geometry.transform import affine
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.compare.measuring import parse_length
 from napari_craquelure.registration.quality import Doubt

@@ -211,7 +211,7 @@ class Examination(AlignedImages):
             write_geojson(path, self.findings, self.categories)
 
     def _add(
-        self, form: Form, rings: list[np.ndarray], category: str, note: str, image: str | None, end_image: str | None
+        self, form: Form, rings: Any, category: str, note: str, image: str | None, end_image: str | None
     ) -> Finding:
         image = image or self.reference_name
         for name in (image, end_image or image):

@@ -115,7 +115,7 @@ class Total:
 
 def distance_bound(ends: Iterable[tuple[Registration, ArrayLike]]) -> float:
     """Of a distance with these ends in registered images, in reference pixels. Their errors may add up."""
-    return float(sum(result.error_bound([point])[0] for result, point in ends))
+    return float(sum(result.error_bound(np.reshape(point, (1, 2)))[0] for result, point in ends))
 
 
 def describe_length(pixels: float, pixel_size_mm: float | None, bound_px: float | None = None, digits: int = 3) -> str:

@@ -39,9 +39,8 @@ class GuidedRegistrar:
         if by_landmarks:
             return cq.pin(cq.register_landmarks(self._reference, moving, landmarks, self._options), pins)
         mask = _mask(moving, guides)
-        hidden = " ".join(
-            _hidden(*one) for one in ((self._reference, self._mask), (moving, mask)) if one[1] is not None
-        )
+        masks = (self._reference, self._mask), (moving, mask)
+        hidden = " ".join(_hidden(image, pixels) for image, pixels in masks if pixels is not None)
         progress(0, "Reading the images")
         try:
             self._registrar = self._registrar or cq.Registrar(

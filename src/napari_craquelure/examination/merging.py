@@ -40,11 +40,13 @@ def _merge_image(name: str, base: ImageEntry | None, ours: ImageEntry, theirs: I
         return theirs
     merged, contested = _merge_table(*map(dict, (base, ours, theirs)))
     # Checking the images against each other changes `registration`, but it is nobody's decision.
-    decisions, disputed = _merge_table(*({name: one.direct or one.registration} for one in (base, ours, theirs)))
-    if disputed or {"kind", "guides", "interpolation"} & set(contested):
+    before, mine, other = (one.direct or one.registration for one in (base, ours, theirs))
+    if len({before, mine, other}) == 3 or {"kind", "guides", "interpolation"} & set(contested):
         raise _conflict(name)
-    deciding = theirs if decisions.get(name) == (theirs.direct or theirs.registration) else ours
-    return ImageEntry(**merged | {"registration": deciding.registration, "direct": deciding.direct})
+    if mine != other:
+        deciding = theirs if mine == before else ours
+        merged |= {"registration": deciding.registration, "direct": deciding.direct}
+    return ImageEntry(**merged)
 
 
 def _keep_both(base: dict[str, Any], ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:

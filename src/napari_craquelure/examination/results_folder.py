@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import reduce
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -128,7 +129,7 @@ def _read_marks(path: Path, image: str) -> list[FindingEntry]:
         return [FindingEntry(**mark, category=category, image=image) for mark in _marks(csv.DictReader(file))]
 
 
-def _marks(rows: Iterator[dict[str, str]]) -> Iterator[dict[str, object]]:
+def _marks(rows: Iterator[dict[str, str]]) -> Iterator[dict[str, Any]]:
     for _, group in groupby(rows, key=lambda row: row["index"]):
         first, *others = group
         vertices = np.array([[row["axis-0"], row["axis-1"]] for row in (first, *others)], float)

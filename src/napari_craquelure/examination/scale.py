@@ -18,7 +18,7 @@ def scale_from_line(start: ArrayLike, end: ArrayLike, mm: float) -> Scale:
     pixels = float(np.linalg.norm(line[1] - line[0]))
     if not (1 <= pixels < np.inf and 0 < mm < np.inf):
         raise CraquelureError("A scale needs two points a pixel or more apart, and a length above 0 mm.")
-    return Scale(pixel_size_mm=mm / pixels, source=f"from a drawn line of {mm:g} mm", line=line)
+    return Scale(pixel_size_mm=mm / pixels, source=f"from a drawn line of {mm:g} mm", line=line.tolist())
 
 
 def image_with_scale(image: Image, scale: Scale | None, step: float) -> Image:

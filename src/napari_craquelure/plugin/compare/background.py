@@ -51,7 +51,7 @@ class BackgroundTiles(QObject):
         aligned = box._replace(top=box.top // TILE * TILE, left=box.left // TILE * TILE)
         for part in aligned.tiles(TILE):
             tile = Box(part.top, part.left, part.top + TILE, part.left + TILE).within(Box.of(pixels.shape))
-            if (ready := self._take((str(pixels.name), tile), pixels)) is not None:
+            if (ready := self._take((getattr(pixels, "name", ""), tile), pixels)) is not None:
                 shared = tile.within(box)
                 block[shared.relative_to(box).slices] = ready[shared.relative_to(tile).slices]
         return block[..., bands] if pixels.ndim == 3 else block

@@ -40,19 +40,20 @@ class Measuring:
     def _measure(self, start: Spot, end: Spot) -> None:
         workspace = self._workspace
         first, second = (workspace.pictures[spot.pane] for spot in (start, end))
-        is_overlay = start.pane == end.pane and first.beneath is not None
-        ends = [(first.beneath if is_overlay else first.subject, start), (second.subject, end)]
-        moved = [(subject.result, spot.point) for subject, spot in ends if subject is not workspace.subjects[0]]
+        beneath = first.beneath if start.pane == end.pane else None
+        ends = [(beneath or first.subject, start), (second.subject, end)]
+        moved = [(subject, spot) for subject, spot in ends if subject is not workspace.subjects[0]]
+        known = [(subject.result, spot.point) for subject, spot in moved if subject.result]
         label = self._length(start, end)
         if ends[0][0] is ends[1][0]:
             words = f"{label}, in {first.subject.name}."
-        elif any(result is None for result, _ in moved):
+        elif len(known) < len(moved):
             words = f"{label}. These images were aligned elsewhere, so the error of that is not known."
-        elif is_overlay:
-            bounded = self._length(start, end, distance_bound(moved))
+        elif beneath:
+            bounded = self._length(start, end, distance_bound(known))
             words = f"{label}. If its ends were seen in different images: {bounded}."
         else:
-            label = self._length(start, end, distance_bound(moved))
+            label = self._length(start, end, distance_bound(known))
             words = f"{label}, from {first.subject.name} to {second.subject.name}. ± is the alignment's error bound."
         workspace.stage.show_marks("ruler", [Mark("line", [np.array([start.point, end.point])], "#ffffff", label)])
         workspace.status.say(words + " Set scale gives millimetres." * (workspace.pixel_size_mm is None))

@@ -8,6 +8,7 @@ from qtpy.QtGui import QImage
 
 from napari_craquelure.examination.findings import describe_length
 from napari_craquelure.imaging.image import Image
+from napari_craquelure.imaging.lazy import remembered
 from napari_craquelure.plugin.compare.background import BackgroundTiles
 from napari_craquelure.plugin.compare.marks import Mark
 from napari_craquelure.plugin.compare.pane import Pane, Stack
@@ -124,8 +125,8 @@ class Painter(QObject):
 
     def _make_layer_data(self, image: Image, is_slow: bool) -> LayerData:
         # With limits, so that no pixels are read to find them. Pictures in 8 bits need no others.
-        keep = {"keep": self.tiles.defer} if is_slow else {}
-        return layer_data(image, see_through=is_slow or image.has_data is not None, contrast_limits=(0, 255), **keep)
+        keep = self.tiles.defer if is_slow else remembered
+        return layer_data(image, see_through=is_slow or image.has_data is not None, keep=keep, contrast_limits=(0, 255))
 
     def _on_tile(self, shape: tuple[int, ...]) -> None:
         self._changed.add(shape)

@@ -116,7 +116,7 @@ class Pane:
     def region(self) -> Box:
         return Box.around(self._centre + np.outer([-0.5, 0.5], self.size / self._zoom))
 
-    def zoom_that_fits(self, shape: Shape) -> float:
+    def zoom_that_fits(self, shape: Shape | np.ndarray) -> float:
         return 0.98 * float(np.min(self.size / shape))
 
     @property

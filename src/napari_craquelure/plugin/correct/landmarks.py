@@ -15,7 +15,7 @@ from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.imaging.image import Shape
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import check_destination
-from napari_craquelure.plugin.correct.guide_marks import with_guide
+from napari_craquelure.plugin.correct.guide_marks import MOVING, REFERENCE, with_guide
 from napari_craquelure.plugin.widgets.layout import Table, button, fill, row
 from napari_craquelure.plugin.widgets.panel import TABLE_FILES, ask_where_to_save, suggested_path
 from napari_craquelure.registration.result import Registration
@@ -60,7 +60,7 @@ class LandmarkPanel(QWidget):
 
     @property
     def pairs(self) -> Matches:
-        return as_matches(self._window.guides[1].landmarks)
+        return as_matches(self._window.guides[MOVING].landmarks)
 
     def agree_with(self, result: Registration) -> bool:
         misses = np.linalg.norm(result.moving_to_reference(self.pairs.moving) - self.pairs.reference, axis=1)
@@ -70,16 +70,16 @@ class LandmarkPanel(QWidget):
         # Only now, because loading the fits would slow the opening of the widgets.
         from napari_craquelure.registration.landmarks import FEWEST_LANDMARKS, describe_suspect, fit_landmarks
 
-        if self._fitted == self._window.guides[1].landmarks:
+        if self._fitted == self._window.guides[MOVING].landmarks:
             return
-        self._fitted = self._window.guides[1].landmarks
+        self._fitted = self._window.guides[MOVING].landmarks
         pairs = self.pairs
         misses = [""] * len(pairs)
         self.fit = None
         if len(pairs) >= FEWEST_LANDMARKS:
             with self._window.status.reporting():
                 fit, suspect = fit_landmarks(pairs)
-                self.fit = cq.register_landmarks(*self._window.images, pairs)
+                self.fit = cq.register_landmarks(self._window.images[REFERENCE], self._window.images[MOVING], pairs)
                 misses = [
                     f"{miss:.1f} px" + ": wrong?" * (index == suspect) for index, miss in enumerate(fit.distances)
                 ]
@@ -100,13 +100,13 @@ class LandmarkPanel(QWidget):
             self._window.status.say(f"Saved {path}.")
 
     def _set(self, pairs: list[list[list[float]]]) -> None:
-        self._window.change(with_guide(self._window.guides, 1, landmarks=pairs))
+        self._window.change(with_guide(self._window.guides, MOVING, landmarks=pairs))
 
     def _go_to(self, index: int) -> None:
         stage = self._window.stage
-        stage.steering.select(("landmarks", index))
+        stage.steering.select((MOVING, "landmarks", index))
         stage.go_to(Box.around(self.pairs.reference[index, None]))
-        stage.panes[1].centre = self.pairs.moving[index]
+        stage.panes[MOVING].centre = self.pairs.moving[index]
         stage.setFocus()
 
     def _ask_import(self) -> None:
@@ -114,7 +114,7 @@ class LandmarkPanel(QWidget):
             self.import_file(Path(path))
 
     def _ask_export(self) -> None:
-        moving = self._window.images[1]
+        moving = self._window.images[MOVING]
         suggestion = suggested_path(f"{moving.name} landmarks", moving.sources, ".csv")
         if path := ask_where_to_save(self, "Export landmarks", suggestion, TABLE_FILES):
             self.export_file(path)

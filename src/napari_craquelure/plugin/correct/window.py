@@ -1,11 +1,12 @@
 """The two originals side by side, with the tools that mark guides on them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
+from napari.layers import Layer
 from qtpy.QtCore import Signal
 from qtpy.QtGui import QKeySequence
 from qtpy.QtWidgets import QCheckBox
@@ -14,23 +15,41 @@ import napari_craquelure as cq
 from napari_craquelure.examination.guided import as_matches
 from napari_craquelure.imaging.derive import one_band
 from napari_craquelure.imaging.image import Image
+from napari_craquelure.imaging.pyramid import with_overviews
 from napari_craquelure.plugin.compare.marks import Mark
 from napari_craquelure.plugin.compare.pane import Stack
 from napari_craquelure.plugin.compare.tools import Click, Spot, Trace, points_of
 from napari_craquelure.plugin.compare.window import StageWindow
-from napari_craquelure.plugin.correct.guide_marks import COLOURS, BothGuides, guide_marks, with_guide
+from napari_craquelure.plugin.correct.guide_marks import COLOURS, MOVING, REFERENCE, BothGuides, GuideMarks, with_guide
 from napari_craquelure.plugin.correct.landmarks import LandmarkPanel, rough_map
 from napari_craquelure.plugin.layers import LayerData, layer_data
 from napari_craquelure.plugin.widgets.layout import button, column, row
 from napari_craquelure.plugin.widgets.results import Verdict
+from napari_craquelure.plugin.widgets.status import wait_for
+from napari_craquelure.progress import Progress
 from napari_craquelure.registration.result import Registration
 
-_REFERENCE, _MOVING = 0, 1
 
-
-def flat_layer(image: Image, **look: Any) -> LayerData:
+def _flat_layer(image: Image, **look: Any) -> LayerData:
     """For a pane. Of a cube, the middle band. This may read a whole file."""
     return layer_data(one_band(image, image.shape[2] // 2) if image.is_cube else image, **look)
+
+
+def open_correct_window(
+    viewer: ViewerModel,
+    read: Callable[[], list[Image]],
+    shown_like: Sequence[Layer | None],
+    guides: BothGuides,
+    result: Registration | None,
+) -> "CorrectWindow":
+    """`read` gives the reference and the moving image. They get the levels of these layers."""
+    looks = [{"contrast_limits": one.contrast_limits, "gamma": one.gamma} if one else {} for one in shown_like]
+
+    def prepare(progress: Progress) -> tuple[list[Image], list[LayerData]]:
+        images = list(map(with_overviews, read()))
+        return images, [_flat_layer(image, **look) for image, look in zip(images, looks, strict=True)]
+
+    return CorrectWindow(viewer, *wait_for("Reading the images…", prepare), guides, result)
 
 
 class CorrectWindow(StageWindow):
@@ -43,19 +62,19 @@ class CorrectWindow(StageWindow):
     def __init__(
         self,
         viewer: ViewerModel,
-        images: tuple[Image, Image],
-        layers: tuple[LayerData, LayerData],
+        images: list[Image],
+        layers: list[LayerData],
         guides: BothGuides,
         result: Registration | None,
     ):
-        super().__init__(viewer, f"Correct the alignment of {images[_MOVING].name}")
+        super().__init__(viewer, f"Correct the alignment of {images[MOVING].name}")
         self.images = images
         self.guides = guides
         self._layers = layers
         self._history: list[BothGuides] = []
         self._waiting: Spot | None = None  # the first click of a pair
         self._unpinned = self.result = result
-        self._earlier_pins = guides[_MOVING].pins
+        self._earlier_pins = guides[MOVING].pins
         self.verdict = Verdict()
         self.landmarks = LandmarkPanel(self)
         self.overlay = QCheckBox("Show the fit", toolTip="Lay the second image over the first, as it is now aligned.")
@@ -80,12 +99,12 @@ class CorrectWindow(StageWindow):
         self.verdict.place_chosen.connect(self.stage.go_to)
         self.status.busy_changed.connect(side.setDisabled)
         self.show_result(result)
-        self.tools.choose("Pin" if result and not guides[_MOVING].landmarks else "Landmark")
+        self.tools.choose("Pin" if result and not guides[MOVING].landmarks else "Landmark")
         self.show()
 
     def show_result(self, result: Registration | None, problem: str = "") -> None:
         self._unpinned = self.result = result
-        self._earlier_pins = self.guides[_MOVING].pins
+        self._earlier_pins = self.guides[MOVING].pins
         self.tools.buttons["Pin"].setEnabled(result is not None)
         self.verdict.tell(result, problem)
         self._refresh()
@@ -130,34 +149,34 @@ class CorrectWindow(StageWindow):
             self._refresh()
             return
         pair = [one.point.tolist() for one in sorted([first, spot], key=lambda one: one.pane)]
-        self._append(_MOVING, guide, pair)
+        self._append(MOVING, guide, pair)
 
     def _ignore(self, spots: list[Spot]) -> None:
         self._append(spots[0].pane, "ignored", [points_of(spots)])
 
     def _join(self, spots: list[Spot]) -> None:
         if self._is_on_reference(spots):
-            self._append(_MOVING, "joins", points_of(spots))
+            self._append(MOVING, "joins", points_of(spots))
 
     def _keep(self, spots: list[Spot]) -> None:
         if self._is_on_reference(spots):
-            self.change(with_guide(self.guides, _REFERENCE, within=points_of(spots)))
+            self.change(with_guide(self.guides, REFERENCE, within=points_of(spots)))
 
     def _is_on_reference(self, spots: list[Spot]) -> bool:
-        if spots[0].pane != _REFERENCE:
+        if spots[0].pane != REFERENCE:
             self.status.say("Draw that in the left image.", "check")
-        return spots[0].pane == _REFERENCE
+        return spots[0].pane == REFERENCE
 
     def _append(self, side: int, guide: str, item: object) -> None:
         self.change(with_guide(self.guides, side, **{guide: [*getattr(self.guides[side], guide), item]}))
 
     def _take(self, guides: BothGuides) -> None:
-        are_pins_new = guides[_MOVING].pins != self.guides[_MOVING].pins
+        are_pins_new = guides[MOVING].pins != self.guides[MOVING].pins
         self.guides = guides
         self.guides_changed.emit(*guides)
         self.status.say("Press Register to use what you have marked.")
-        if are_pins_new and self._unpinned and set(self._earlier_pins) <= set(guides[_MOVING].pins):
-            pins = as_matches([pair for pair in guides[_MOVING].pins if pair not in self._earlier_pins])
+        if are_pins_new and self._unpinned and set(self._earlier_pins) <= set(guides[MOVING].pins):
+            pins = as_matches([pair for pair in guides[MOVING].pins if pair not in self._earlier_pins])
             unpinned = self._unpinned
             self.status.run(lambda _: cq.pin(unpinned, pins), self._on_pinned)
         self._refresh()
@@ -174,9 +193,9 @@ class CorrectWindow(StageWindow):
         self.registration_asked.emit(by_landmarks)
 
     def _refresh(self) -> None:
-        marks = guide_marks(self.guides, self.change)
+        marks = list(GuideMarks(self.guides, self.change))
         marks += [
-            Mark("line", [ends], "#ffffff", "join found", pane=_REFERENCE)
+            Mark("line", [ends], "#ffffff", "join found", pane=REFERENCE)
             for ends in (self.result.joins if self.result else [])
         ]
         if self._waiting:
@@ -194,13 +213,13 @@ class CorrectWindow(StageWindow):
     def _carry(self, points: np.ndarray) -> np.ndarray:
         if self._known_fit:
             return self._known_fit.reference_to_moving(points)
-        return rough_map(as_matches(self.guides[_MOVING].landmarks), *(image.size for image in self.images))(points)
+        return rough_map(as_matches(self.guides[MOVING].landmarks), *(image.size for image in self.images))(points)
 
     def _display(self) -> None:
         self._known_fit = fit = self._fit
         stacks: list[Stack] = [[(data, None)] for data in self._layers]
         if fit and self.overlay.isChecked():
-            look = {"contrast_limits": self._layers[_MOVING][1]["contrast_limits"], "opacity": 0.5, "see_through": True}
-            stacks[_REFERENCE].append((flat_layer(cq.warp(self.images[_MOVING], fit), **look), None))
+            look = {"contrast_limits": self._layers[MOVING][1]["contrast_limits"], "opacity": 0.5, "see_through": True}
+            stacks[REFERENCE].append((_flat_layer(cq.warp(self.images[MOVING], fit), **look), None))
         for pane, stack in zip(self.stage.panes, stacks, strict=True):
             pane.display(stack)

@@ -24,7 +24,7 @@ from napari_craquelure.plugin.examination.starting import StartDialog
 from napari_craquelure.plugin.examination.summary import Summary
 from napari_craquelure.plugin.result_layers import ROLE
 from napari_craquelure.plugin.widgets.choosers import LayerWatcher, is_picture
-from napari_craquelure.plugin.widgets.layout import button, column, label, menu_button, row
+from napari_craquelure.plugin.widgets.layout import Action, button, column, label, menu_button, row
 from napari_craquelure.plugin.widgets.panel import Panel
 from napari_craquelure.plugin.widgets.results import tally
 from napari_craquelure.plugin.widgets.settings import remembered_options
@@ -49,7 +49,7 @@ class ExaminationWidget(Panel):
         self.take_layers = button("", "They are aligned, and kept with the examination.", self.add_layers)
         self.compare_button = button("Compare", "Look, measure and mark findings, side by side.", self.compare)
         self.save_button = button("Save", "Save the examination in its folder.", self.save)
-        others = {
+        others: dict[str, Action] = {
             "Pack, with the originals…": self._ask_pack,
             "Save all registered images…": self._ask_save_images,
             "Open another…": self._ask_open,

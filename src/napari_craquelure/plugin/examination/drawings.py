@@ -18,6 +18,7 @@ from napari_craquelure.plugin.result_layers import ROLE
 if TYPE_CHECKING:
     from napari_craquelure.examination.examination import Examination
 
+_TYPES = {"points": Points, "shapes": Shapes, "labels": Labels}
 _COMMON = "opacity", "visible", "blending"
 _STYLES = {
     "points": (*_COMMON, "size", "symbol", "face_color", "border_color", "border_width", "border_width_is_relative"),
@@ -42,16 +43,14 @@ class Snapshot:
 
     @classmethod
     def of(cls, layer: Layer, world_to_reference: np.ndarray) -> "Snapshot":
-        kind = next(
-            name for name, own in (("points", Points), ("shapes", Shapes), ("labels", Labels)) if isinstance(layer, own)
-        )
+        kind: Any = next(name for name, own in _TYPES.items() if isinstance(layer, own))
         is_empty = not len(layer.data)
         style = {name: getattr(layer, name) for name in (_COMMON if is_empty else _STYLES[kind])}
         style["features"] = json.loads(layer.features.to_json(orient="split", default_handler=str, double_precision=15))
         place = (world_to_reference @ to_world(layer)).round(9).tolist()
         if kind != "labels":
             style["text"] = layer.text.model_dump()
-            vertices = [layer.data] if kind == "points" else layer.data
+            vertices: Any = [layer.data] if kind == "points" else layer.data
             return cls(Drawing(type=kind, to_reference=place, vertices=vertices, style=_plain(style)), None)
         rows, columns = (np.flatnonzero(layer.data.any(axis=axis)) for axis in (1, 0))
         corner = (int(rows[0]), int(columns[0])) if len(rows) else (0, 0)
@@ -60,7 +59,7 @@ class Snapshot:
         return cls(drawing, painted.copy())
 
     def is_like(self, other: "Snapshot") -> bool:
-        return self.drawing == other.drawing and np.array_equal(self.labels, other.labels)
+        return self.drawing == other.drawing and np.array_equal(np.asarray(self.labels), np.asarray(other.labels))
 
     def attached(self, examination: "Examination", name: str) -> Drawing:
         if self.labels is None:

@@ -11,6 +11,7 @@ import napari_craquelure as cq
 from napari_craquelure.examination.manifest import Guides, Look
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.scale import BY_THE_USER
+from napari_craquelure.io.suffixes import name_of
 from napari_craquelure.plugin.examination.drawings import Snapshot
 from napari_craquelure.plugin.examination.members import look_of
 from napari_craquelure.plugin.layers import file_of, image_of, to_world
@@ -39,6 +40,10 @@ class Source:
     def of(cls, layer: Layer, look: Layer | None = None, **more: Any) -> "Source":
         image = image_of(layer)
         return cls(file_of(layer) or image, layer.name, layer.unique_id, look_of(look or layer), shown=image, **more)
+
+    @property
+    def title(self) -> str:
+        return self.name or (name_of(self.image) if isinstance(self.image, Path) else self.image.name)
 
 
 def snapshots_of(drawn: list[Layer], reference: Layer) -> dict[str, Snapshot]:
@@ -84,7 +89,7 @@ class Intake:
 
     def take_all(self, sources: list[Source], drawings: dict[str, Snapshot], progress: Progress) -> None:
         for index, source in enumerate(sources):
-            progress(index / len(sources), f"Keeping {source.name}")
+            progress(index / len(sources), f"Keeping {source.title}")
             self.take(source)
         self.take_drawings(drawings)
 

@@ -56,7 +56,7 @@ class ImageList(QWidget):
         self.locate_button = button(
             "Point to its file…", "Say where the original is now.", self._guarded(self._ask_locate)
         )
-        actions = {
+        actions: dict[str, Action] = {
             "Register again": self._register,
             "Add a blend": partial(self._add_overlay, "blend"),
             "Add a red-cyan overlay": partial(self._add_overlay, "red-cyan"),
@@ -90,23 +90,17 @@ class ImageList(QWidget):
 
     def correct(self) -> None:
         # Only now, because its imports would slow the first picture.
-        from napari_craquelure.plugin.correct.window import CorrectWindow, flat_layer
+        from napari_craquelure.plugin.correct.window import open_correct_window
 
         examination = self._examination
         names = examination.reference_name, self.name
         examination.check_movable(names[1])
-        shown = self._session.keeper.images
-        looks = [
-            {"contrast_limits": shown[name].contrast_limits, "gamma": shown[name].gamma} if name in shown else {}
-            for name in names
-        ]
-        images = wait_for("Reading the images…", lambda _: [examination.original(name) for name in names])
-        layers = wait_for(
-            "Reading the images…", lambda _: [flat_layer(one, **look) for one, look in zip(images, looks, strict=True)]
-        )
-        guides = [examination.entry(name).guides for name in names]
+        layers = list(map(self._session.keeper.images.get, names))
+        guides = examination.entry(names[0]).guides, examination.entry(names[1]).guides
         self._close_window()
-        window = CorrectWindow(self._session.viewer, tuple(images), tuple(layers), tuple(guides), self._result)
+        window = open_correct_window(
+            self._session.viewer, lambda: list(map(examination.original, names)), layers, guides, self._result
+        )
         self.window_for_correcting = window
 
         def keep(*changed: Guides) -> None:

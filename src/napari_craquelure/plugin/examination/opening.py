@@ -1,5 +1,7 @@
 """Ways into an examination: from the console, and by dropping its folder on napari."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,11 +36,10 @@ def examine(viewer: napari.Viewer, examination: "Examination | PathLike | None" 
     """
     viewer.window.add_plugin_dock_widget("napari-craquelure", "Examination")
     session = session_of(viewer)
-    if examination is not None and examination is not session.examination:
-        is_open = isinstance(examination, cq.Examination)
-        session.open(
-            examination if is_open else wait_for("Opening…", lambda _: cq.Examination.open(examination, check=False))
-        )
+    if isinstance(folder := examination, str | os.PathLike):
+        session.open(wait_for("Opening…", lambda _: cq.Examination.open(folder, check=False)))
+    elif examination is not session.examination and isinstance(examination, cq.Examination):
+        session.open(examination)
     return session.examination
 
 
@@ -57,7 +58,7 @@ def read_examination(folder: Path) -> list[LayerData]:
 def _read(folder: Path, progress: Progress) -> tuple[list[LayerData], list[str], list["Examination"]]:
     if not (folder / MANIFEST).is_file() and len(records_in(folder)) > _MOST_IMAGES:
         raise FileError(f"{folder.name} holds more than {_MOST_IMAGES} registered images. Open those that you need.")
-    paintings = cq.Examination.paintings_in(folder) or [None]
+    paintings: Sequence[str | None] = cq.Examination.paintings_in(folder) or (None,)
     examinations = [cq.Examination.open(folder, painting=painting, check=False) for painting in paintings]
     wanted = [(one, key, content) for one in examinations for key, content in contents(one).items()]
     layers = []
@@ -68,10 +69,8 @@ def _read(folder: Path, progress: Progress) -> tuple[list[LayerData], list[str],
             layers.append(make_layer(examination, key, content, examination.pixel_size_mm))
         except FileError as error:
             problems.append(f"{key[1]}: {error}")
-    if layers:
-        layers[0][1]["visible"] = layers[0][1].get("visible") or not any(
-            settings.get("visible") for _, settings, _ in layers
-        )
+    if layers and not any(settings.get("visible") for _, settings, _ in layers):
+        layers[0][1]["visible"] = True  # in place of a reference that is missing
     return layers, problems, examinations
 
 

@@ -128,15 +128,16 @@ class Session(QObject):
         layers = self._compared()
         if not (self.examination and layers):
             raise CraquelureError("Compare needs the reference. Wait until it is read, or point to its file.")
-        if self.workspace is None:
-            self._workspace = cq.compare(self.viewer, layers, "Side by side" if len(layers) > 1 else "One image")
-            self._workspace.closing.connect(self._remember_view)
-            self._workspace.side.saving.connect(self.remember)
+        workspace = self.workspace
+        if workspace is None:
+            workspace = self._workspace = cq.compare(self.viewer, layers, "Side by side" if layers[1:] else "One image")
+            workspace.closing.connect(self._remember_view)
+            workspace.side.saving.connect(self.remember)
             if saved := self.examination.manifest.display.compare:
-                restore_view(self._workspace, saved.but(looks={}))
-        self._workspace.raise_()
-        self._workspace.activateWindow()
-        return self._workspace
+                restore_view(workspace, saved.but(looks={}))
+        workspace.raise_()
+        workspace.activateWindow()
+        return workspace
 
     def eventFilter(self, window: QObject, event: QEvent) -> bool:
         if event.type() != QEvent.Type.Close:

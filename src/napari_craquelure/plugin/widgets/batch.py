@@ -59,6 +59,7 @@ class BatchWidget(Panel):
             ]
             words, tone = tally(len(outcomes) - len(doubtful), len(outcomes), doubtful[:10])
             self.status.say(words + skipped(left_out), tone)
-            self.report_button.offer(outcomes[0].report)
+            if report := outcomes[0].report:
+                self.report_button.offer(report)
 
         self.status.run(work, finish)

@@ -14,7 +14,6 @@ from qtpy.QtWidgets import QFileDialog
 import napari_craquelure as cq
 from napari_craquelure.errors import RegistrationError
 from napari_craquelure.examination.guided import DIRECT_SHARE, GuidedRegistrar
-from napari_craquelure.imaging.pyramid import with_overviews
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.examination.drawings import is_drawing
 from napari_craquelure.plugin.examination.from_layers import Intake, Source, snapshots_of
@@ -114,7 +113,9 @@ class RegisterWidget(Panel):
         self.scale.setVisible(reference is not None)
         self.scale.tell(scale, image_of(reference).stated_spacing if reference else None)
         self.results.show_images(
-            [Listed(run.moving.name, result=run.scaled[1]) for run in runs], scale and scale.pixel_size_mm, choose
+            [Listed(run.moving.name, result=run.scaled[1]) for run in runs],
+            scale.pixel_size_mm if scale else None,
+            choose,
         )
         self._outcome.setVisible(bool(runs))
 
@@ -178,17 +179,14 @@ class RegisterWidget(Panel):
 
     def correct(self) -> None:
         # Only now, because its imports would slow the opening of the widget.
-        from napari_craquelure.plugin.correct.window import CorrectWindow, flat_layer
+        from napari_craquelure.plugin.correct.window import open_correct_window
 
         with self.status.reporting():
             pair = self._chosen_pair()
-            images = wait_for("Reading the images…", lambda _: [with_overviews(image_of(layer)) for layer in pair])
-            layers = [
-                flat_layer(image, contrast_limits=one.contrast_limits, gamma=one.gamma)
-                for image, one in zip(images, pair, strict=True)
-            ]
             result = next((run.result for run in self.runs if run.moving is pair[1]), None)
-            window = CorrectWindow(self.viewer, tuple(images), tuple(layers), self.guides.marked(*pair), result)
+            window = open_correct_window(
+                self.viewer, lambda: list(map(image_of, pair)), pair, self.guides.marked(*pair), result
+            )
             window.guides_changed.connect(partial(self.guides.keep, *pair))
             window.registration_asked.connect(lambda by_landmarks: self.register(by_landmarks, window, pair))
             window.pinned.connect(partial(self._show_pinned, *pair))

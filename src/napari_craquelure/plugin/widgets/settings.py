@@ -102,7 +102,7 @@ def _control(name: str, field: FieldInfo) -> Any:
         if hasattr(rule, kind)
     }
     options = {"tooltip": field.description, **bounds}
-    control = create_widget(field.default, field.annotation, name=name, label=_EVERYDAY.get(name), options=options)
+    control: Any = create_widget(field.default, field.annotation, name=name, label=_EVERYDAY.get(name), options=options)
     if name in _EVERYDAY:
         control.choices = [(_CHOICES.get(choice, choice), choice) for choice in control.choices]
     return control
