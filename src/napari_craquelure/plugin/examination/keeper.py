@@ -42,6 +42,7 @@ class LayerKeeper(QObject):
         self._is_ours = False  # the change to the layer list that is going on
         for layer, member in list(self._members()):
             self._rescale(layer, member.pixel_size_mm)  # recovered work may have another scale
+            layer.name = member.name  # napari numbered it if the examination before had one of that name
             self._settle(layer)
         viewer.layers.events.inserted.connect(self._on_inserted)
         viewer.layers.events.removed.connect(self._on_touched)
