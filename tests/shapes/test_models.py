@@ -125,6 +125,13 @@ def test_clicks_place_the_shape_and_narrow_the_candidates(model):
     assert np.linalg.norm(points[distances.argmin()] - TRUTH[11]) < 4
 
 
+def test_an_outline_may_have_separate_points_beside_it():
+    pixels, truth = zip(*(lattice(np.random.default_rng(seed)) for seed in range(4)), strict=True)
+    model = ShapeModel.train(pixels[:3], truth[:3], [(0, 7), (7, 2), (2, 5)])
+    fit = model.fit(pixels[3])
+    assert error(fit.landmarks, truth[3]) < 0.5 * error(model.instance(pixels[3]), truth[3])
+
+
 def test_identical_examples_leave_nothing_singular():
     model = ShapeModel.train([PIXELS] * 3, [TRUTH] * 3)
     assert len(model.shapes.modes) == 0

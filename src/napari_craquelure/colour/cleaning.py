@@ -1,6 +1,6 @@
 """Preview a cleaning from a test window: what it did there is done to the rest of the painting."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -17,10 +17,12 @@ from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.images import ImageLike, as_image
 from napari_craquelure.progress import Progress, part, silent
 from napari_craquelure.registration.automatic import register
+from napari_craquelure.registration.result import Registration
 from napari_craquelure.render.resample import resample
 
 _EDGE = 0.1  # of the radius of the window: no outline is drawn more exactly
 _RIM = 0.25  # of that radius: the paint on both sides of the outline is much the same so far
+_NARROWEST_RIM = 3  # px
 _BLUR = 0.02  # of its radius: more than two photographs differ in alignment and sharpness
 _FEWEST_PIXELS = 25
 _ALIKE = 0.1  # in hundreds of CIELAB units: a colour this near one in the window is taken to clean like it
@@ -54,43 +56,64 @@ def preview_cleaning(
     check_strength(strength)
     progress(0, "Reading the images")
     image, cleaned = as_image(photograph), as_image(window)
-    ignored = None if mask is None else as_image(mask)
+    earlier, ignored = (None if one is None else as_image(one) for one in (before, mask))
     whole = Palette.of(image, ignored, "photograph")
-    box = _around(cleaned, image)
-    detail = Palette.of(cropped(image, box), None, "window")
-    is_used = detail.used & (ignored is None or ~_within(ignored, image, box, detail))
-    inside = _within(cleaned, image, box, detail)
-    depth = ndimage.distance_transform_edt(inside) - ndimage.distance_transform_edt(~inside)
-    radius = depth.max()
-    inner, outer = (is_used & (side * depth > max(1, _EDGE * radius)) for side in (1, -1))
-    masks = [one for one in (cleaned, ignored) if one]
-    earlier = None if before is None else as_image(before)
+    site = _Site.of(whole, cleaned, ignored)
     doubts = []
     if earlier is None:
-        is_rim = np.abs(depth) < max(3, _RIM * radius)
-        _check_enough(inner & is_rim, outer & is_rim)
-        varnished = detail.lab[outer & is_rim]
-        cast = Cast.of_filter(varnished, detail.lab[inner & is_rim])
+        cast, varnished = site.across_the_outline()
     else:
         result = register(image, earlier, reference_mask=ignored, progress=part(progress, 0.1, 0.9))
-        doubts += [f"The two photographs may not be aligned. {one.message}" for one in result.quality.doubts[:1]]
-        size = detail.used.shape
-        aligned = resample(
-            earlier, lambda points: result.reference_to_moving(rescaled(points, size, box.shape) + box.origin), [size]
-        )
-        then = Palette.of(aligned, None, "earlier photograph")
-        inner, outer = inner & then.used, outer & then.used
-        _check_enough(inner, outer)
-        old, new = (ndimage.gaussian_filter(one.lab, _BLUR * radius, axes=(0, 1)) for one in (then, detail))
-        # Around the window only the light has changed, which is no part of the cleaning.
-        varnished = Cast.of_pairs(old[outer], new[outer])(old[inner])
-        cast = Cast.of_pairs(varnished, new[inner])
+        if result.quality.verdict != "good":
+            doubts.append(f"The two photographs may not be aligned. {result.quality.reasons[0]}")
+        cast, varnished = site.since(earlier, result)
     confidence = _likeness(whole.lab, varnished)
     is_left = whole.used & (mask_at(cleaned, whole.used.shape) == 0)
     if is_left.any() and (guessed := np.mean(confidence[is_left] < 0.5)) > _MOST_GUESSED:
         doubts.append(f"The window has none of the colours of {guessed:.0%} of the painting, so those are a guess.")
-    preview = recoloured(whole, cast, masks, [earlier] if earlier else []).at_strength(strength)
+    preview = recoloured(whole, cast, [cleaned, ignored], [earlier]).at_strength(strength)
     return replace(preview, method="test window", confidence=confidence, doubt=" ".join(doubts))
+
+
+@dataclass(frozen=True, eq=False)
+class _Site:
+    """The window and its surroundings. Its methods give the cleaning, and the (N, 3) colours that it was tried on."""
+
+    box: Box
+    lab: np.ndarray
+    used: np.ndarray
+    depth: np.ndarray  # px inside the window, and negative outside
+
+    @classmethod
+    def of(cls, whole: Palette, window: Image, ignored: Image | None) -> "_Site":
+        box = _around(window, whole.image)
+        detail = Palette.of(cropped(whole.image, box), None, "window", whole.limits)
+        used = detail.used if ignored is None else detail.used & ~_within(ignored, whole.image, box, detail)
+        inside = _within(window, whole.image, box, detail)
+        depth = ndimage.distance_transform_edt(inside) - ndimage.distance_transform_edt(~inside)
+        return cls(box, detail.lab, used, depth)
+
+    def across_the_outline(self) -> tuple[Cast, np.ndarray]:
+        inner, outer = self._sides(np.abs(self.depth) < max(_NARROWEST_RIM, _RIM * self.depth.max()))
+        return Cast.of_filter(self.lab[outer], self.lab[inner]), self.lab[outer]
+
+    def since(self, earlier: Image, result: Registration) -> tuple[Cast, np.ndarray]:
+        def to_earlier(points: np.ndarray) -> np.ndarray:
+            return result.reference_to_moving(rescaled(points, self.used.shape, self.box.shape) + self.box.origin)
+
+        then = Palette.of(resample(earlier, to_earlier, [self.used.shape]), None, "earlier photograph")
+        inner, outer = self._sides(then.used)
+        old, new = (ndimage.gaussian_filter(lab, _BLUR * self.depth.max(), axes=(0, 1)) for lab in (then.lab, self.lab))
+        # Around the window only the light has changed, which is no part of the cleaning.
+        varnished = Cast.of_pairs(old[outer], new[outer])(old[inner])
+        return Cast.of_pairs(varnished, new[inner]), varnished
+
+    def _sides(self, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        is_clear = wanted & self.used & (np.abs(self.depth) > max(1, _EDGE * self.depth.max()))
+        inner, outer = is_clear & (self.depth > 0), is_clear & (self.depth < 0)
+        if min(inner.sum(), outer.sum()) < _FEWEST_PIXELS:
+            raise CraquelureError("Too little of the window, or of the varnished paint around it, is there to compare.")
+        return inner, outer
 
 
 def _around(window: Image, image: Image) -> Box:
@@ -108,11 +131,6 @@ def _within(mask: Image, image: Image, box: Box, detail: Palette) -> np.ndarray:
     points = rescaled(np.moveaxis(np.indices(detail.used.shape), 0, -1), detail.used.shape, box.shape) + box.origin
     places = np.moveaxis(rescaled(points, image.size, shares.shape), -1, 0)
     return np.asarray(ndimage.map_coordinates(shares, places, order=1, mode="nearest") > 0.5)
-
-
-def _check_enough(inner: np.ndarray, outer: np.ndarray) -> None:
-    if min(inner.sum(), outer.sum()) < _FEWEST_PIXELS:
-        raise CraquelureError("Too little of the window, or of the varnished paint around it, is there to compare.")
 
 
 def _likeness(lab: np.ndarray, samples: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.derive import derive
-from napari_craquelure.imaging.display import default_limits
+from napari_craquelure.imaging.display import Limits, default_limits
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.preview import fitted, in_colour, mask_at, read_resized
 
@@ -24,10 +24,11 @@ class Palette:
     image: Image
     values: np.ndarray  # (H, W, 3) float32 from 0 to 1, as they are in the file
     used: np.ndarray  # (H, W) bool
-    limits: tuple[float, float]  # of the file's values
+    limits: Limits  # of the file's values
 
     @classmethod
-    def of(cls, image: Image, mask: Image | None, role: str) -> "Palette":
+    def of(cls, image: Image, mask: Image | None, role: str, limits: Limits | None = None) -> "Palette":
+        """A part of an image needs the `limits` of the whole."""
         name = image.name or f"The {role}"
         if image.is_cube or image.labels or image.dtype == bool or min(image.size) < 16:
             raise CraquelureError(f"{name} must be a colour or grey picture, with at least 16 pixels on each side.")
@@ -36,7 +37,7 @@ class Palette:
         pixels = read_resized(image, size).astype(np.float32)
         used = np.asarray(np.isfinite(np.atleast_3d(pixels)).all(axis=2))
         low, high = default_limits(image if image.dtype.kind == "u" and image.rgb else derive(image, [pixels]))
-        low, high = (0, 255) if image.dtype == np.uint8 else (low, high)
+        low, high = limits or ((0, 255) if image.dtype == np.uint8 else (low, high))
         if pixels.shape[2:] == (4,):
             used &= pixels[..., 3] > 0.99 * pixels[..., 3].max()
         if image.has_data is not None:

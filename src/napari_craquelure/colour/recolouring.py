@@ -50,12 +50,15 @@ def check_strength(strength: float) -> None:
         raise CraquelureError("The strength must lie between 0 and 1.")
 
 
-def recoloured(source: Palette, model: Change, masks: Sequence[Image], others: Sequence[Image]) -> Recoloured:
+def recoloured(
+    source: Palette, model: Change, masks: Sequence[Image | None], others: Sequence[Image | None]
+) -> Recoloured:
     """What is nonzero in the masks stays. The `others` are whatever else the model was learnt from."""
     image = source.image
     changes = _guided_changes(source, model)
     rows = np.ascontiguousarray(np.moveaxis(changes, 2, 0) if image.rgb else changes.mean(axis=2)[None])
-    share = 1 - np.max([masked_share(mask, image) for mask in masks], axis=0) if masks else None
+    masked = [masked_share(mask, image) for mask in masks if mask]
+    share = 1 - np.max(masked, axis=0) if masked else None
     levels = with_levels(image, level_sizes(image.size)).levels
 
     def draw(strength: float) -> tuple[Pixels, ...]:
@@ -63,7 +66,7 @@ def recoloured(source: Palette, model: Change, masks: Sequence[Image], others: S
         return tuple(lazy_pixels(partial(tile, level), level.shape, level.dtype) for level in levels)
 
     name = f"{image.name or 'image'} (simulated colours)"
-    derived = derive(image, draw(1), also=[*masks, *others], name=name, simulated=True)
+    derived = derive(image, draw(1), also=filter(None, [*masks, *others]), name=name, simulated=True)
     facts: dict[str, Any] = {one.name: getattr(derived, one.name) for one in fields(Image)}
     return Recoloured(**facts, _draw=draw)
 

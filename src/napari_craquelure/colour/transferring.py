@@ -66,7 +66,8 @@ def transfer(
     theirs = Palette.of(as_image(reference), masks[1], "reference")
     model = LocalModel.overall(ours.lab[ours.used], theirs.lab[theirs.used])
     registration, doubt = _registered(ours.image, theirs.image, masks, method, part(progress, 0.05, 0.2))
-    last, matching = None, part(progress, 0.3, 1)
+    matching = part(progress, 0.3, 1)
+    last = None
     if registration:
         method = "same object"
         model, last = _progressive(ours, SameObject(ours, theirs, registration), model, matching)
@@ -74,9 +75,11 @@ def transfer(
         method = "related work"
         guide = RelatedWork(ours, theirs, Backbone.load(model_folder, part(progress, 0.2, 0.3)), completeness)
         model, last = _progressive(ours, guide, model, matching)
-        model = model.faded(share := max(guide.sameness, needed_share(ours, model(ours.lab), theirs)))
-        doubt += " The colours of the two agree already, so nothing was changed." * (share == 0)
-    result = recoloured(ours, model, list(filter(None, masks[:1])), list(filter(None, (theirs.image, masks[1]))))
+        share = max(guide.sameness, needed_share(ours, model(ours.lab), theirs))
+        model = model.faded(share)
+        if share == 0:
+            doubt += " The colours of the two agree already, so nothing was changed."
+    result = recoloured(ours, model, masks[:1], [theirs.image, masks[1]])
     if last:
         guidance = np.rint(255 * from_lab(last.lab)).astype(np.uint8)
         result = replace(result, guidance=guidance, confidence=last.odds / (1 + last.odds))

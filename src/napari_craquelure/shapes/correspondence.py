@@ -14,10 +14,10 @@ from napari_craquelure.shapes.distribution import moved_onto, normals, radius, s
 
 _REACHES = 1.0, 0.5, 0.25, 0.12  # radii: of the deformations, from stiff to supple
 _ROUNDS = 8  # at each reach
-_STIFFNESS = 0.3
-_ANCHORS = 300
+_STIFFNESS = 0.3  # the weight of the deformation's prior, beside 1 for each point
+_ANCHORS = 300  # points, for the Nyström approximation
 _FACING = 0.3  # radii for each unit between normals: the two sides of a finger are near, but must not be paired
-_SAMPLES = 1500
+_SAMPLES = 1500  # of the target, which draw the template to them
 _BETTER_TURNED = 0.6  # of the misfit without a turn. A symmetric object fits about as well in several poses.
 
 
@@ -37,21 +37,20 @@ def corresponding(regions: Sequence[Region], progress: Progress) -> tuple[np.nda
 
 def _most_typical(boundaries: Sequence[Boundary]) -> int:
     """By the proportions of its principal axes, and by its area for its size."""
-    traits = np.log(
-        [
-            [*_axes(one.points)[0] / radius(one.points) ** 2, one.area / radius(one.points) ** (one.dimensions - 1)]
-            for one in boundaries
-        ]
-    )
+    traits = []
+    for one in boundaries:
+        size = radius(one.points)
+        traits.append(np.log([*_axes(one.points)[0] / size**2, one.area / size ** (one.dimensions - 1)]))
     return int(cdist(traits, traits).sum(axis=1).argmin())
 
 
 def _deformed(template: Boundary, target: Boundary) -> np.ndarray:
     """Non-rigid ICP, with Gaussian-process deformations (Lüthi et al., 2018), and then onto the boundary itself."""
-    pairing, size = _Pairing(target), float(radius(target.points))
+    pairing = _Pairing(target)
     points = _posed(template, pairing)
     for reach in _REACHES:
-        start, basis = points, _basis(points, reach * size)
+        start = points
+        basis = _basis(points, reach * float(radius(target.points)))
         for _ in range(_ROUNDS):
             goals, weights = pairing.goals(points, template.cells)
             system = basis.T @ (weights * basis) + _STIFFNESS * np.eye(basis.shape[1])

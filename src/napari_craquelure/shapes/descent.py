@@ -16,7 +16,8 @@ from napari_craquelure.shapes.scene import Scene, frames
 _STEPS = 1 / 36, 1 / 72, 1 / 144  # radii
 _SIDE = 9  # samples
 FEATURES = len(_STEPS) * _SIDE**2
-_DISPLACEMENT, _DISPLACED = 0.011, 8  # radii; pairs of opposite displacements of each example
+_DISPLACEMENT = 0.011  # radii
+_DISPLACED = 8  # pairs of opposite displacements of each example
 _RIDGE = 0.8  # of the variance that one example has in all
 _FLAT = 0.01  # of the tonal range
 _ROUNDS = 8

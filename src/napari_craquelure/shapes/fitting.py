@@ -78,7 +78,8 @@ class Fitter:
 
     def doubt(self, found: Found, scene: Scene, start: np.ndarray, pinned: Pins, most_strain: float) -> str:
         """A search finds something in any texture. A fit must be clearly better than that, and like the examples."""
-        rng, by_chance = np.random.default_rng(0), []
+        rng = np.random.default_rng(0)
+        by_chance = []
         for _ in range(_SURROGATES):
             search = self._search(scene.scrambled(rng), pinned)
             by_chance.append(_distances(search, search.run(start, _CHANCE_LEVELS), _CHANCE_LEVELS))
@@ -95,8 +96,8 @@ class Fitter:
     def distances(self, scene: Scene, shape: np.ndarray, number: int, points: np.ndarray) -> np.ndarray:
         """(N,) if one landmark of the shape lay at each of the points."""
         steps = steps_of(shape, self.prior, self.cells, _CANDIDATE_LEVEL)[[number]]
-        experts, numbers = self.appearance.experts(scene), np.array([number])
-        found = [expert.distances(_CANDIDATE_LEVEL, points[:, None], steps, numbers) for expert in experts]
+        experts = self.appearance.experts(scene)
+        found = [expert.distances(_CANDIDATE_LEVEL, points[:, None], steps, np.array([number])) for expert in experts]
         return np.mean(found, axis=0).ravel()
 
     def _search(self, scene: Scene, pinned: Pins) -> Search:

@@ -15,8 +15,9 @@ from scipy.special import softmax
 from napari_craquelure.shapes.experts import ALL, Numbers, Observation
 from napari_craquelure.shapes.scene import Scene, frames
 
-_HALF, _REACH = 4, 4  # steps: from a patch's centre to its side, and as far as it is moved in one round
-SIDE, CHANNELS = 2 * _HALF + 1, 3
+SIDE = 9  # samples, a step apart
+CHANNELS = 3
+_REACH = 4  # steps that a patch is moved in one round
 _OFFSETS = np.moveaxis(np.indices((2 * _REACH + 1,) * 2) - _REACH, 0, -1).reshape(-1, 2)
 _FAINT = 0.01  # of the tonal range in a step: a weaker slope is mostly noise
 _SHRINKAGE = 1.0  # of the mean variance, which is added to the covariance of patches
@@ -26,7 +27,7 @@ _SHARPNESS = 5.0  # log odds for a typical score, by which the samples around a 
 _LEAST_MISS = 0.2  # steps
 _UNSEEN_MISS = 1.0  # steps: counted as one more example, since a few may all be lucky
 _LEAST_SPREAD = 0.12  # of a typical score: a few examples may happen to be more alike than the next will be
-_DISTANCE_PER_SPREAD = 0.2
+_DISTANCE_PER_SPREAD = 0.2  # so that a score three spreads too low is poor
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,8 @@ def _learn_level(seen: np.ndarray) -> tuple[np.ndarray, ...]:
         np.random.default_rng(0).integers((*seen.shape[:2], *windows.shape[3:5]), size=(_BACKGROUND_PATCHES, 4)).T
     )
     background = windows[example, number, :, row, column].reshape(_BACKGROUND_PATCHES, -1)
-    usual, covariance = background.mean(axis=0), np.cov(background.T)
+    usual = background.mean(axis=0)
+    covariance = np.cov(background.T)
     covariance += (_SHRINKAGE * covariance.diagonal().mean() + 1e-6) * np.eye(len(usual))
     own = (windows[:, :, :, _REACH, _REACH].reshape(*seen.shape[:2], -1) - usual) @ np.linalg.inv(covariance)
     left_out = (own.sum(axis=0) - own) / (len(own) - 1)

@@ -19,7 +19,8 @@ _STARTS = 48, 8, 3, 1
 _ROUNDS = 6, 5, 4, 3
 _SCALES = (0,), (1,), (2,), (1, 2, 3)  # whose evidence counts: the finest alone would follow every speck
 _LANDMARKS_IN_ALL_STARTS = 4000
-_START_SHIFT, _START_TURN = 0.08, 0.4  # of the pose's own standard deviations
+_START_SHIFT = 0.08  # of the pose's own standard deviation
+_START_TURN = 0.4  # the same, for the turn and the zoom
 _MISFIT_WEIGHT = 4.0  # beside the shape's own log probability
 _INERTIA = 12  # steps: how loosely a landmark is held where it was, so that one with no evidence doesn't drift
 CLICK_ERROR = 0.01  # radii
@@ -88,7 +89,8 @@ class Search:
 
     def _starts(self, start: np.ndarray) -> np.ndarray:
         count = np.clip(_LANDMARKS_IN_ALL_STARTS // len(start), 1, _STARTS[0])
-        placed, dimensions = self.prior.placed(start), start.shape[1]
+        placed = self.prior.placed(start)
+        dimensions = start.shape[1]
         amounts = np.random.default_rng(0).standard_normal((count, len(placed.modes)))
         amounts[:, len(self.prior.modes) : -dimensions] *= _START_TURN
         amounts[:, -dimensions:] *= _START_SHIFT
@@ -98,9 +100,9 @@ class Search:
 
 def steps_of(shapes: np.ndarray, prior: Distribution, cells: np.ndarray, level: int) -> np.ndarray:
     """One step from each landmark: across the outline, or where there is none, along an axis of the whole shape."""
-    if len(cells):
-        return np.asarray(normals(shapes, cells) * STEPS[level] * radius(shapes)[..., None, None])
-    return np.broadcast_to(axis_of(shapes, prior)[..., None, :] * STEPS[level], shapes.shape)
+    across = normals(shapes, cells) * radius(shapes)[..., None, None]
+    has_normal = across.any(axis=-1, keepdims=True)
+    return np.where(has_normal, across, axis_of(shapes, prior)[..., None, :]) * STEPS[level]
 
 
 def axis_of(shapes: np.ndarray, prior: Distribution) -> np.ndarray:

@@ -48,7 +48,7 @@ def mask_on(painted: Layer, image: Layer) -> np.ndarray:
 def outline(image: Layer, landmarks: np.ndarray, cells: np.ndarray, values: np.ndarray | None = None) -> LayerData:
     settings = {"name": f"{image.name} shape"} | _place(image, landmarks)
     if not len(cells):
-        numbers = {"string": f"{{{NUMBER}}}", "color": "cyan", "anchor": "lower_right"}
+        numbers = {"string": f"{{{NUMBER}}}", "color": "magenta", "translation": [-2 * _size(landmarks), 0]}
         look = {"face_color": "cyan", "border_width": 0, "size": _size(landmarks), "text": numbers}
         return landmarks, settings | look | {"features": {NUMBER: np.arange(len(landmarks))}}, "points"
     if landmarks.shape[1] == 2:
