@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import dask
 import numpy as np
 
 from napari_craquelure.imaging.image import Image, Pixels
-from napari_craquelure.imaging.lazy import ALL, BANDS_AT_ONCE, TILE, cluster_is_active, load, mapped
+from napari_craquelure.imaging.lazy import ALL, BANDS_AT_ONCE, TILE, band_shape, cluster_is_active, load, mapped
 from napari_craquelure.imaging.pyramid import binned_size, for_opencv, level_sizes, shrink_finite
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.progress import Progress
@@ -42,6 +42,18 @@ def computed(pixels: Pixels, boxes: Iterator[Box], bands: slice = ALL) -> Iterat
             box, tile = waiting.popleft()
             waiting.extend(islice(started, 1))
             yield box, tile.result()
+
+
+def belts(pixels: Pixels, bands: slice = ALL) -> Iterator[tuple[Box, np.ndarray]]:
+    """Whole rows of an array, from the top, for formats that have no tiles. The wider it is, the fewer at a time."""
+    whole = Box.of(pixels.shape)
+    row_bytes = whole.right * np.prod(band_shape(pixels.shape, bands)) * pixels.dtype.itemsize
+    rows = int(np.clip(_BYTES_AT_ONCE // 2 // row_bytes, 1, TILE))
+    corners = product(range(0, whole.bottom, rows), range(0, whole.right, TILE))
+    boxes = (Box(top, left, top + rows, left + TILE).within(whole) for top, left in corners)
+    for top, tiles in groupby(computed(pixels, boxes, bands), lambda tile: tile[0].top):
+        belt = np.hstack([values for _, values in tiles])
+        yield Box(top, 0, top + len(belt), whole.right), belt
 
 
 def mask_with_gaps(image: Image) -> Image | None:
