@@ -14,6 +14,7 @@ from .evaluation.success import success_rates as success_rates
 from .evaluation.success import write_evaluation as write_evaluation
 from .examination.examination import Examination as Examination
 from .examination.findings import Finding as Finding
+from .export.layers import export_layers as export_layers
 from .export.web.site import export_web as export_web
 from .features.crack_map import crack_map as crack_map
 from .features.device_setting import use_device as use_device
