@@ -282,7 +282,7 @@ def test_matches_and_cracks_of_a_pair_registered_here(viewer, dock, qtbot, monke
     assert [layer.name for layer in widget.layers.chosen] == ["visible", "xray registered"]
     widget.run_button.click()
     driver = Driver(widget.workspace, qtbot)
-    assert driver.stage.panes[1].remark.startswith("Good, within 0.")
+    assert driver.stage.panes[1].remark.startswith("Good, 95 % within 0.")
     driver.choose("Matches")
     on_moving = (result.matches.moving[200] + 0.5) * 520 / 480 - 0.5 + [0, 1.03 * 640]
     for point in (result.matches.reference[200], on_moving):

@@ -149,7 +149,8 @@ def test_a_scale_is_drawn_and_the_ruler_gives_a_bound_between_two_images(opened,
     driver.click((0, 200, 200), (1, 200, 240))
     bound = examination.registration("xray").error_bound([[200, 240]])[0] * 85 / 400
     length, _, stated = driver.said.split()[:3]
-    assert (float(length), float(stated)) == (8.5, pytest.approx(1.05 * bound, rel=0.051))
+    assert float(length) == 8.5
+    assert bound <= float(stated) < 1.34 * bound
     driver.choose("Red-cyan")
     driver.drag((0, 200, 200), (0, 200, 240))
     assert f"different images: {length} ± {stated} mm" in driver.said

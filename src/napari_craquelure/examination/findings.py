@@ -123,8 +123,8 @@ def describe_length(pixels: float, pixel_size_mm: float | None, bound_px: float 
     unit = "mm" if pixel_size_mm else "px"
     if not bound_px or not math.isfinite(bound_px):
         return f"{_rounded(pixels * step, digits)}{' ± ?' * bool(bound_px)} {unit}"
-    # The bound is rounded up to two digits, and the length ends at the same place.
-    decimals = max(0, 1 - math.floor(math.log10(bound_px * step)))
+    # The bound is rounded up to one digit, or two if it starts with 1 or 2, and the length ends at the same place.
+    decimals = max(0, -math.floor(math.log10(bound_px * step / 3)))
     bound = math.ceil(bound_px * step * 10**decimals) / 10**decimals
     return f"{pixels * step:.{decimals}f} ± {bound:.{decimals}f} {unit}"
 

@@ -97,7 +97,7 @@ class Painter(QObject):
         pointer = self._stage.steering.pointer
         if result in self.maps and pointer and np.isfinite(bound := self.maps[result].pixels_at(pointer.point)):
             return f"Here within {describe_length(bound, pixel_size_mm, digits=2)}"
-        return f"{result.quality.verdict.capitalize()}, within {headline(result, pixel_size_mm)}"
+        return f"{result.quality.verdict.capitalize()}, 95 % within {headline(result, pixel_size_mm)}"
 
     def _legend(self, picture: Picture) -> QImage | None:
         keys = list(picture.legend)

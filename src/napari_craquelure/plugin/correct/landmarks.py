@@ -23,6 +23,7 @@ from napari_craquelure.registration.result import Registration
 if TYPE_CHECKING:
     from napari_craquelure.plugin.correct.window import CorrectWindow
 
+_FEWEST_TO_CHECK = 5  # a homography goes exactly through four
 _ROUGH_CLICK = 0.03  # of the overlap's side
 
 
@@ -80,9 +81,10 @@ class LandmarkPanel(QWidget):
             with self._window.status.reporting():
                 fit, suspect = fit_landmarks(pairs)
                 self.fit = cq.register_landmarks(self._window.images[REFERENCE], self._window.images[MOVING], pairs)
-                misses = [
-                    f"{miss:.1f} px" + ": wrong?" * (index == suspect) for index, miss in enumerate(fit.distances)
-                ]
+                if len(pairs) >= _FEWEST_TO_CHECK:
+                    misses = [
+                        f"{miss:.1f} px" + ": wrong?" * (index == suspect) for index, miss in enumerate(fit.distances)
+                    ]
                 if suspect is not None:
                     self._window.status.say(describe_suspect(fit, suspect), "check")
         self.table.show_rows([(str(number), miss) for number, miss in enumerate(misses, start=1)])
