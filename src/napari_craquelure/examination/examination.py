@@ -123,7 +123,7 @@ class Examination(AlignedImages):
         groups = defaultdict(list)
         for finding in self.findings:
             groups[finding.category].append(finding)
-        return {category: Total.of(findings) for category, findings in groups.items()}
+        return {category: Total.of(tuple(findings)) for category, findings in groups.items()}
 
     def finding(self, number: int) -> Finding:
         entry = self._finding_entry(number)

@@ -94,7 +94,8 @@ class Total:
     pixel_size_mm: float | None
 
     @classmethod
-    def of(cls, findings: Sequence[Finding]) -> "Total":
+    @lru_cache(maxsize=64)  # a union takes long, and most changes leave most categories as they were
+    def of(cls, findings: tuple[Finding, ...]) -> "Total":
         area = shapely.union_all([finding.geometry for finding in findings if finding.area_px]).area
         length = sum(finding.length_px or 0 for finding in findings)
         return cls(len(findings), length, float(area), findings[0].pixel_size_mm)

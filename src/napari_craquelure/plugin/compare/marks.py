@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from qtpy.QtCore import QPointF, QRect, QRectF, Qt
-from qtpy.QtGui import QBrush, QColor, QPainter, QPainterPath, QPainterPathStroker, QPen, QPolygonF
+from qtpy.QtGui import QBrush, QColor, QPainter, QPainterPath, QPainterPathStroker, QPen, QPixmap, QPolygonF
 from qtpy.QtWidgets import QWidget
 
 from napari_craquelure.examination.manifest import Form
@@ -18,6 +18,7 @@ from napari_craquelure.render.annotations import label_anchor, scale_bar_length
 REACH = 7  # px from a line or a corner, within which a click takes it
 _SHADE = QColor(0, 0, 0, 190)
 _GAP, _ARM = 5, 22  # px of the crosshair, which leaves the spot itself clear
+_SHEETS_KEPT = 8
 _MARGIN = 8  # px
 _MOST_HANDLES = 200  # an outline with more corners was drawn freehand, and is corrected with the brush
 
@@ -79,6 +80,33 @@ class Glass(QWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         self._paint(painter)
         painter.end()
+
+
+class MarkSheets:
+    """Marks drawn once for each look of a pane, so that moving the pointer over a thousand of them costs nothing."""
+
+    def __init__(self) -> None:
+        self._drawn: dict[object, QPixmap] = {}
+
+    def draw(self, painter: QPainter, pane: Pane, shown: list[Mark]) -> None:
+        key = (*pane.centre, pane.zoom, *pane.size, *shown)
+        if key not in self._drawn:
+            self._drawn = dict(list(self._drawn.items())[-_SHEETS_KEPT:]) | {key: _sheet(painter, pane, shown)}
+        painter.drawPixmap(pane.cell.topLeft(), self._drawn[key])
+
+
+def _sheet(like: QPainter, pane: Pane, shown: list[Mark]) -> QPixmap:
+    ratio = like.device().devicePixelRatioF()
+    sheet = QPixmap(pane.cell.size() * ratio)
+    sheet.setDevicePixelRatio(ratio)
+    sheet.fill(Qt.GlobalColor.transparent)
+    with QPainter(sheet) as painter:
+        painter.setRenderHints(like.renderHints())
+        painter.setFont(like.font())
+        painter.translate(-pane.cell.topLeft())
+        for mark in shown:
+            draw_mark(painter, pane, mark, is_selected=False)
+    return sheet
 
 
 def draw_mark(painter: QPainter, pane: Pane, mark: Mark, is_selected: bool) -> None:

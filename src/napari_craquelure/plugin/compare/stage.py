@@ -41,6 +41,7 @@ class Stage(QWidget):
         self.is_fitted = True
         self.steering = Steering(self)
         self._pool: list[Pane] = []
+        self._sheets = marks.MarkSheets()
         self._glass = marks.Glass(self, self._paint)
         self.setMinimumSize(320, 240)
 
@@ -183,7 +184,10 @@ class Stage(QWidget):
     def _paint(self, painter: QPainter) -> None:
         for index, pane in enumerate(self.panes[:1] if self.reveal else self.panes):
             painter.setClipRect(pane.cell)
-            for mark in self.steering.as_edited(self.marks_in(index), index):
+            shown = self.marks_in(index)
+            if still := [mark for mark in shown if not self.steering.is_selected(mark)]:
+                self._sheets.draw(painter, pane, still)
+            for mark in self.steering.as_edited(list(filter(self.steering.is_selected, shown)), index):
                 marks.draw_mark(painter, pane, mark, self.steering.is_selected(mark))
             if (point := self._crosshair_in(index)) is not None:
                 marks.draw_crosshair(painter, pane.position_of(point))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Layer
+from napari.utils.colormaps.standardize_color import transform_color
 from qtpy.QtCore import QObject, Signal
 from superqt.utils import create_worker
 
@@ -153,8 +154,14 @@ class LayerKeeper(QObject):
     def _refill_findings(self, paths: list[np.ndarray], settings: dict[str, Any]) -> None:
         """In place, because napari takes long to remove a layer."""
         layer = self.layers[FINDINGS]
-        layer.data = []
-        layer.add(paths, **{name: settings[name] for name in ("shape_type", "edge_width", "edge_color")})
+        colours = settings["edge_color"]
+        kept = len(layer.data)
+        is_extension = kept <= len(paths) and np.allclose(layer.edge_color, transform_color(colours)[:kept])
+        if not (is_extension and all(map(_is_same_path, layer.data, paths))):
+            layer.data = []
+            kept = 0
+        if paths[kept:]:
+            layer.add(paths[kept:], shape_type="path", edge_width=settings["edge_width"], edge_color=colours[kept:])
         layer.features = settings["features"]
         layer.editable = False
         self._made[FINDINGS] = settings["metadata"][MEMBER].content
@@ -258,3 +265,7 @@ class LayerKeeper(QObject):
             yield
         finally:
             self._is_ours = False
+
+
+def _is_same_path(shown: np.ndarray, path: np.ndarray) -> bool:
+    return np.array_equal(shown, path.astype(shown.dtype))
