@@ -18,7 +18,6 @@ def settings_file(tmp_path, monkeypatch):
 def window(qapp):
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
-    gc.freeze()  # napari collects garbage for each layer that it removes, which would take most of the time
     yield viewer
     gc.unfreeze()
     viewer.close()
@@ -28,6 +27,7 @@ def window(qapp):
 def viewer(window):
     """A real window, with a photograph and an X-ray."""
     reference, moving, _, _ = scenes.pair()
+    gc.freeze()  # napari collects garbage for each layer that it removes, which would take most of the time
     window.add_image(reference, name="visible")
     window.add_image(moving, name="xray")
     yield window

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from napari.layers import Labels, Layer, Points, Shapes
 from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from qtpy.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from qtpy.QtWidgets import QApplication, QMessageBox, QPushButton
@@ -15,6 +16,7 @@ import napari_craquelure as cq
 from napari_craquelure.geometry.transform import affine
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.compare.measuring import parse_length
+from napari_craquelure.plugin.examination.drawings import Snapshot, drawing_layer
 from napari_craquelure.registration.quality import Doubt
 from tests import scenes
 from tests.plugin.driving import CONTROL, LEFT, PATIENCE_MS, PLAIN, Driver, answer, click_cell
@@ -372,6 +374,27 @@ def test_a_cube_and_a_sixteen_bit_detail_take_a_scale_and_come_back(empty, viewe
     empty.drop(folder)
     driver.qtbot.waitUntil(lambda: empty.session.workspace is not None, timeout=PATIENCE_MS)
     assert empty.session.workspace.stage.active.title == "XRF: Pb"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Points(ndim=2),
+        lambda: Shapes(ndim=2),
+        lambda: Labels(np.zeros((5, 6), np.uint8)),
+        lambda: Labels(np.eye(4, dtype=bool), rotate=30, translate=(5, 6)),
+        lambda: Points([[1, 2], [3, 4]], features={"Cu": [0.5, np.nan]}, face_color="Cu", text="Cu", symbol="star"),
+        lambda: Shapes([[[0, 0], [5, 5], [9, 0]]], shape_type="path", text={"string": ["{x}"], "color": "red"}),
+    ],
+)
+def test_any_drawing_comes_back_the_same(folder, make):
+    examination, before = cq.Examination.open(folder), Snapshot.of(make(), np.eye(3))
+    examination.set_drawings({"drawn": before.attached(examination, "drawn")})
+    examination.save()
+    layer = Layer.create(*drawing_layer(cq.Examination.open(folder), "drawn", np.eye(3), ("pixel", "pixel")))
+    after = Snapshot.of(layer, np.eye(3))
+    assert np.allclose(after.drawing.to_reference, before.drawing.to_reference)
+    assert replace(after, drawing=after.drawing.but(to_reference=before.drawing.to_reference)).is_like(before)
 
 
 def test_opening_and_comparing_read_no_file_on_the_gui_thread(empty, folder, monkeypatch):

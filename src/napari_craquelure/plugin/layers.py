@@ -20,6 +20,7 @@ from napari_craquelure.imaging.lazy import lazy_pixels, load, remembered
 from napari_craquelure.imaging.pyramid import level_sizes, with_overviews
 from napari_craquelure.imaging.scale import BY_THE_USER, Spacing
 from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.io.files import is_unchanged
 from napari_craquelure.render.overlays import Shown
 from napari_craquelure.render.resample import with_levels
 
@@ -107,7 +108,8 @@ def set_pixel_size(layer: Layer, mm: float | None, source: str) -> None:
 def file_of(layer: Layer) -> Path | None:
     """The file whose image the layer shows unchanged, as our reader gives it."""
     origin: _Origin | None = layer.metadata.get(KEY)
-    return origin.file if origin and origin.pixels is levels_of(layer)[0] else None
+    is_as_read = origin and origin.pixels is levels_of(layer)[0] and is_unchanged(origin.image.stamps)
+    return origin.file if origin and is_as_read else None
 
 
 def shown(layer: Layer, image: Image) -> Shown:

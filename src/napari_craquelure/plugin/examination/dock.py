@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import napari.viewer
 from napari.layers import Layer
@@ -30,9 +30,6 @@ from napari_craquelure.plugin.widgets.results import tally
 from napari_craquelure.plugin.widgets.settings import remembered_options
 from napari_craquelure.plugin.widgets.status import wait_for
 from napari_craquelure.progress import Progress
-
-if TYPE_CHECKING:
-    pass
 
 _WELCOME = "Drop a painting's images here, and they are aligned to its photograph. To go on with one, drop its folder."
 
@@ -123,7 +120,8 @@ class ExaminationWidget(Panel):
     def save(self) -> None:
         with self.status.reporting():
             self.session.save()
-            loose = ", ".join(layer.name for layer in self._loose_layers())
+            others = [layer for layer in self.viewer.layers if ROLE not in layer.metadata and not member_of(layer)]
+            loose = ", ".join(layer.name for layer in others)
             self.status.say(f"Saved. Not part of it: {loose}." if loose else "Saved.")
 
     def pack(self, folder: Path) -> None:

@@ -1,7 +1,6 @@
 """Keeps a viewer's layers and an examination in step."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -40,7 +39,6 @@ class LayerKeeper(QObject):
         self._made: dict[Key, object] = {}  # a layer that the user has deleted is not made again unasked
         self._snapshots: dict[str, Snapshot] = {}
         self._is_stopped = False
-        self._is_ours = False  # the change to the layer list that is going on
         for layer, member in list(self._members()):
             self._rescale(layer, member.pixel_size_mm)  # recovered work may have another scale
             layer.name = member.name  # napari numbered it if the examination before had one of that name
@@ -90,7 +88,10 @@ class LayerKeeper(QObject):
             self.update()
 
     def remember(self) -> None:
-        """Put the drawings and the display into the examination. An emptied viewer has not deleted them."""
+        """Put the drawings and the display into the examination."""
+        if changes := self._drawing_changes():
+            self._made |= {("drawing", name): drawing for name, drawing in changes.items() if drawing}
+            self._examination.set_drawings(changes)
         if not self.images:
             return
         looks = self._examination.manifest.display.looks
@@ -101,9 +102,6 @@ class LayerKeeper(QObject):
             looks={name: look for name, look in looks.items() if name not in shown} | shown,
             camera=Camera(centre=np.divide(camera.center[-2:], step).tolist(), zoom=camera.zoom * step),
         )
-        if changes := self._drawing_changes():
-            self._made |= {("drawing", name): drawing for name, drawing in changes.items() if drawing}
-            self._examination.set_drawings(changes)
 
     def stop(self) -> None:
         self._is_stopped = True
@@ -119,7 +117,9 @@ class LayerKeeper(QObject):
 
     def _drawing_changes(self) -> dict[str, Drawing | None]:
         drawn = [(layer, member) for layer, member in self._members() if member.part == "drawing"]
-        changes: dict[str, Drawing | None] = dict.fromkeys(self._snapshots.keys() - {layer.name for layer, _ in drawn})
+        is_emptied = not (drawn or self.images)  # as by closing the viewer, which deletes nothing
+        gone = set() if is_emptied else self._snapshots.keys() - {layer.name for layer, _ in drawn}
+        changes: dict[str, Drawing | None] = dict.fromkeys(gone)
         snapshots = {}
         for layer, member in drawn:
             member.name = layer.name
@@ -176,10 +176,8 @@ class LayerKeeper(QObject):
         self._rescale(layer, layer.metadata[MEMBER].pixel_size_mm)
         if earlier is not None:
             layer.visible = earlier.visible
-        with self._ours():
-            layers.insert(
-                layers.index(earlier) + 1 if earlier else min(map(layers.index, above), default=len(layers)), layer
-            )
+        place = layers.index(earlier) + 1 if earlier else min(map(layers.index, above), default=len(layers))
+        layers.insert(place, layer)
         self._settle(layer, look_of(earlier) if earlier and key[0] == "image" else None)
         if earlier is not None:
             self._remove(earlier)
@@ -210,14 +208,13 @@ class LayerKeeper(QObject):
 
     def _remove(self, layer: Layer) -> None:
         self.replacing.emit(layer)
-        with self._ours():
-            remove_overlays(self._viewer, layer)
-            self._viewer.layers.remove(layer)
+        remove_overlays(self._viewer, layer)
+        self._viewer.layers.remove(layer)
 
     def _on_inserted(self, event: Any) -> None:
-        """What the user draws while the examination is open belongs to it."""
+        """What the user draws on the examination's images belongs to it."""
         layer = event.value
-        if not self._is_ours and is_drawing(layer) and not member_of(layer):
+        if self.images and is_drawing(layer) and not member_of(layer):
             layer.metadata[MEMBER] = Member(self._examination, "drawing", layer.name, None, None)
             layer.events.connect(self._on_touched)
             self.drawn_on.emit()
@@ -257,14 +254,6 @@ class LayerKeeper(QObject):
         layer.translate = layer.translate * factors
         layer.units = (*layer.units[:-2], *["mm" if scale else "pixel"] * 2)
         set_pixel_size(layer, float(layer.scale[-1]) if scale else None, scale.source if scale else "")
-
-    @contextmanager
-    def _ours(self) -> Iterator[None]:
-        self._is_ours = True
-        try:
-            yield
-        finally:
-            self._is_ours = False
 
 
 def _is_same_path(shown: np.ndarray, path: np.ndarray) -> bool:

@@ -80,6 +80,7 @@ class Session(QObject):
         self._watcher.changed.connect(self.keeper.update)
         self._watcher.changed.connect(self._schedule_draft)
         self.keeper.update()
+        self._schedule_draft()
         return True
 
     def save(self) -> None:
