@@ -44,7 +44,11 @@ def write_inputs(folder: Path, size: tuple[int, int]) -> None:
         return tile[: box.shape[0], : box.shape[1]]
 
     def xray(box: Box, bands: slice) -> np.ndarray:
-        return film(repeated(absorbance, box, bands) + 0.08 * canvas(box, THREADS) + 0.3 * cradle(box, size))
+        rows, columns = np.ogrid[box.slices]
+        composition = 0.06 * (np.sin(40 * rows / size[0]) + np.sin(31 * columns / size[1]))
+        return film(
+            composition + repeated(absorbance, box, bands) + 0.08 * canvas(box, THREADS) + 0.3 * cradle(box, size)
+        )
 
     for name, pixels in {
         "before": lazy_pixels(partial(repeated, before), (*size, 3), np.uint8),
@@ -83,6 +87,7 @@ def main() -> None:
                 start = time.perf_counter()
                 result = operation(*paths)
                 ready = time.perf_counter() - start
+                assert result.processing, f"{name} found nothing to do"
                 screens = " ".join(f"{screenful_seconds(result, level):.2f}" for level in range(len(result.levels)))
                 print(f"{name:12} ready in {ready:.1f} s; a screenful of each level in {screens} s", flush=True)
             if "file" in arguments.parts:

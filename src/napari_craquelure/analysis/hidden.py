@@ -43,7 +43,8 @@ _MARGIN = CELL * -(-(reach(_OCTAVE, _OCTAVE, _MISFIT_SIGMAS[1]) + LOCAL_REACH) /
 _SAMPLE_SIDE = 96  # px
 _COLOUR_SAMPLES = 20_000
 _REWEIGHTINGS = 5
-_CACHED_SQUARES = 100
+_CACHED_SIDE = 288  # px: out of step with the tiles, whose margins would otherwise all reach into further squares
+_CACHED_SQUARES = 150  # three rows of the largest images
 
 
 def unexplained(technical: ImageLike, visible: ImageLike, *, progress: Progress = silent) -> Image:
@@ -90,7 +91,9 @@ class _Residual:
             level: _usual_power([self._octave(level, box) for box in sample_boxes(target.box(level), _SAMPLE_SIDE, 3)])
             for level in range(1, top)
         }
-        self._caches = {level: TileCache(partial(self._level, level), 256, _CACHED_SQUARES) for level in range(1, top)}
+        self._caches = {
+            level: TileCache(partial(self._level, level), _CACHED_SIDE, _CACHED_SQUARES) for level in range(1, top)
+        }
         spread = np.sqrt(robust_spread(self._overview[::2, ::2]) ** 2 + sum(self._usual_powers.values()))
         self._white = np.float32(_WHITE * max(spread, _FAINTEST))
         self._overview = or_zero(self._overview)
@@ -122,13 +125,14 @@ class _Residual:
         missing = np.isnan(target + to_grey(colours))
         if missing.any():
             target[missing] = colours[missing] = np.nan
-        return target, cv2.merge([*cv2.split(colours), self._colour_map(colours)[..., 0]])
+        return target, cv2.merge([*cv2.split(colours), self._colour_map(colours)])
 
 
 def _fit_colour_map(target: np.ndarray, colours: np.ndarray) -> ColourMap:
     known = np.flatnonzero(np.isfinite(target + to_grey(colours)))
     chosen = np.unravel_index(known[:: len(known) // _COLOUR_SAMPLES + 1], target.shape)
-    samples, values = colours[chosen], target[chosen][:, None]
+    samples = colours[chosen][:, None]
+    values = target[chosen][:, None]
     weights = np.ones(len(samples))
     for _ in range(_REWEIGHTINGS):
         colour_map = ColourMap.fit(samples, values, weights, degree=3)

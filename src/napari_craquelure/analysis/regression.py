@@ -1,7 +1,7 @@
 """Predict one image from another: by one curve for the whole picture, or by weights that change from place to place."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
 from typing import Self
 
 import cv2
@@ -37,9 +37,10 @@ def local_prediction(target: np.ndarray, predictors: list[np.ndarray]) -> np.nda
         _RIDGE * system[diagonal, diagonal].mean(axis=0) + _FAINTEST * moment(target, target) + TINY
     )
     weights = _solve_symmetric(system)
-    return np.sum(
-        [cv2.resize(weight, (width, height)) * one for weight, one in zip(weights, predictors, strict=True)], axis=0
-    )
+    prediction = np.zeros_like(target)
+    for weight, predictor in zip(weights, predictors, strict=True):
+        cv2.accumulateProduct(cv2.resize(weight, (width, height)), predictor, prediction)
+    return prediction
 
 
 def _solve_symmetric(system: np.ndarray) -> np.ndarray:
@@ -67,33 +68,33 @@ def inlier_weights(residuals: np.ndarray, leeway: np.ndarray | float = 0.0) -> n
 
 @dataclass(frozen=True)
 class ColourMap:
-    """A polynomial from one image's colours to another's. Beyond the colours that it was fitted on, it is linear."""
+    """A polynomial from one image's colours to another's grey. Beyond black and white, it is linear."""
 
     degree: int
     coefficients: np.ndarray
 
     @classmethod
     def fit(cls, colours: np.ndarray, targets: np.ndarray, weights: np.ndarray, degree: int) -> Self:
-        """Weighted least squares, on samples (N, channels)."""
-        terms = _monomials(colours, degree).astype(float)
+        """Weighted least squares, on samples (N, 1, channels) and (N, 1)."""
+        terms = np.array(list(_monomials(colours, degree)), float)[..., 0]
         weighted = terms * (weights / weights.sum())
         normal = weighted @ terms.T + _POLYNOMIAL_RIDGE * np.eye(len(terms))
-        return cls(degree, np.float32(np.linalg.solve(normal, weighted @ targets)))
+        return cls(degree, np.float32(np.linalg.solve(normal, weighted @ targets[:, 0])))
 
     def __call__(self, colours: np.ndarray) -> np.ndarray:
-        flat = _monomials(colours.reshape(-1, colours.shape[-1]), self.degree).T @ self.coefficients
-        return flat.reshape(*colours.shape[:-1], -1)
+        """From (H, W, channels) to (H, W)."""
+        total = np.zeros(colours.shape[:2], np.float32)
+        for term, coefficient in zip(_monomials(colours, self.degree), self.coefficients.tolist(), strict=True):
+            cv2.scaleAdd(term, coefficient, total, total)
+        return total
 
 
-def _monomials(colours: np.ndarray, degree: int) -> np.ndarray:
-    """(terms, N)"""
-    centred = np.subtract(colours.T, np.float32(0.5), order="C")
-    bounded = centred.clip(-0.5, 0.5)
-    channels = range(len(centred))
-    keys = [key for power in range(degree + 1) for key in combinations_with_replacement(channels, power)]
-    terms = np.empty((len(keys), len(colours)), np.float32)
-    terms[0] = 1
-    for index, key in enumerate(keys[1:], 1):
-        np.multiply(terms[keys.index(key[:-1])], bounded[key[-1]], out=terms[index])
-    terms[1 : 1 + len(centred)] = centred
-    return terms
+def _monomials(colours: np.ndarray, degree: int) -> Iterator[np.ndarray]:
+    centred = [band - np.float32(0.5) for band in cv2.split(colours)]
+    bounded = [band.clip(-0.5, 0.5) for band in centred]
+    yield np.ones_like(centred[0])
+    yield from centred
+    terms = list(enumerate(bounded))  # each with its last factor, so that no product comes twice
+    for _ in range(degree - 1):
+        terms = [(index, term * bounded[index]) for last, term in terms for index in range(last, len(bounded))]
+        yield from (term for _, term in terms)
