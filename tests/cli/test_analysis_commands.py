@@ -66,3 +66,10 @@ def test_bad_requests_write_nothing(run, line):
     before = {path: path.read_bytes() for path in Path().glob("*.tif")}
     assert run(f"analysis {line}")[0] != 0
     assert {path: path.read_bytes() for path in Path().glob("*.tif")} == before
+
+
+def test_the_manuals_example_runs(run):
+    cq.write_image("before.tif", cv2.circle(scenes.pair()[0].copy(), (300, 200), 12, (235, 235, 235), -1))
+    page = (Path(__file__).parents[2] / "docs/analysis.md").read_text("utf-8")
+    exec(page.split("```python\n")[1].split("```")[0], names := {})
+    assert [region.centre for region in names["found"].regions] == [pytest.approx((200, 300), abs=2)]
