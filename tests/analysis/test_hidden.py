@@ -50,6 +50,16 @@ def test_a_broad_pentimento_keeps_its_tone_and_has_no_halo():
     assert np.median(result[100:200, 480:495]) < 0.3 * depth
 
 
+def test_a_line_looks_the_same_wherever_it_lies_in_a_deep_pyramid():
+    colours = np.tile(scenes.bytes_of(scenes.visible(0, SIZE))[:128, :512], (1, 9, 1))
+    drawn = np.tile((infrared() * (1 - 0.1 * strokes()))[:128, :512], (1, 9))
+    result = cq.analysis.unexplained(drawn, colours)
+    periods = np.float32(result).reshape(128, 9, 512)[:, 3:6]
+    assert len(result.levels) == 4
+    assert likeness(periods[:, 0], strokes()[:128, :512]) < -0.6
+    assert np.abs(np.diff(periods, axis=1)).max() <= 1
+
+
 def test_images_that_are_not_aligned_are_refused():
     with pytest.raises(cq.CraquelureError, match="Register them first"):
         cq.analysis.unexplained(infrared()[1:], scenes.visible(0, SIZE))

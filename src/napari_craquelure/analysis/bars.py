@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from napari_craquelure.analysis.edges import Edge, Stretch, profiles, stretches, tone_pairs
-from napari_craquelure.analysis.filters import TINY, resampled
+from napari_craquelure.analysis.filters import TINY, blur, resampled
 from napari_craquelure.imaging.tiles import Box
 
 _ONE_SIDED = 0.15  # of a member's step: how far one edge may depart from both the other and the usual
@@ -60,11 +60,14 @@ class Bar:
         for edge, table in zip(self.edges, self.tables, strict=True):
             to_table = np.linalg.inv(edge.axes)
             axes = to_table * step
-            bounded = np.pad(table, ((1, 1), (0, 0)))  # nothing beyond its ends
+            footprint = float(step.mean()) * edge.fineness  # a coarse level's pixel is the mean of this many samples
+            softened = blur(table, np.sqrt(max(0, round(footprint) ** 2 - 1) / 12), axis=1)
+            softened[:, [0, -1]] = table[:, [0, -1]]
+            bounded = np.pad(softened, ((1, 1), (0, 0)))  # nothing beyond its ends
             start = to_table @ (origin - edge.corner) + np.array([1, 0])
             rises.append(resampled(bounded, axes, start, box.shape))
             heights.append(resampled(bounded[:, -1:], axes, start, box.shape, cv2.INTER_LINEAR))
-            down, across, offset = np.float32([*axes[1], start[1] - (table.shape[1] - 1)])
+            down, across, offset = np.array([*axes[1], start[1] - (table.shape[1] - 1)], np.float32)
             depths.append(np.maximum(down * rows + across * columns + offset, 0))
         share = depths[0] / (depths[0] + depths[1] + TINY)
         values[box.slices] += rises[0] + rises[1] - share * heights[0] - (1 - share) * heights[1]
@@ -81,4 +84,4 @@ def _corroborated(
     steps = table[:, -1].clip(np.minimum(expected, other) - leeway, np.maximum(expected, other) + leeway)
     places = np.linspace(-edge.half_width, edge.half_width, table.shape[1])
     rise = (0.5 + places / np.clip(edge.blur, 1, edge.half_width)).clip(0, 1)
-    return np.float32(table + np.outer(steps - table[:, -1], rise))
+    return np.asarray(table + np.outer(steps - table[:, -1], rise), np.float32)

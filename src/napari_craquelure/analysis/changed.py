@@ -32,7 +32,7 @@ _LIGHTER = 225, 45, 20
 _UNCOMPARED = 70, 70, 70
 _PALEST = 130, 245  # the greys in which the painting is shown behind the changes
 _LEGEND = tuple(
-    Key(label, np.uint8([colour]))
+    Key(label, np.array([colour], np.uint8))
     for label, colour in {"Lighter after": _LIGHTER, "Darker after": _DARKER, "Not compared": _UNCOMPARED}.items()
 )
 
@@ -164,9 +164,11 @@ def _draw_map(comparison: Comparison, level: int, box: Box) -> np.ndarray:
 
 def _draw_picture(comparison: Comparison, level: int, box: Box) -> np.ndarray:
     found = comparison.at(level, box)
-    pale = np.uint8(_PALEST[0] + (_PALEST[1] - _PALEST[0]) * or_zero(found.grey).clip(0, 1))
+    pale = np.asarray(_PALEST[0] + (_PALEST[1] - _PALEST[0]) * or_zero(found.grey).clip(0, 1), np.uint8)
     uncompared = np.isnan(found.grey) | found.glare
-    tints = np.take(np.uint8([_DARKER, _LIGHTER, _UNCOMPARED]), np.where(uncompared, 2, found.change > 0), axis=0)
+    tints = np.take(
+        np.array([_DARKER, _LIGHTER, _UNCOMPARED], np.uint8), np.where(uncompared, 2, found.change > 0), axis=0
+    )
     opacity = np.maximum(((found.significance - OUTLINED) / CERTAIN).clip(0, 1), uncompared)
     return cv2.blendLinear(cv2.cvtColor(pale, cv2.COLOR_GRAY2RGB), tints, 1 - opacity, opacity)
 

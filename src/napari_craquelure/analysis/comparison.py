@@ -44,11 +44,11 @@ class Comparison:
         """`bounds` is a map of the error bound in pixels, of any size, that spans the images."""
         self.before = before
         self.after = after
-        self._bounds = np.float32(np.nan_to_num(bounds, nan=np.inf).clip(max=2 * LARGEST_BOUND))
+        self._bounds = np.nan_to_num(bounds, nan=np.inf).clip(max=2 * LARGEST_BOUND).astype(np.float32)
         top = before.coarsest
         overviews = self._read(top, before.box(top))
         is_unsure = stretched(self._bounds, before.box(top), before.sizes[top]) > LARGEST_BOUND
-        if np.isfinite(sum(overviews)[~is_unsure]).mean(axis=1).sum() < FEWEST_SHARED:
+        if np.isfinite(np.add(*overviews)[~is_unsure]).mean(axis=1).sum() < FEWEST_SHARED:
             raise CraquelureError("The alignment is too unsure for these photographs to be compared. Improve it first.")
         overviews[1][is_unsure] = np.nan
         self._lighting = Lighting.fit(*overviews)
@@ -76,7 +76,7 @@ class Comparison:
         contrast = _shared_contrast(old, new)
         usual = cv2.merge([np.maximum(contrast * share, least) for least, share in zip(floor, tone_error, strict=True)])
         noise = np.maximum(_local_noise(difference), usual.reshape(difference.shape))
-        compared = np.float32(~unknown)
+        compared = np.asarray(~unknown, np.float32)
         significance = _length(_beyond_misalignment(or_zero(old), or_zero(new), bounds) / noise) * compared
         change = np.copysign(_length(difference), difference[..., 0]) * compared
         slopes = [cv2.Sobel(difference, -1, *order, scale=self.sigma(level) / 8) for order in ((1, 0), (0, 1))]
@@ -112,8 +112,8 @@ class Comparison:
         strong = contrasts > max(np.quantile(contrasts, _STRONG), _LEAST_NOISE / _LEAST_TONE_ERROR)
         shares = differences[strong] / contrasts[strong, None]
         return (
-            np.float32([max(_LEAST_NOISE, robust_spread(channel)) for channel in differences.T]),
-            np.float32([max(_LEAST_TONE_ERROR, robust_spread(channel)) for channel in shares.T]),
+            np.array([max(_LEAST_NOISE, robust_spread(channel)) for channel in differences.T], np.float32),
+            np.array([max(_LEAST_TONE_ERROR, robust_spread(channel)) for channel in shares.T], np.float32),
         )
 
 
@@ -151,7 +151,7 @@ def _shared_contrast(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     square = (2 * _SURROUNDINGS + 1,) * 2
     contrasts = []
     for colours in (old, new):
-        share = _per_colour(cv2.blur(np.float32(np.isfinite(colours[..., 0])), square) + TINY, colours)
+        share = _per_colour(cv2.blur(np.isfinite(colours[..., 0]).astype(np.float32), square) + TINY, colours)
         contrasts.append(_length(colours - cv2.blur(or_zero(colours), square).reshape(colours.shape) / share))
     # Half way up an edge, a pixel has the mean colour of its surroundings.
     return cv2.dilate(or_zero(np.minimum(*contrasts)), np.ones((2 * _EDGE + 1,) * 2, np.uint8))

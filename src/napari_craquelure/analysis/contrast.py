@@ -41,7 +41,7 @@ def local_contrast(image: ImageLike, *, progress: Progress = silent) -> Image:
         grey = planes.grey(level, box)
         tones = or_zero(grey).clip(0, 1)
         rows, columns = (
-            np.float32(rescaled(np.arange(span.start, span.stop), (length,), (count,)).clip(0, count - 1))
+            rescaled(np.arange(span.start, span.stop), (length,), (count,)).clip(0, count - 1).astype(np.float32)
             for span, length, count in zip(box.slices, planes.sizes[level], cells, strict=True)
         )
         down = np.repeat(rows[:, None], len(columns), axis=1)
@@ -66,4 +66,4 @@ def _local_curves(overview: np.ndarray) -> np.ndarray:
     counts = ndimage.gaussian_filter(counts, (_WINDOW, _WINDOW, 1))
     clipped = np.minimum(counts / (counts.sum(axis=2, keepdims=True) + TINY), _CLIP / _BINS)
     shares = clipped + (1 - clipped.sum(axis=2, keepdims=True)) / _BINS
-    return np.float32(np.pad(np.cumsum(shares, axis=2), ((0, 0), (0, 0), (1, 0))))
+    return np.pad(np.cumsum(shares, axis=2), ((0, 0), (0, 0), (1, 0))).astype(np.float32)

@@ -130,7 +130,7 @@ def _checked(members: Sequence[ArrayLike], whole: Box) -> list[np.ndarray]:
     outlines = [np.array(member, float) for member in members]
     for number, outline in enumerate(outlines, 1):
         is_quadrilateral = outline.shape == (4, 2) and np.isfinite(outline).all()
-        if not is_quadrilateral or not cv2.isContourConvex(np.float32(outline)):
+        if not is_quadrilateral or not cv2.isContourConvex(outline.astype(np.float32)):
             raise CraquelureError(f"Member {number} is not a bar. Give its four corners, in order around it.")
         if not whole.grown(max(whole.shape)).contains(outline).all():
             raise CraquelureError(f"Member {number} reaches far outside the image.")
@@ -158,7 +158,7 @@ def _is_in_colour(planes: Planes) -> bool:
 def _measurable(grey: np.ndarray) -> np.ndarray:
     """With NaN for blank areas, such as the black around a plate."""
     square = np.ones((5, 5), np.uint8)
-    blank = cv2.morphologyEx(np.uint8(np.abs(grey - 0.5) > 0.5 - _BLANK), cv2.MORPH_OPEN, square)
+    blank = cv2.morphologyEx(np.asarray(np.abs(grey - 0.5) > 0.5 - _BLANK, np.uint8), cv2.MORPH_OPEN, square)
     grey[cv2.dilate(blank, square) > 0] = np.nan
     return grey
 

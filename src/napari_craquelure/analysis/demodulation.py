@@ -7,6 +7,8 @@ A swatch is an image resampled so that its threads run along the axes, `SAMPLES`
 All widths are standard deviations, in cells.
 """
 
+from functools import reduce
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -28,15 +30,17 @@ DEMODULATION_REACH = -(-reach(_PAINTING * SAMPLES, _CLUTTER * SAMPLES) // SAMPLE
 TRACKING_REACH = reach(_DENOISING, _HEADING, _PHASE, _OVERTONES) + 1
 SYNTHESIS_REACH = 3
 
-_ORDERS = np.arange(3)  # of the harmonics down a swatch
+_ORDERS = range(3)  # of the harmonics down a swatch
 _WAVES = {order: np.exp(2j * np.pi * order * np.arange(SAMPLES) / SAMPLES) for order in range(-2, 3)}
 _PLACES = (np.arange(SAMPLES) + 0.5) / SAMPLES - 0.5  # of the samples, from the middle of their cell
 _GAUSSIAN = np.exp(-0.5 * ((np.arange(-1, 2)[:, None] + _PLACES) / _CELL) ** 2)
 _DISTANCES = np.abs(_PLACES[:, None] - np.arange(-2, 3))
 _LANCZOS = np.sinc(_DISTANCES) * np.sinc(_DISTANCES / 2) * (_DISTANCES < 2)
 # One shifts a harmonic to zero frequency and averages three cells of samples. The other undoes that, from five cells.
-_ANALYSERS = {order: np.complex64(_GAUSSIAN * wave.conj() / SAMPLES).ravel() for order, wave in _WAVES.items()}
-_SYNTHESISERS = {order: np.complex64(_LANCZOS * wave[:, None]) for order, wave in _WAVES.items()}
+_ANALYSERS = {
+    order: np.asarray(_GAUSSIAN * wave.conj() / SAMPLES, np.complex64).ravel() for order, wave in _WAVES.items()
+}
+_SYNTHESISERS = {order: np.asarray(_LANCZOS * wave[:, None], np.complex64) for order, wave in _WAVES.items()}
 
 
 def split_detail(swatch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -81,11 +85,12 @@ def synthesise(envelopes: np.ndarray) -> np.ndarray:
     rows = len(envelopes)
     swatch = np.zeros((rows, SAMPLES, envelopes.shape[1] * SAMPLES), np.float32)
     for order in _ORDERS:
-        lines = sum(
+        parts = [
             _down_columns(_SYNTHESISERS[across], envelopes[..., index].T, 1).reshape(-1, rows).T
             for index, (down, across) in enumerate(HARMONICS)
             if down == order
-        )
+        ]
+        lines = reduce(np.add, parts)
         kernels = _SYNTHESISERS[order]
         swatch += _down_columns(kernels.real.copy(), np.real(lines), 1)
         swatch -= _down_columns(kernels.imag.copy(), np.imag(lines), 1)

@@ -68,4 +68,4 @@ def _tint(planes: Planes) -> np.ndarray:
     """How much each colour changes with grey: a radiograph may have been scanned with its film's blue."""
     colours = or_zero(planes.colours(planes.coarsest, planes.box(planes.coarsest))[::4, ::4])
     grey = to_grey(colours).ravel()
-    return np.float32(grey @ colours.reshape(len(grey), -1) / (grey @ grey + TINY))
+    return np.asarray(grey @ colours.reshape(len(grey), -1) / (grey @ grey + TINY), np.float32)

@@ -161,7 +161,9 @@ def profiles(strip: np.ndarray, parts: list[Stretch], window: float, usual: dict
             found += [knots[0][1], *(profile for _, profile in knots), knots[-1][1]]
     if not rows:
         return None
-    return np.float32(np.column_stack([np.interp(np.arange(len(strip)), rows, column) for column in np.array(found).T]))
+    return np.column_stack([np.interp(np.arange(len(strip)), rows, column) for column in np.array(found).T]).astype(
+        np.float32
+    )
 
 
 def _shrunk(profile: np.ndarray, typical: np.ndarray, variance: float, tolerance: float) -> np.ndarray:

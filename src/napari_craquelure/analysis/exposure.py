@@ -17,7 +17,7 @@ def exposure_lift(pairs: list[np.ndarray], curve: ToneCurve) -> float:
 
     The gaps are then nearly black, and making the rest as dark would throw its detail away.
     """
-    tones = np.float32(np.median(np.concatenate(pairs), axis=0))
+    tones = np.median(np.concatenate(pairs), axis=0).astype(np.float32)
     outside, inside = curve.contrast(tones)
     return float(np.diff(curve.to_absorbance(tones))[0]) if inside > _BETTER_EXPOSED * outside else 0.0
 

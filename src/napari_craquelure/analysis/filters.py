@@ -39,7 +39,9 @@ def blur_known(values: np.ndarray, sigma: float) -> np.ndarray:
     missing = np.isnan(values)
     if not missing.any():
         return blur(values, sigma)
-    smooth = blur(np.where(missing, np.float32(0), values), sigma) / (blur(np.float32(~missing), sigma) + TINY)
+    smooth = blur(np.where(missing, np.float32(0), values), sigma) / (
+        blur(np.asarray(~missing, np.float32), sigma) + TINY
+    )
     smooth[missing] = np.nan
     return smooth
 
@@ -48,7 +50,7 @@ def shrink_known(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """The mean of what is known in each new pixel; NaN if that is less than half of it."""
     total, share = (
         cv2.resize(part, size[::-1], interpolation=cv2.INTER_AREA).reshape(size + values.shape[2:])
-        for part in (or_zero(values), np.float32(np.isfinite(values)))
+        for part in (or_zero(values), np.isfinite(values).astype(np.float32))
     )
     return total / np.where(share >= 0.5, share, np.float32(np.nan))
 

@@ -27,7 +27,7 @@ _FLAT = 0.02  # of the tonal range: with less contrast than this, an area is bri
 _TIE = 0.0025  # of the tonal range: between quantiles as close as this, a curve keeps its usual slope
 _UNSUPPORTED = 0.02  # where less than this share of a window agrees, the broader window's light is kept
 # Lightness, red to green and yellow to blue: cleaning changes each in its own way, and noise is mostly in the first.
-_OPPONENTS = np.float32([[0.299, 0.587, 0.114], [0.5, -0.5, 0], [0.25, 0.25, -0.5]])
+_OPPONENTS = np.array([[0.299, 0.587, 0.114], [0.5, -0.5, 0], [0.25, 0.25, -0.5]], np.float32)
 _BLURS = 0.5, 0.8, 1.2, 1.8, 2.7, 4.0, 6.0  # px
 _BAND = 1.0, 4.0  # px: the detail by which sharpness is judged
 _PATCH = 128  # px
@@ -51,7 +51,7 @@ class Lighting:
         cells = fitted(before.shape, min(_THUMBNAIL, max(before.shape)) / _CELL)
         size = cells[0] * _CELL, cells[1] * _CELL
         old, new = shrink_known(before, size), shrink_known(after, size)
-        weights = np.float32(np.isfinite(old + new).all(axis=2))
+        weights = np.isfinite(old + new).all(axis=2).astype(np.float32)
         target = opponents(new)
         middle = np.nanmedian(target[..., 0])
         gains = np.ones((*cells, new.shape[2]), np.float32)

@@ -33,7 +33,8 @@ class Planes:
         self.sizes = level_sizes(self.original.size)
         self.image = with_levels(with_overviews(self.original), self.sizes)
         self.coarsest = len(self.sizes) - 1
-        self.black, self.span = 0.0, 1.0
+        self.black = 0.0  # until they have been measured, values are read as they are
+        self.span = 1.0
         overview = self.grey(self.coarsest, self.box(self.coarsest))
         known = overview[np.isfinite(overview)]
         if not known.size:
@@ -73,7 +74,7 @@ class Planes:
             if self.image.has_data is not None:
                 present = load(self.image.has_data.levels[level], part.scaled(factor))
                 if not present.all():
-                    block[shrink(np.float32(~present), part.shape) > 0] = np.nan
+                    block[shrink(np.asarray(~present, np.float32), part.shape) > 0] = np.nan
             values[part.relative_to(box).slices] = block
         values -= self.black
         values /= self.span

@@ -79,15 +79,15 @@ def find_regions(comparison: Comparison, pixel_mm: float | None, progress: Progr
     sides: dict[tuple[str, int, int], list[_Piece | None]] = {}
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
-        for done, (tile, (inner, edges)) in enumerate(
-            zip(tiles, pool.map(partial(_scan, comparison), tiles), strict=True)
-        ):
+        scans = zip(tiles, pool.map(partial(_scan, comparison), tiles), strict=True)
+        for done, (tile, (inner, edges)) in enumerate(scans):
             progress(done / len(tiles), "Looking for changes")
             best = _clearest([*best, *inner])
             top, bottom, left, right = edges
             for piece in filter(None, dict.fromkeys(top + bottom + left + right)):
                 groups.add(piece)
-            above, beside = sides.pop(("row", tile.top, tile.left), []), sides.pop(("column", tile.top, tile.left), [])
+            above = sides.pop(("row", tile.top, tile.left), [])
+            beside = sides.pop(("column", tile.top, tile.left), [])
             for one, other in [*zip(above, top, strict=False), *zip(beside, left, strict=False)]:
                 if one and other:
                     groups.merge(one, other)
@@ -112,7 +112,7 @@ def _scan(comparison: Comparison, tile: Box) -> tuple[list[_Piece], list[list[_P
     square = np.ones((2 * radius + 1,) * 2, np.uint8)
     # An outline runs where the change is at half its height, however strong that is.
     is_high = 2 * magnitude > cv2.dilate(magnitude, square)
-    changed = cv2.dilate(np.uint8(found.significance >= OUTLINED), np.ones((3, 3), np.uint8)) & is_high
+    changed = cv2.dilate(np.asarray(found.significance >= OUTLINED, np.uint8), np.ones((3, 3), np.uint8)) & is_high
     changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((2 * _GAP + 1,) * 2, np.uint8))
     rim = changed - cv2.erode(changed, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     inside = tile.relative_to(window)
@@ -147,7 +147,9 @@ def _scan(comparison: Comparison, tile: Box) -> tuple[list[_Piece], list[list[_P
 
 
 def _contours(mask: np.ndarray, origin: np.ndarray) -> list[np.ndarray]:
-    found, _ = cv2.findContours(np.uint8(mask), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=origin[::-1].tolist())
+    found, _ = cv2.findContours(
+        mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=origin[::-1].tolist()
+    )
     return [contour[:, 0] for contour in found]
 
 
@@ -164,7 +166,9 @@ def _outline(parts: tuple[list[np.ndarray], ...]) -> np.ndarray:
     shrinking = max(1, max(box.shape) / _OUTLINE_SIDE)
     pixels = np.zeros(np.ceil(np.divide(box.shape, shrinking)).astype(int) + 2, np.uint8)
     for part in parts:
-        cv2.fillPoly(pixels, [np.int32((contour - box.origin[::-1]) / shrinking + 0.5) for contour in part], 1)
+        cv2.fillPoly(
+            pixels, [np.asarray((contour - box.origin[::-1]) / shrinking + 0.5, np.int32) for contour in part], 1
+        )
     corners = cv2.dilate(pixels, np.ones((2, 2), np.uint8))
     _slit_holes(corners)
     outer = max(_contours(corners, np.zeros(2, int)), key=cv2.contourArea)

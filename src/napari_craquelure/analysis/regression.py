@@ -63,7 +63,7 @@ def inlier_weights(residuals: np.ndarray, leeway: np.ndarray | float = 0.0) -> n
     """Geman and McClure's IRLS weights for residuals (..., channels): an outlier counts for next to nothing."""
     distances = np.sqrt(np.mean(residuals**2, axis=-1))
     width = _INLIER_WIDTH * robust_spread(distances) + _ROUNDING + leeway
-    return or_zero(1 / (1 + (distances / np.float32(width)) ** 2) ** 2)
+    return or_zero(1 / (1 + (distances / np.asarray(width, np.float32)) ** 2) ** 2)
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class ColourMap:
         terms = np.array(list(_monomials(colours, degree)), float)[..., 0]
         weighted = terms * (weights / weights.sum())
         normal = weighted @ terms.T + _POLYNOMIAL_RIDGE * np.eye(len(terms))
-        return cls(degree, np.float32(np.linalg.solve(normal, weighted @ targets[:, 0])))
+        return cls(degree, np.linalg.solve(normal, weighted @ targets[:, 0]).astype(np.float32))
 
     def __call__(self, colours: np.ndarray) -> np.ndarray:
         """From (H, W, channels) to (H, W)."""

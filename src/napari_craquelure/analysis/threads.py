@@ -25,7 +25,8 @@ _RADII = np.linalg.norm(_FREQUENCIES, axis=-1)
 
 def find_threads(planes: Planes) -> np.ndarray | None:
     """The two wave vectors (2, 2) as rows, in threads per pixel down and across; None if there is no weave."""
-    best, threads = _LEAST_PROMINENCE, None
+    best = _LEAST_PROMINENCE
+    threads = None
     size = planes.sizes[0]
     for halvings in range(_LARGEST_BINNING.bit_length()):
         if min(size) >> halvings < _WINDOW * (_FEWEST_WINDOWS if halvings else 1):
@@ -34,13 +35,14 @@ def find_threads(planes: Planes) -> np.ndarray | None:
         spectrum = _log_spectrum(planes, level, 2 ** (halvings - level))
         prominence, pair = _best_pair(spectrum, _PERIODS[0] if halvings else FINEST_PERIOD)
         if prominence > best:
-            best, threads = prominence, pair / 2**halvings
+            best = prominence
+            threads = pair / 2**halvings
     return threads
 
 
 def _log_spectrum(planes: Planes, level: int, factor: int) -> np.ndarray:
     """Welch's estimate, at a standard local contrast so that impasto does not drown the threads."""
-    taper = np.float32(np.outer(np.hanning(_WINDOW), np.hanning(_WINDOW)))
+    taper = np.outer(np.hanning(_WINDOW), np.hanning(_WINDOW)).astype(np.float32)
     power = np.zeros((_WINDOW, _WINDOW), np.float32)
     for box in sample_boxes(planes.box(level, factor), _WINDOW, _WINDOWS_A_SIDE):
         grey = planes.grey(level, box, factor)

@@ -25,7 +25,7 @@ class Table:
     @classmethod
     def through(cls, arguments: np.ndarray, values: np.ndarray) -> Self:
         even = np.linspace(arguments[0], arguments[-1], _TABLE_LENGTH)
-        return cls(float(even[0]), float(even[-1]), np.float32(np.interp(even, arguments, values) - even))
+        return cls(float(even[0]), float(even[-1]), np.asarray(np.interp(even, arguments, values) - even, np.float32))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         last = len(self.offsets) - 1

@@ -93,7 +93,7 @@ class _Loom:
     def damping(self) -> np.ndarray:
         """How much of each harmonic is left by the binning."""
         frequencies = HARMONICS @ self.to_cells
-        return np.float32(np.prod(np.sinc(frequencies * self.binning) / np.sinc(frequencies), axis=1))
+        return np.prod(np.sinc(frequencies * self.binning) / np.sinc(frequencies), axis=1).astype(np.float32)
 
     def cells_under(self, box: Box) -> Box:
         return Box.around(box.corners @ self.to_cells.T - 0.5)
@@ -126,11 +126,13 @@ def _measure_response(loom: _Loom) -> _Response:
     corners = [np.rint(loom.to_cells @ box.centre - _TRIAL_CELLS / 2).astype(int).tolist() for box in boxes]
     swatches = [loom.swatch(Box(top, left, top + _TRIAL_CELLS, left + _TRIAL_CELLS)) for top, left in corners]
     usual_power = _usual_power(swatches, LINEAR)
-    products, squares, powers = np.zeros(_TONE_BINS), np.zeros(_TONE_BINS), []
+    products, squares = np.zeros((2, _TONE_BINS))
+    powers = []
     for swatch in swatches:
         weave = demodulation.synthesise(demodulation.track(demodulation.demodulate(swatch, usual_power)))
         pattern = weave / np.sqrt(blur(weave**2, SAMPLES) + TINY)
-        detail, clutter = demodulation.split_detail(swatch)[0], demodulation.split_detail(swatch - weave)[1]
+        detail, _ = demodulation.split_detail(swatch)
+        _, clutter = demodulation.split_detail(swatch - weave)
         known = np.isfinite(swatch)
         bins = np.rint((swatch - weave)[known].clip(0, 1) * (_TONE_BINS - 1)).astype(int)
         weighted = (pattern / (clutter + _QUIETEST * usual_power))[known]

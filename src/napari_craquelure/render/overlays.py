@@ -1,6 +1,6 @@
 """Pictures made of registered images. All are lazy 8-bit pyramids, which can be shown or written in full."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -196,7 +196,7 @@ def _false_colour(name: str, visible: Showable, invisible: Showable, order: list
     return picture
 
 
-def overlay(name: str, images: list[Showable], paint: Paint, rgb: bool = True, true_colours: bool = False) -> Image:
+def overlay(name: str, images: Sequence[Showable], paint: Paint, rgb: bool = True, true_colours: bool = False) -> Image:
     """With `true_colours`, its colours are those of its first colour image, and keep that one's profile."""
     parts = [as_shown(image) for image in images]
     parents = [part.image for part in parts]

@@ -139,7 +139,8 @@ class ChangesPanel(_Panel):
         self._show_choice()
 
     def _show_choice(self) -> None:
-        regions, current = self._regions or (), self.table.currentRow()
+        regions = self._regions or ()
+        current = self.table.currentRow()
         for pushable in (self.add, self.add_above):
             pushable.setEnabled(current >= 0)
         self.workspace.show_marks(
@@ -167,7 +168,8 @@ class ChangesPanel(_Panel):
         self._add(range(self.table.currentRow() + 1))
 
     def _add(self, indices: Sequence[int]) -> None:
-        workspace, choice = self.workspace, self.workspace.choice
+        workspace = self.workspace
+        choice = workspace.choice
         known = [finding.points for finding in workspace.examination.findings] if workspace.examination else []
         chosen = [self._regions[index] for index in indices] if self._regions else []
         new = [one for one in chosen if not any(_is_same(one.outline, ring) for ring in known)]
