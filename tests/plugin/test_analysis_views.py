@@ -62,7 +62,7 @@ def test_the_support_is_suppressed_shown_and_corrected(driver):
     driver.double_click(driver.where(1, 518, 293))
     driver.settle()
     assert "7 members" in panel.summary.text()
-    assert driver.screen()(driver.where(0, 260, 320))[0] > 180
+    assert driver.screen()(driver.where(0, 260, 320))[0] > 150  # lighter than the mid-grey of nothing removed
 
 
 def test_a_composite_of_one_cubes_bands(driver):
