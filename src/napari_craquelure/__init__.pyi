@@ -14,7 +14,9 @@ from .evaluation.success import success_rates as success_rates
 from .evaluation.success import write_evaluation as write_evaluation
 from .examination.examination import Examination as Examination
 from .examination.findings import Finding as Finding
+from .export.figure import export_figure as export_figure
 from .export.layers import export_layers as export_layers
+from .export.report import export_report as export_report
 from .export.web.site import export_web as export_web
 from .features.crack_map import crack_map as crack_map
 from .features.device_setting import use_device as use_device
@@ -53,6 +55,7 @@ from .registration.record import save_registration as save_registration
 from .registration.result import Registration as Registration
 from .registration.warping import warp as warp
 from .render.figure import write_figure as write_figure
+from .render.figure_options import FigureOptions as FigureOptions
 from .render.overlays import Shown as Shown
 from .render.overlays import band_overlay as band_overlay
 from .render.overlays import blend as blend

@@ -1,4 +1,4 @@
-"""The small pictures that a batch's report shows of each result."""
+"""The small pictures that a batch's report and the dossier show of each result."""
 
 from pathlib import Path
 
@@ -14,19 +14,22 @@ from napari_craquelure.io.files import writing
 from napari_craquelure.io.outputs import RECEIPTS
 from napari_craquelure.registration.quality import TOLERANCE_PX
 from napari_craquelure.registration.result import Registration
-from napari_craquelure.registration.warping import warp
 from napari_craquelure.render.overlays import checkerboard, red_cyan
 from napari_craquelure.render.resample import with_levels
 
+CAPTIONS = (
+    "Checkerboard",
+    "Red-cyan overlay",
+    "Error bound: blue within 1 px, yellow within 3 px, orange beyond, pale off the painting",
+)
 _NAMES = "checkerboard", "red-cyan", "error-bound"
 _BOUNDS_PX = 1, TOLERANCE_PX
 _TINTS = np.array([[0, 114, 178], [240, 228, 66], [213, 94, 0]], np.uint8)  # for within each bound, and beyond both
 _MAP_CELL = 4  # px
 
 
-def draw_pictures(reference: Image, moving: Image, result: Registration) -> tuple[bytes, ...]:
+def draw_pictures(reference: Image, warped: Image, result: Registration) -> tuple[bytes, ...]:
     """A checkerboard, a red-cyan overlay and the error bound, as JPEG."""
-    warped = warp(moving, result)
     smallest = np.asarray(warped.levels[-1][..., :4] if warped.is_cube else warped.levels[-1])
     beside = with_levels(reference, [reference.size, (smallest.shape[0], smallest.shape[1])]).levels[-1]
     pair = derive(reference, [np.asarray(beside)]), derive(warped, [smallest])

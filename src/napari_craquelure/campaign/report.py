@@ -1,12 +1,13 @@
 """A batch's results, as a table and as one self-contained page."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from napari_craquelure.campaign.job import Outcome, earlier_outcome
+from napari_craquelure.campaign.pictures import CAPTIONS
+from napari_craquelure.campaign.summary import Summary, count_verdicts
 from napari_craquelure.errors import FileError
 from napari_craquelure.io.folders import REGISTERED
 from napari_craquelure.io.outputs import claim, was_edited
@@ -29,17 +30,17 @@ def write_reports(
     skipped = {path: why for path, why in skipped.items() if path.resolve() not in listed}
     rows = list(map(_row, everything))
     rows += [{"moving": str(path), "verdict": "skipped", "remarks": why} for path, why in skipped.items()]
+    summary = Summary.of([outcome.quality for outcome in everything])
     # Each is made from the whole folder, so a later one loses nothing.
     reports = claim(folder, ["summary.csv", "report.html"], ["batch"], inputs)
     with reports.writing() as (table, page):
         write_rows(table, [_HEADER, *([row.get(name, "") for name in _HEADER] for row in rows)])
-        write_page(page, "report.html", outcomes=everything, skipped=skipped, tally=tally(everything))
+        write_page(page, "report.html", outcomes=everything, skipped=skipped, summary=summary, captions=CAPTIONS)
     return reports.paths[1]
 
 
 def tally(outcomes: Sequence[Outcome]) -> str:
-    counts = Counter(outcome.verdict for outcome in outcomes)
-    return f"{counts['good']} good, {counts['check']} to check, {counts['failed']} failed"
+    return count_verdicts([outcome.quality for outcome in outcomes])
 
 
 def _earlier(folder: Path, own: set[Path]) -> Iterator[Outcome]:

@@ -126,7 +126,7 @@ class Worker:
             warped = warp(moving.image, result, resolution=job.resolution, interpolation=job.interpolation)
             write_image(image, warped, progress=progress)
             save_registration(record, result)
-            pictures = draw_pictures(reference.overviews, moving.image, result)
+            pictures = draw_pictures(reference.overviews, warp(moving.image, result), result)
         store_pictures(job.output, pictures)
         scale = describe(result.pixel_size)
         return Task(job, outcome=Outcome(job, result.quality, pictures=pictures, scale=scale, note=task.note))

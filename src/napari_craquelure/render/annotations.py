@@ -24,3 +24,10 @@ def scale_bar_length(room: float) -> float:
     """The longest that fits, of 1, 2 or 5 times a power of ten."""
     decade = 10.0 ** math.floor(math.log10(room))
     return max(step * decade for step in (1, 2, 5) if step == 1 or step * decade <= room)
+
+
+def scale_bar(width: float, pixel_size_mm: float | None) -> tuple[float, str]:
+    """For a printed picture that is `width` pixels wide: the bar's length in pixels, and its label."""
+    step = pixel_size_mm or 1
+    length = scale_bar_length(width * step / 3)
+    return length / step, f"{length:g} {'mm' if pixel_size_mm else 'px'}"

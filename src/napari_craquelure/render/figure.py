@@ -1,31 +1,48 @@
-"""One region of several registered images, side by side, with labels, a scale bar, and what was marked."""
+"""Figures for print: panes in rows, with letters, captions, a scale bar, what was marked, and a locator."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from io import BytesIO
 from pathlib import Path
+from string import ascii_lowercase
 
+import matplotlib
 import numpy as np
+import PIL.Image
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.offsetbox import AnchoredOffsetbox, OffsetImage
-from matplotlib.patches import Patch
-from matplotlib.patheffects import withStroke
-from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
+from matplotlib.font_manager import FontProperties
 
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.image import Image
-from napari_craquelure.imaging.lazy import load
 from napari_craquelure.imaging.tiles import Box
-from napari_craquelure.io.files import PathLike, check_destination, writing
+from napari_craquelure.io.files import PathLike, check_destination, printable, writing
 from napari_craquelure.progress import Progress, silent
-from napari_craquelure.render.annotations import Outline, label_anchor, scale_bar_length
-from napari_craquelure.render.legend import draw_legend, legend_of
-from napari_craquelure.render.overlays import Showable, plain
+from napari_craquelure.render import figure_panes
+from napari_craquelure.render.annotations import Outline
+from napari_craquelure.render.figure_options import FigureOptions
+from napari_craquelure.render.figure_panes import Pane
+from napari_craquelure.render.grid import Grid, as_exported, regrid
+from napari_craquelure.render.legend import legend_of, with_legend
+from napari_craquelure.render.lettering import font_for, width_of, wrap
+from napari_craquelure.render.overlays import Showable, as_shown
+from napari_craquelure.render.srgb import SRGB_PROFILE
 
-_PANEL_PX, _DPI = 1200, 300
-_LEGEND_SCALE = 2
-_SUFFIXES = ".png", ".pdf", ".svg", ".tif", ".jpg"
-_PLATE = {"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 1}
-_DARK_EDGE = [withStroke(linewidth=1.4, foreground="black")]
+_RASTERS: dict[str, dict[str, object]] = {
+    ".png": {"format": "PNG", "compress_level": 3},
+    ".tif": {"format": "TIFF", "compression": "tiff_lzw"},
+    ".jpg": {"format": "JPEG", "quality": 95, "subsampling": 0},
+}
+_RASTERS |= {".tiff": _RASTERS[".tif"], ".jpeg": _RASTERS[".jpg"]}
+_SUFFIXES = ".pdf", ".svg", *_RASTERS
+_MM_PER_INCH, _POINTS_PER_INCH = 25.4, 72
+_TEXT, _LINE, _GAP = 8, 11, 5  # pt
+_NARROWEST_PANE = 28  # pt
+_TALLEST_PANE = 2  # times the figure's width
+_MOST_MEGAPIXELS = 40  # more than a full page at 600 dpi
+_DEFAULTS = FigureOptions()
 
 
 def write_figure(
@@ -33,89 +50,169 @@ def write_figure(
     images: Sequence[Showable],
     region: Box | None = None,
     *,
+    options: FigureOptions = _DEFAULTS,
     outlines: Sequence[Outline] = (),
     progress: Progress = silent,
 ) -> None:
     """Write images of one size side by side, each labelled with its name.
 
-    `region` is (top, left, bottom, right) in pixels; by default, all. `outlines` are drawn over every image.
+    Args:
+        path: A name that ends in .png, .tif, .jpg, .pdf or .svg.
+        images: In the panes' order.
+        region: (top, left, bottom, right) in pixels; by default, all.
+        options: The print width, the resolution, captions and more.
+        outlines: Shapes to draw over every image.
+        progress: Called with the share done. It may raise `Cancelled`, and then nothing is written.
 
     >>> cq.write_figure("figure.pdf", [reference, registered], region=(400, 600, 700, 1000))
     """
-    pictures = [plain(image) for image in images]
-    check_destination(path, [source for picture in pictures for source in picture.sources], _SUFFIXES)
+    pictures = [with_legend(as_exported(one), legend_of(one.image)) for one in map(as_shown, images)]
     if len({picture.size for picture in pictures}) != 1:
         raise CraquelureError("A figure needs one or more images, all of one size. Register them first.")
     whole = Box.of(pictures[0].size)
-    region = Box(*region).within(whole) if region else whole
-    if not region.area:
+    panes = [Pane(partial(_on_grid, picture), region_within(region, whole), outlines) for picture in pictures]
+    pixel_size_mm = next(filter(None, (picture.pixel_size_mm for picture in pictures)), None)
+    write_panes(path, panes, replace(panes[0], region=whole), pixel_size_mm, options, progress)
+
+
+def region_within(region: Sequence[float] | None, whole: Box) -> Box:
+    if region is None:
+        return whole
+    if len(region) != 4 or not np.isfinite(region).all():
+        raise CraquelureError("A region is four numbers: top, left, bottom and right.")
+    box = Box(*map(round, region)).within(whole)
+    if not box.area:
         raise CraquelureError("The region lies outside the images.")
-    columns = len(pictures) if len(pictures) <= 3 else int(np.ceil(np.sqrt(len(pictures))))
-    rows = -(-len(pictures) // columns)
-    height, width = np.maximum(np.divide(region.shape, max(region.shape)) * _PANEL_PX / _DPI, [0.5, 1.5])
-    figure = Figure(
-        (columns * (width + 0.1), rows * (height + 0.35) + 0.3 * bool(outlines)), _DPI, layout="constrained"
-    )
-    for index, picture in enumerate(pictures):
-        progress(index / (len(pictures) + 1), f"Drawing {picture.name}")
-        axes = figure.add_subplot(rows, columns, index + 1)
-        _draw(axes, picture, region)
-        for outline in outlines:
-            _draw_outline(axes, outline)
-    _scale_bar(figure.axes[0], region, next(filter(None, (picture.pixel_size_mm for picture in pictures)), None))
-    if colours := {outline.category: outline.colour for outline in outlines}:
-        keys = [Patch(color=colour) for colour in colours.values()]
-        legend = figure.legend(
-            keys, list(colours), loc="outside lower center", ncols=3 * columns, fontsize=7, frameon=False
-        )
-        for text in legend.get_texts():
-            text.set_parse_math(False)
-    save_figure(path, figure, progress)
+    return box
+
+
+def write_panes(
+    path: PathLike,
+    panes: Sequence[Pane],
+    whole: Pane,
+    pixel_size_mm: float | None,
+    options: FigureOptions,
+    progress: Progress,
+) -> None:
+    """`whole` is for the locator."""
+    page = _Page(panes, options)
+    check_destination(path, [source for picture in page.pictures for source in picture.sources], _SUFFIXES)
+    for index, (pane, grid, picture) in enumerate(zip(panes, page.grids, page.pictures, strict=True)):
+        progress(index / (len(panes) + 1), f"Drawing {picture.name}")
+        axes = page.add_pane(index)
+        figure_panes.draw_picture(axes, picture, grid)
+        for outline in pane.outlines_in_view:
+            figure_panes.draw_outline(axes, outline, page.font)
+        if keys := legend_of(picture):
+            figure_panes.draw_keys(axes, keys, 0.65 * grid.size[1] / page.point)
+        if index == 0 or len({one.step for one in page.grids}) > 1:
+            figure_panes.draw_scale_bar(axes, pane.region, pixel_size_mm)
+        if index == 0 and options.locator:
+            figure_panes.draw_locator(axes, grid.size, whole, list({one.region for one in panes}))
+    page.add_categories()
+    save_figure(path, page.figure, progress)
 
 
 def save_figure(path: PathLike, figure: Figure, progress: Progress = silent) -> None:
-    with writing(path) as draft:
-        figure.savefig(draft, format=Path(path).suffix.lower()[1:])
+    """As journals ask: pixels in RGB without alpha and with their resolution, and no Type 3 fonts."""
+    suffix = Path(path).suffix.lower()
+    with writing(path) as draft, matplotlib.rc_context({"pdf.fonttype": 42, "savefig.bbox": None}):
+        if suffix in _RASTERS:
+            figure.savefig(buffer := BytesIO(), format="rgba", dpi="figure")
+            pixels = PIL.Image.frombuffer("RGBA", figure.canvas.get_width_height(), buffer.getbuffer()).convert("RGB")
+            pixels.save(draft, dpi=(figure.dpi, figure.dpi), icc_profile=SRGB_PROFILE, **_RASTERS[suffix])  # type: ignore[arg-type]
+        else:
+            figure.savefig(draft, format=suffix[1:], dpi="figure")
         progress(1, "Saving")
 
 
-def _draw(axes: Axes, picture: Image, region: Box) -> None:
-    sharp_enough = (
-        level for level in reversed(picture.levels) if max(region.shape) * level.shape[0] >= _PANEL_PX * picture.size[0]
-    )
-    level = next(sharp_enough, picture.levels[0])
-    steps = np.tile(np.divide(picture.size, level.shape[:2]), 2)
-    box = Box(*(np.divide(region, steps).astype(int) + np.array([0, 0, 1, 1])).tolist()).within(Box.of(level.shape))
-    top, left, bottom, right = box * steps
-    axes.imshow(load(level, box), extent=(left, right, bottom, top))
-    axes.set(xlim=(region.left, region.right), ylim=(region.bottom, region.top))
-    axes.set_title(picture.caption, fontsize=10, parse_math=False, wrap=True)
-    axes.set_axis_off()
-    if legend := legend_of(picture):
-        keys = OffsetImage(draw_legend(legend, _LEGEND_SCALE), dpi_cor=True, zoom=72 / _DPI)
-        axes.add_artist(AnchoredOffsetbox("lower left", child=keys, pad=0, frameon=False))
+class _Page:
+    """Where everything goes, in whole pixels from the top left, so that no picture is resampled again."""
+
+    def __init__(self, panes: Sequence[Pane], options: FigureOptions):
+        if len(options.captions) > len(panes):
+            raise CraquelureError(f"There are {len(options.captions)} captions for {len(panes)} panes.")
+        self.point = options.dpi / _POINTS_PER_INCH
+        self._width = round(options.width_mm / _MM_PER_INCH * options.dpi)
+        columns = min(len(panes), options.columns or _columns_for(len(panes)))
+        gap = round(_GAP * self.point)
+        cell = (self._width - gap * (columns - 1)) // columns
+        if cell < _NARROWEST_PANE * self.point:
+            raise CraquelureError(f"{columns} panes don't fit in {options.width_mm:g} mm. Use fewer columns.")
+        room = _TALLEST_PANE * self._width, cell
+        self.grids = [Grid.around(pane.region.corners, max(np.divide(pane.region.shape, room))) for pane in panes]
+        self.pictures = [pane.picture_on(grid) for pane, grid in zip(panes, self.grids, strict=True)]
+        outlines = [outline for pane in panes for outline in pane.outlines_in_view]
+        self._colours = {outline.category: outline.colour for outline in outlines if outline.category}
+        captions = _captions(self.pictures, options)
+        self.font: FontProperties = font_for([*captions, *self._colours, *(one.label for one in outlines)], _TEXT)
+        self._captions = [wrap(caption, self.font, cell / self.point) for caption in captions]
+        self._corners: list[tuple[int, int]] = []
+        top = 0
+        for start in range(0, len(panes), columns):
+            row = range(start, min(start + columns, len(panes)))
+            self._corners += [(top, (index - start) * (cell + gap)) for index in row]
+            top += max(self.grids[index].size[0] + self._height_of(self._captions[index]) for index in row) + gap
+        self._keys, self._height = self._flow_categories(top)
+        if self._width * self._height > _MOST_MEGAPIXELS * 1e6:
+            raise CraquelureError(
+                f"This figure would have {self._width} by {self._height} pixels, and the most is {_MOST_MEGAPIXELS} "
+                "million. Choose a smaller width or resolution, or more columns."
+            )
+        self.figure = Figure(np.divide((self._width, self._height), options.dpi), options.dpi, facecolor="white")
+
+    def add_pane(self, index: int) -> Axes:
+        top, left = self._corners[index]
+        height, width = self.grids[index].size
+        self._write(self._captions[index], top + height, left)
+        shares = np.divide((left, self._height - top - height, width, height), (self._width, self._height) * 2)
+        return self.figure.add_axes(tuple(shares))
+
+    def add_categories(self) -> None:
+        for colour, name, top, left in self._keys:
+            self._write("■", top, left, colour)
+            self._write(name, top, left + _LINE * self.point)
+
+    def _flow_categories(self, top: int) -> tuple[list[tuple[str, str, int, float]], int]:
+        """The legend, in lines from `top` down: each colour, name and corner, and where it ends."""
+        keys = []
+        left = 0.0
+        bottom = top
+        for category, colour in self._colours.items():
+            name = wrap(category, self.font, self._width / self.point - _LINE)
+            width = (_LINE + width_of(name, self.font)) * self.point
+            if left + width > self._width:
+                top = bottom
+                left = 0
+            keys.append((colour, name, top, left))
+            bottom = max(bottom, top + self._height_of(name))
+            left += width + _LINE * self.point
+        return keys, bottom
+
+    def _height_of(self, text: str) -> int:
+        return round((_LINE * len(text.splitlines()) + _GAP / 2) * self.point)
+
+    def _write(self, text: str, top: float, left: float, colour: str = "black") -> None:
+        for number, line in enumerate(text.splitlines(), 1):
+            place = left / self._width, 1 - (top + number * _LINE * self.point) / self._height
+            self.figure.text(*place, line, color=colour, fontproperties=self.font, parse_math=False, usetex=False)
 
 
-def _draw_outline(axes: Axes, outline: Outline) -> None:
-    for ring in outline.rings:
-        rows, columns = (np.vstack([ring, ring[:1]]) if outline.is_closed else ring).T + 0.5
-        axes.plot(
-            columns,
-            rows,
-            linewidth=0.7,
-            marker="+" if len(ring) == 1 else "",
-            color=outline.colour,
-            path_effects=_DARK_EDGE,
-        )
-    row, column = label_anchor(outline.rings) + 0.5
-    axes.annotate(
-        outline.label, (column, row), (3, 3), textcoords="offset points", fontsize=6, color=outline.colour, bbox=_PLATE
-    )
+def _columns_for(count: int) -> int:
+    return count if count <= 3 else math.ceil(math.sqrt(count))
 
 
-def _scale_bar(axes: Axes, region: Box, pixel_mm: float | None) -> None:
-    length = scale_bar_length(region.shape[1] * (pixel_mm or 1) / 3)
-    label = f"{length:g} {'mm' if pixel_mm else 'px'}"
-    bar = AnchoredSizeBar(axes.transData, length / (pixel_mm or 1), label, "lower right", pad=0.4, borderpad=0.5, sep=3)
-    bar.patch.set(alpha=0.85, linewidth=0)
-    axes.add_artist(bar)
+def _captions(pictures: Sequence[Image], options: FigureOptions) -> list[str]:
+    """A caption of the user's still says that a picture was processed, or that its colours are simulated."""
+    captions = []
+    for index, picture in enumerate(pictures):
+        own = options.captions[index] if index < len(options.captions) else ""
+        caption = printable(replace(picture, name=own or picture.name).caption)
+        rounds, place = divmod(index, len(ascii_lowercase))
+        has_letter = options.letters and len(pictures) > 1
+        captions.append(f"({ascii_lowercase[place] * (rounds + 1)}) {caption}" if has_letter else caption)
+    return captions
+
+
+def _on_grid(picture: Image, grid: Grid) -> Image:
+    return with_legend(regrid(picture, np.eye(3), grid), legend_of(picture))

@@ -1,58 +1,25 @@
 """The user's layers, as the workspace sees them. The layers themselves are never moved or resampled."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 from napari.layers import Layer
 from napari.utils.colormaps import Colormap
 
 from napari_craquelure.examination.kinds import Kind, guess_kind
-from napari_craquelure.geometry.transform import affine, project
+from napari_craquelure.geometry.transform import project
 from napari_craquelure.imaging.derive import band_titles, one_band
-from napari_craquelure.imaging.image import Image, Shape
+from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.lazy import remembered
-from napari_craquelure.imaging.pyramid import level_sizes, with_overviews
+from napari_craquelure.imaging.pyramid import with_overviews
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.examination.members import member_of
 from napari_craquelure.plugin.layers import between, image_of, shown, size_of
 from napari_craquelure.plugin.result_layers import FINER, REGISTRATION, WARPED, Warped
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.registration.warping import output_grid, warp
+from napari_craquelure.render.grid import Grid, regrid
 from napari_craquelure.render.overlays import Shown
-from napari_craquelure.render.resample import resample
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Upright square pixels over all or part of the frame, which is the first image."""
-
-    size: Shape
-    step: float = 1.0  # the side of a pixel, in the frame's
-    corner: tuple[float, float] = (-0.5, -0.5)  # the outer one at the top left
-
-    @classmethod
-    def around(cls, points: np.ndarray, step: float) -> "Grid":
-        rows, columns = np.maximum(np.rint(np.ptp(points, axis=0) / step), 1).astype(int).tolist()
-        top, left = points.min(axis=0).tolist()
-        return cls((rows, columns), step, (top, left))
-
-    @property
-    def to_frame(self) -> np.ndarray:
-        return affine(self.step * np.eye(2), np.add(self.corner, self.step / 2))
-
-    @property
-    def box(self) -> Box:
-        """What it covers of the frame."""
-        return Box.around(project(self.to_frame, Box.of(self.size).corners.clip(0, np.subtract(self.size, 1))))
-
-
-def regrid(image: Image, to_frame: np.ndarray, grid: Grid) -> Image:
-    """An image that lies on the frame by a matrix, drawn on a grid."""
-    to_image = np.linalg.inv(to_frame) @ grid.to_frame
-    if image.size == grid.size and np.allclose(to_image, np.eye(3), atol=1e-6):
-        return image
-    return resample(image, partial(project, to_image), level_sizes(grid.size))
 
 
 @dataclass(eq=False)

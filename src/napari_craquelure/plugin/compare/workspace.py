@@ -37,6 +37,7 @@ from napari_craquelure.plugin.layers import placed_like, scale_of
 from napari_craquelure.plugin.widgets.choosers import in_line
 from napari_craquelure.plugin.widgets.status import wait_for
 from napari_craquelure.progress import silent
+from napari_craquelure.render.figure_options import FigureOptions
 
 _LOOK_DELAY_MS = 150
 
@@ -184,9 +185,12 @@ class Workspace(StageWindow):
         """The last pane's picture, lazy and at full resolution."""
         return self.exports.image()[0]
 
-    def export_figure(self, path: PathLike) -> None:
-        """Write what the panes show now."""
-        self.exports.figure_job(Path(path))(silent)
+    def export_figure(self, path: PathLike, order: Sequence[int] = (), *, options: FigureOptions | None = None) -> None:
+        """Write what the panes show now: all, or those in `order`, counted from 0.
+
+        >>> workspace.export_figure("figure.tif", [1, 0], options=cq.FigureOptions(width_mm=85, locator=True))
+        """
+        self.exports.figure_job(Path(path), order, options or FigureOptions())(silent)
 
     def show_marks(self, marks: list[Mark]) -> None:
         """A view's own shapes, until the view changes."""

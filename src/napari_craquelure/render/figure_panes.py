@@ -1,0 +1,106 @@
+"""One pane of a figure, and what is drawn over its picture."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
+from matplotlib.offsetbox import AnchoredOffsetbox, OffsetImage
+from matplotlib.patheffects import withStroke
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
+
+from napari_craquelure.imaging.image import Image
+from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.render.annotations import Outline, label_anchor, scale_bar
+from napari_craquelure.render.grid import Grid
+from napari_craquelure.render.legend import Key, draw_legend
+from napari_craquelure.render.srgb import on_paper
+
+WHITE = "#ffffff"
+_PAPER = 255
+_SMALL_TEXT = 7  # pt
+_LEGEND_SCALE = 4  # so that its text is sharp at 500 dpi
+_LEGEND_ZOOM = _SMALL_TEXT / (12 * _LEGEND_SCALE)  # pt for each of its pixels
+_LOCATOR_SHARE = 0.3  # of the pane's shorter side
+_PLATE = {"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 1}
+_DARK_EDGE = [withStroke(linewidth=1.4, foreground="black")]
+
+
+@dataclass(frozen=True, eq=False)
+class Pane:
+    """Places are in the frame, which is the reference's pixels."""
+
+    picture_on: Callable[[Grid], Image]  # lazily and in 8 bits. The figure knows how many pixels it needs.
+    region: Box
+    outlines: Sequence[Outline] = ()
+
+    @property
+    def outlines_in_view(self) -> list[Outline]:
+        return [one for one in self.outlines if Box.around(np.concatenate(one.rings)).within(self.region).area]
+
+
+def draw_picture(axes: Axes, picture: Image, grid: Grid) -> None:
+    """The axes then count in the frame's pixels."""
+    top, left = grid.corner
+    bottom, right = np.add(grid.corner, np.multiply(grid.size, grid.step))
+    axes.imshow(on_paper(picture, _PAPER), extent=(left, right, bottom, top), interpolation="none", aspect="auto")
+    axes.set_autoscale_on(False)
+    axes.set_axis_off()
+
+
+def draw_outline(axes: Axes, outline: Outline, font: FontProperties | None = None) -> None:
+    for ring in outline.rings:
+        rows, columns = (np.vstack([ring, ring[:1]]) if outline.is_closed else ring).T
+        marker = "+" if len(ring) == 1 else ""
+        axes.plot(columns, rows, linewidth=0.7, marker=marker, color=outline.colour, path_effects=_DARK_EDGE)
+    if outline.label:
+        style = {"fontproperties": font, "fontsize": _SMALL_TEXT, "color": WHITE, "parse_math": False, "bbox": _PLATE}
+        _write_label(axes, outline, style)
+
+
+def draw_scale_bar(axes: Axes, region: Box, pixel_size_mm: float | None) -> None:
+    length, label = scale_bar(region.shape[1], pixel_size_mm)
+    font = FontProperties(size=_SMALL_TEXT)
+    bar = AnchoredSizeBar(axes.transData, length, label, "lower right", 0.4, 0.5, 3, fontproperties=font)
+    bar.patch.set(alpha=0.85, linewidth=0)
+    axes.add_artist(bar)
+
+
+def draw_keys(axes: Axes, keys: Sequence[Key], room: float) -> None:
+    """What the picture's colours mean, in at most `room` points of width."""
+    pixels = draw_legend(keys, _LEGEND_SCALE)
+    image = OffsetImage(pixels, zoom=min(_LEGEND_ZOOM, room / pixels.shape[1]))
+    axes.add_artist(AnchoredOffsetbox("upper left", child=image, pad=0, frameon=False))
+
+
+def draw_locator(axes: Axes, size: tuple[int, int], whole: Pane, regions: Sequence[Box]) -> None:
+    """In the top right corner of a pane with `size` pixels."""
+    grid = Grid.fitting(whole.region, max(1, round(_LOCATOR_SHARE * min(size))))
+    height, width = np.divide(grid.size, size)
+    above, beside = 0.02 * min(size) / np.array(size)
+    inset = axes.inset_axes((1 - width - beside, 1 - height - above, width, height))
+    draw_picture(inset, whole.picture_on(grid), grid)
+    inset.set_axis_on()
+    inset.set(xticks=[], yticks=[])
+    inset.spines[:].set_color(WHITE)
+    for region in regions:
+        draw_outline(inset, Outline([region.corners], True, "", "", WHITE))
+
+
+def _write_label(axes: Axes, outline: Outline, style: dict[str, object]) -> None:
+    """Beyond the shape, unless the pane ends there."""
+    row, column = label_anchor(outline.rings)
+    across, up = axes.transLimits.transform((column, row)).clip(0, 1)
+    is_leftwards = across > 0.8
+    is_downwards = up > 0.9
+    axes.annotate(
+        outline.label,
+        (across, up),
+        (-3 if is_leftwards else 3, -3 if is_downwards else 3),
+        xycoords="axes fraction",
+        textcoords="offset points",
+        ha="right" if is_leftwards else "left",
+        va="top" if is_downwards else "bottom",
+        **style,  # type: ignore[arg-type]
+    )
