@@ -17,10 +17,12 @@ from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.pyramid import level_sizes
 from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.plugin.compare.figure_dialog import FigureDialog
 from napari_craquelure.plugin.compare.pictures import View, processed
 from napari_craquelure.plugin.layers import layer_data
 from napari_craquelure.render.legend import legend_of
 from tests import scenes
+from tests.export.marked import pages
 from tests.plugin.driving import LEFT, PATIENCE_MS, Driver
 
 COLOUR, GREY, SIZE = (200, 100, 40), (60, 60, 60), (1500, 2100)
@@ -164,9 +166,32 @@ def test_exports_hold_the_region_and_the_full_overlay(driver, tmp_path):
     assert np.asarray(curtain[0, 1623:1628:4]).tolist() == [list(COLOUR), list(GREY)]
 
 
+def test_a_figure_has_the_panes_chosen_in_its_dialog_each_as_it_is_seen(driver, tmp_path, monkeypatch):
+    def choose(dialog):
+        for place in (2, 3):
+            dialog.panes.item(place).setCheckState(Qt.CheckState.Unchecked)
+        dialog.down.click()
+        dialog.panes.item(0).setText("Radiograph")
+        dialog.width_mm.setValue(85)
+        return True
+
+    monkeypatch.setattr(FigureDialog, "exec", choose)
+    monkeypatch.setattr(FigureDialog, "last", FigureDialog.last)
+    monkeypatch.setattr("napari_craquelure.plugin.compare.exports.ask_where_to_save", lambda *_: tmp_path / "a.pdf")
+    driver.stage.connect_views(False)
+    driver.stage.panes[1].look_at(np.array([1100, 1510]), 10)
+    driver.toolbar.export.menu().actions()[0].trigger()
+    driver.qtbot.waitUntil(lambda: not driver.workspace.exports.status.is_busy, timeout=PATIENCE_MS)
+    ((text, render),) = pages(tmp_path / "a.pdf")
+    assert all(words in text for words in ("(a) Radiograph", "(b) visible", "100 mm"))
+    assert (text.count(" mm"), "(c)" in text) == (2, False)
+    assert render(254)[50, [10, 400, 600]].tolist() == [list(GREY), [255, 255, 255], list(COLOUR)]
+
+
 def test_a_cancelled_export_writes_nothing_and_a_second_one_waits_its_turn(driver, tmp_path, monkeypatch):
     names = (tmp_path / f"{name}.png" for name in ("cancelled", "first", "second"))
     monkeypatch.setattr("napari_craquelure.plugin.compare.exports.ask_where_to_save", lambda *_: next(names))
+    monkeypatch.setattr(FigureDialog, "exec", lambda dialog: True)
     pressed, save = threading.Event(), Figure.savefig
     monkeypatch.setattr(Figure, "savefig", lambda *given, **named: pressed.wait() and save(*given, **named))
     driver.choose("Blend")

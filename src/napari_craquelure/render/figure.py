@@ -42,7 +42,7 @@ _TEXT, _LINE, _GAP = 8, 11, 5  # pt
 _NARROWEST_PANE = 28  # pt
 _TALLEST_PANE = 2  # times the figure's width
 _MOST_MEGAPIXELS = 40  # more than a full page at 600 dpi
-_DEFAULTS = FigureOptions()
+_UNLETTERED = FigureOptions(letters=False)
 
 
 def write_figure(
@@ -50,7 +50,7 @@ def write_figure(
     images: Sequence[Showable],
     region: Box | None = None,
     *,
-    options: FigureOptions = _DEFAULTS,
+    options: FigureOptions = _UNLETTERED,
     outlines: Sequence[Outline] = (),
     progress: Progress = silent,
 ) -> None:
@@ -60,7 +60,7 @@ def write_figure(
         path: A name that ends in .png, .tif, .jpg, .pdf or .svg.
         images: In the panes' order.
         region: (top, left, bottom, right) in pixels; by default, all.
-        options: The print width, the resolution, captions and more.
+        options: The print width, the resolution, captions and more. With none, panes have no letters.
         outlines: Shapes to draw over every image.
         progress: Called with the share done. It may raise `Cancelled`, and then nothing is written.
 

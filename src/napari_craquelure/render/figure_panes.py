@@ -37,7 +37,8 @@ class Pane:
 
     @property
     def outlines_in_view(self) -> list[Outline]:
-        return [one for one in self.outlines if Box.around(np.concatenate(one.rings)).within(self.region).area]
+        boxes = (Box.around(np.concatenate(outline.rings)).grown(1) for outline in self.outlines)
+        return [outline for outline, box in zip(self.outlines, boxes, strict=True) if box.within(self.region).area]
 
 
 def draw_picture(axes: Axes, picture: Image, grid: Grid) -> None:

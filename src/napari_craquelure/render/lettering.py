@@ -8,6 +8,7 @@ from matplotlib.font_manager import FontProperties, findfont, fontManager, get_f
 from matplotlib.textpath import text_to_path
 
 _FAMILY = "DejaVu Sans"  # comes with matplotlib
+_REGULAR = 400  # a font's weight
 
 
 def font_for(texts: Iterable[str], points: float) -> FontProperties:
@@ -15,9 +16,9 @@ def font_for(texts: Iterable[str], points: float) -> FontProperties:
     families = [_FAMILY]
     letters = {ord(letter) for text in texts for letter in text if letter.isprintable()}
     missing = letters - get_font(findfont(_FAMILY)).get_charmap().keys()
-    upright = {font.name for font in fontManager.ttflist if font.style == "normal"}
+    regular = {font.name for font in fontManager.ttflist if (font.style, font.weight) == ("normal", _REGULAR)}
     # "Last Resort" has a box for every letter. Sans serifs come first, since they match.
-    for family in sorted(upright, key=lambda name: ("Sans" not in name, name)):
+    for family in sorted(regular, key=lambda name: ("Sans" not in name, name)):
         if missing and not family.startswith("Last Resort"):
             with suppress(OSError, RuntimeError, ValueError):  # a font that has gone, or can't be read
                 file = findfont(FontProperties(family=[family]), fallback_to_default=False)
