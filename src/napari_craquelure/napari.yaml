@@ -73,12 +73,14 @@ contributions:
       filename_patterns:
         ["*.tif", "*.tiff", "*.btf", "*.tf8", "*.png", "*.jpg", "*.jpeg", "*.jp2", "*.j2k", "*.jpx", "*.jpf", "*.webp",
          "*.bmp", "*.dcm", "*.dicom", "*.diconde", "*.hdr", "*.rpl", "*.raw", "*.img", "*.bil", "*.bip", "*.bsq",
-         "*.dat", "*.hyspex", "*.zarr", "*.nii", "*.nii.gz", "*.nrrd", "*.mha", "*.mhd"]
+         "*.dat", "*.hyspex", "*.zarr", "*.nii", "*.nii.gz", "*.nrrd", "*.mha", "*.mhd", "*.psd", "*.psb", "*.h5",
+         "*.hdf5", "*.nxs", "*.dng", "*.cr2", "*.cr3", "*.nef", "*.arw", "*.orf", "*.rw2", "*.raf", "*.iiq", "*.3fr",
+         "*.fff", "*.pef"]
   writers:
     - command: napari-craquelure.write
       display_name: Full resolution
       layer_types: [image]
-      filename_extensions: [.tif, .tiff, .zarr, .png, .jpg, .jpeg]
+      filename_extensions: [.tif, .tiff, .zarr, .png, .jpg, .jpeg, .hdr]
   sample_data:
     - command: napari-craquelure.sample
       key: generated_painting

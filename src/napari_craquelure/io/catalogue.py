@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from napari_craquelure.errors import FileError
 from napari_craquelure.io.files import PathLike, check_destination, reading
+from napari_craquelure.io.suffixes import SPREADSHEETS
 from napari_craquelure.io.tables import Row, column_key, copy_with_changes, file_key, header_and_body, read_rows
 
 FILE_COLUMNS = "file", "file name", "image", "image file", "path", "page"
@@ -70,7 +71,7 @@ class Catalogue:
 
     def write_copy(self, path: PathLike, column: int, changes: Mapping[Path, str]) -> None:
         """Only the changed cells differ from the catalogue."""
-        check_destination(path, [self.path], tuple(dict.fromkeys([".csv", self.path.suffix.lower()])))
+        check_destination(path, [self.path], copy_suffixes(self.path))
         by_line = {row.line: value for image, value in changes.items() for row in self.rows_of(image)}
         copy_with_changes(self.path, path, column, by_line)
 
@@ -81,6 +82,11 @@ class Catalogue:
             if parts := _parts(row.cells[column]):
                 by_name[parts[-1]].append((parts, row))
         return by_name
+
+
+def copy_suffixes(table: Path) -> tuple[str, ...]:
+    """What a corrected copy may end in. Spreadsheets are only read."""
+    return tuple(suffix for suffix in dict.fromkeys([".csv", table.suffix.lower()]) if suffix not in SPREADSHEETS)
 
 
 def read_catalogue(path: PathLike) -> Catalogue:

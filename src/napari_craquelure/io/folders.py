@@ -6,9 +6,20 @@ from pathlib import Path
 
 from napari_craquelure.errors import FileError
 from napari_craquelure.io.files import PathLike
-from napari_craquelure.io.suffixes import CUBE_DATA, CUBE_HEADERS, READABLE, UNREAD_PICTURES, VOLUMES, reader_for
+from napari_craquelure.io.suffixes import (
+    CAMERA_RAW,
+    CUBE_DATA,
+    CUBE_HEADERS,
+    READABLE,
+    READERS,
+    UNREAD_PICTURES,
+    VOLUMES,
+    reader_for,
+)
 
 REGISTERED = "_registered"  # ends the names of a batch's own outputs
+_MASTERS = *CAMERA_RAW, *READERS["psd"], *READERS["hdf5"]  # which people keep beside what they export from them
+_EXPORTS = *READERS["tiff"], *READERS["pictures"]
 
 
 @dataclass
@@ -58,12 +69,15 @@ def _look_into(folder: Path, found: Survey) -> None:
         found.skipped[folder] = f"The folder {folder.name} can't be opened: {error.strerror}."
         return
     described = {path.stem.lower() for path in members if path.suffix.lower() in CUBE_HEADERS}
+    exported = {path.stem.lower(): path for path in members if path.suffix.lower() in _EXPORTS}
     for path in members:
         suffix = path.suffix.lower()
         if path.is_dir():
             (found.images if is_store(path) else found.folders).append(path)
         elif suffix in (*CUBE_DATA, "") and {path.stem.lower(), path.name.lower()} & described:
             continue  # its header stands for it
+        elif suffix in _MASTERS and path.stem.lower() in exported:
+            found.skipped[path] = f"{exported[path.stem.lower()].name} is used in place of {path.name}."
         elif suffix in UNREAD_PICTURES or path.name.lower().endswith(VOLUMES):
             found.skipped[path] = f"{path.name} is in a format that can't be used here. Save it as a TIFF."
         elif (suffix in READABLE and suffix not in CUBE_DATA) or _holds_an_image(path):
@@ -76,5 +90,5 @@ def _holds_an_image(path: Path) -> bool:
     """DICOM files have any name, and others may have lost their suffix. DICOMDIR only lists files."""
     with suppress(OSError, ValueError):
         reader = reader_for(path) if path.is_file() and path.name != "DICOMDIR" else None
-        return reader == "dicom" or bool(reader and not path.suffix)
+        return reader == "dicom" or (reader not in (None, "pdf") and not path.suffix)
     return False

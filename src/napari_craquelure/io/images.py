@@ -1,7 +1,6 @@
 """The one reader and the one writer, behind napari, the console and the shell."""
 
 import os
-from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, TypeAlias
 from napari_craquelure.imaging.image import Image, Shape, from_arrays
 from napari_craquelure.io.files import PathLike, reading, stamp, writing
 from napari_craquelure.io.stores import image_group
-from napari_craquelure.io.suffixes import CAMERA_RAW, READABLE, WRITERS, check_output, name_of, reader_for
+from napari_craquelure.io.suffixes import READABLE, WRITERS, check_output, is_url, name_of, reader_for, split_page
 from napari_craquelure.progress import Progress, silent
 
 ImageLike: TypeAlias = Image | PathLike | Any
@@ -21,14 +20,25 @@ def read_image(path: PathLike) -> Image:
 
     Large files are read lazily wherever their format allows it. What a reader doesn't understand is refused by name.
 
+    Args:
+        path: A file, a page of a PDF or a TIFF as "book.pdf#page=7", or the web address of a file or an IIIF image.
+
     >>> xray = cq.read_image("xray.dcm")
     >>> xray.pixel_size_mm, xray.scale_source
     (0.05, 'from the DICOM header')
     """
+    if is_url(path):
+        from napari_craquelure.io.download import download_image  # which reads its files with this function
+
+        return download_image(str(path))
     with reading(path, "an image") as path:
-        before = stamp(path)
-        image: Image = _format(reader_for(path) or "pictures").read(path)
-        sources = tuple(map(Path.resolve, image.sources or (path,)))
+        file, page = split_page(path)
+        before = stamp(file)
+        reader = reader_for(file) or "pictures"
+        if page is not None and reader not in ("pdf", "tiff"):
+            raise ValueError("only a PDF or a TIFF has pages")
+        image: Image = _format(reader).read(file) if page is None else _format(reader).read(file, page)
+        sources = tuple(map(Path.resolve, image.sources or (file,)))
         stamps = tuple(before if source == before.path else stamp(source) for source in sources)
         return replace(image, name=name_of(path), sources=sources, stamps=stamps)
 
@@ -37,7 +47,7 @@ def write_image(path: PathLike, image: ImageLike, *, compress: bool = False, pro
     """Write an image with all its facts. The file appears only once it is complete, and never in place of an input.
 
     Args:
-        path: Ends in .tif (a pyramid), .zarr (OME-Zarr), .png or .jpg.
+        path: Ends in .tif (a pyramid), .zarr (OME-Zarr), .png, .jpg or .hdr (ENVI).
         image: An `Image`, a path or an array.
         compress: Deflate a TIFF, without loss.
         progress: Called with the share done and the activity.
@@ -46,9 +56,12 @@ def write_image(path: PathLike, image: ImageLike, *, compress: bool = False, pro
     """
     image = as_image(image)
     check_output(path, image.sources)
-    write: Callable[[Path, Image, bool, Progress], None] = _format(WRITERS[Path(path).suffix.lower()]).write
+    writer = WRITERS[Path(path).suffix.lower()]
+    if writer == "envi_writer":  # it has two files to put in place
+        _format(writer).write(Path(path), image, progress)
+        return
     with writing(path, over_folder=True) as draft:
-        write(draft, image, compress, progress)
+        _format(writer).write(draft, image, compress, progress)
 
 
 def as_image(image: ImageLike, size: Shape | None = None) -> Image:
@@ -67,7 +80,7 @@ def can_read(path: PathLike) -> bool:
     try:
         if path.is_dir():
             return bool(image_group(path))
-        return path.suffix.lower() in READABLE or (path.suffix.lower() not in CAMERA_RAW and bool(reader_for(path)))
+        return path.suffix.lower() in READABLE or reader_for(path) not in (None, "pdf")
     except (OSError, ValueError):
         return False
 

@@ -1,5 +1,6 @@
 """Which files can be read and written. Asking loads no image library."""
 
+import re
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -11,7 +12,8 @@ from napari_craquelure.io.stores import is_replaceable
 CUBE_DATA = ".raw", ".img", ".bil", ".bip", ".bsq", ".dat", ".hyspex"  # each has a header beside it
 CUBE_HEADERS = ".hdr", ".rpl"
 CAMERA_RAW = ".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf", ".iiq", ".3fr", ".fff", ".pef"
-UNREAD_PICTURES = ".pdf", ".psd", ".psb", ".gif", ".heic", ".heif", ".avif", ".jxl", ".exr", ".djvu", *CAMERA_RAW
+PDF = ".pdf"  # in a folder of images it is more often a report than a picture
+UNREAD_PICTURES = PDF, ".gif", ".heic", ".heif", ".avif", ".jxl", ".exr", ".djvu"
 # By the name of their module in `formats`.
 READERS = {
     "tiff": (".tif", ".tiff", ".btf", ".tf8"),
@@ -20,6 +22,9 @@ READERS = {
     "dicom": (".dcm", ".dicom", ".diconde"),
     "cubes": (*CUBE_HEADERS, *CUBE_DATA),
     "ome_zarr": (".zarr",),
+    "psd": (".psd", ".psb"),
+    "hdf5": (".h5", ".hdf5", ".nxs"),
+    "camera_raw": CAMERA_RAW,
 }
 WRITERS = {
     ".tif": "tiff_writer",
@@ -28,13 +33,17 @@ WRITERS = {
     ".png": "png",
     ".jpg": "jpeg",
     ".jpeg": "jpeg",
+    ".hdr": "envi_writer",
 }
 READABLE = tuple(suffix for suffixes in READERS.values() for suffix in suffixes)
 VOLUMES = ".nii", ".nii.gz", ".nrrd", ".mha", ".mhd"
-TABLES = ".csv", ".tsv", ".txt"
+SPREADSHEETS = ".xlsx", ".ods"
+TABLES = ".csv", ".tsv", ".txt", *SPREADSHEETS
 _SIGNATURES = dict.fromkeys([b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"], "tiff")
 _SIGNATURES |= dict.fromkeys([b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51"], "jpeg2000")
 _SIGNATURES |= dict.fromkeys([b"\x89PNG", b"\xff\xd8\xff"], "pictures")
+_SIGNATURES |= {b"8BPS": "psd", b"\x89HDF": "hdf5", b"%PDF": "pdf"}
+_PAGE = re.compile(r"(.+)#page=(\d{1,9})")
 
 
 def check_output(path: PathLike, inputs: Iterable[Path]) -> None:
@@ -49,8 +58,23 @@ def check_output(path: PathLike, inputs: Iterable[Path]) -> None:
         raise FileError(f"{path.name} holds data that were not saved from here, and stays. Choose another name.")
 
 
+def is_url(text: object) -> bool:
+    return isinstance(text, str) and text.lower().startswith(("http://", "https://"))
+
+
+def page_of(book: Path, number: int) -> Path:
+    return book.with_name(f"{book.name}#page={number}")
+
+
+def split_page(path: Path) -> tuple[Path, int | None]:
+    """The file, and the number from 1 of its page if the path names one, as book.pdf#page=7 does."""
+    found = _PAGE.fullmatch(path.name)
+    return (path.with_name(found[1]), int(found[2])) if found and not path.exists() else (path, None)
+
+
 def name_of(path: Path) -> str:
-    return printable(path.stem.removesuffix(".ome"))
+    file, page = split_page(path)
+    return printable(file.stem.removesuffix(".ome") + (f", page {page}" if page else ""))
 
 
 def reader_for(path: Path) -> str | None:
@@ -66,8 +90,10 @@ def reader_for(path: Path) -> str | None:
         return "dicom"
     if suffix in CUBE_DATA and _has_header(path):  # its first pixels may look like anything
         return "cubes"
+    if suffix in CAMERA_RAW and head.startswith((b"II", b"MM")):  # a TIFF, but its first page is only a preview
+        return "camera_raw"
     by_content = (name for start, name in _SIGNATURES.items() if head.startswith(start))
-    by_suffix = (name for name in ("cubes", "dicom") if suffix in READERS[name])
+    by_suffix = (name for name in ("cubes", "dicom", "hdf5", "camera_raw") if suffix in READERS[name])
     return next(chain(by_content, by_suffix), "cubes" if not suffix and _has_header(path) else None)
 
 

@@ -1,4 +1,4 @@
-"""CSV files as people save them, and as spreadsheets open them safely."""
+"""Tables as people save them, and as spreadsheets open them safely."""
 
 import csv
 import io
@@ -12,6 +12,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from napari_craquelure.io.files import PathLike, reading, writing
+from napari_craquelure.io.suffixes import SPREADSHEETS
 
 _LARGEST_BYTES = 100_000_000
 _BYTE_ORDER_MARK = "\ufeff"
@@ -28,12 +29,24 @@ class Row(NamedTuple):
 
 def read_rows(path: Path) -> list[Row]:
     """The rows that are not empty, split at commas, semicolons, tabs or bars. Raises ValueError."""
+    if path.suffix.lower() in SPREADSHEETS:
+        return [row for row in _sheet_rows(path) if any(row.cells)]
     text = _text(path).removeprefix(_BYTE_ORDER_MARK)
     return [row for row in _split(text, _separator(text)) if any(row.cells)]
 
 
 def copy_with_changes(source: Path, path: PathLike, column: int, changes: Mapping[int, str]) -> None:
-    """Copy a table byte for byte, but for one cell in some rows. `changes` has the new text for each `Row.line`."""
+    """Copy a table byte for byte, but for one cell in some rows. `changes` has the new text for each `Row.line`.
+
+    A spreadsheet's copy is a CSV file with its cells.
+    """
+    if source.suffix.lower() in SPREADSHEETS:
+        with reading(source, "a table"):
+            rows = _sheet_rows(source)
+        for line, text in changes.items():
+            rows[line - 1].cells[column] = text
+        write_rows(path, [row.cells for row in rows])
+        return
     with reading(source, "a table"):
         stored = _text(source)
     text = stored.removeprefix(_BYTE_ORDER_MARK)
@@ -116,9 +129,20 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if is_formula else cell
 
 
-def _text(path: Path) -> str:
+def _sheet_rows(path: Path) -> list[Row]:
+    from napari_craquelure.io.spreadsheets import read_cells
+
+    _check_size(path)
+    return [Row(line, cells) for line, cells in enumerate(read_cells(path), 1)]
+
+
+def _check_size(path: Path) -> None:
     if path.stat().st_size > _LARGEST_BYTES:
         raise ValueError(f"it is larger than {_LARGEST_BYTES // 10**6} MB")
+
+
+def _text(path: Path) -> str:
+    _check_size(path)
     try:
         return path.read_bytes().decode()
     except UnicodeDecodeError as error:

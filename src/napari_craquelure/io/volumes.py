@@ -4,7 +4,6 @@ import gzip
 import os
 from contextlib import suppress
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 from napari_craquelure.errors import CraquelureError, FileError
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.volume import Volume
+from napari_craquelure.io.extras import library
 from napari_craquelure.io.files import PathLike, check_destination, reading, writing
 from napari_craquelure.io.images import can_read, read_image
 from napari_craquelure.io.suffixes import VOLUMES, reader_for
@@ -134,9 +134,4 @@ def write_mesh(path: PathLike, vertices: np.ndarray, faces: np.ndarray, volume: 
 
 
 def _library(name: str) -> Any:
-    try:
-        return import_module(name)
-    except ImportError as error:
-        raise CraquelureError(
-            'Volumes and meshes need two more packages: pip install "napari-craquelure[volumes]".'
-        ) from error
+    return library(name, "Volumes and meshes", extra="volumes")

@@ -36,6 +36,11 @@ def check_stored(shape: tuple[int, ...], share: float) -> None:
         raise ValueError(f"it claims to hold {math.prod(shape):.0e} values, and almost none of them are there")
 
 
+def check_page(number: int, count: int) -> None:
+    if not 1 <= number <= count:
+        raise ValueError(f"it has no page {number}, only 1 to {count}")
+
+
 def upright(pixels: Pixels, orientation: int) -> Pixels:
     """Undo a TIFF or Exif orientation, from 1 to 8."""
     if orientation in (5, 6, 7, 8):

@@ -18,7 +18,7 @@ from napari_craquelure.io.suffixes import CUBE_DATA, CUBE_HEADERS
 _LARGEST_HEADER_BYTES = 10_000_000
 _ENVI_FIELD = re.compile(r"^([^;=\n][^=\n]*)=[ \t]*(\{[^{}]*\}|.*)", re.MULTILINE)
 _ENVI_ORDERS = {"bip": "YXB", "bil": "YBX", "bsq": "BYX"}
-_ENVI_TYPES = {"1": "u1", "2": "i2", "3": "i4", "4": "f4", "5": "f8", "12": "u2", "13": "u4", "14": "i8", "15": "u8"}
+ENVI_TYPES = {"1": "u1", "2": "i2", "3": "i4", "4": "f4", "5": "f8", "12": "u2", "13": "u4", "14": "i8", "15": "u8"}
 _ENVI_UNREAD = "file compression", "major frame offsets", "minor frame offsets"
 _RIPPLE_KINDS = {"unsigned": "u", "signed": "i", "float": "f"}
 
@@ -107,7 +107,7 @@ def _envi(text: str) -> _Header:
 
     if unread := [name for name in _ENVI_UNREAD if set(listed(name)) - {"0"}]:
         raise ValueError(f"it has {unread[0]}; save it without")
-    if fields["data type"] not in _ENVI_TYPES:
+    if fields["data type"] not in ENVI_TYPES:
         raise ValueError("its values are not real numbers")
     kind = fields.get("file type", "").lower()
     if "library" in kind:
@@ -118,7 +118,7 @@ def _envi(text: str) -> _Header:
     )
     return _Header(
         offset=int(fields.get("header offset", 0)),
-        dtype=np.dtype((">" if fields.get("byte order") == "1" else "<") + _ENVI_TYPES[fields["data type"]]),
+        dtype=np.dtype((">" if fields.get("byte order") == "1" else "<") + ENVI_TYPES[fields["data type"]]),
         shape=shape,
         order=_ENVI_ORDERS[fields["interleave"].lower()],
         spacing=_envi_spacing(listed("pixel size")),

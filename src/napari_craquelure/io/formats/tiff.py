@@ -18,9 +18,8 @@ from napari_craquelure.io.formats import conventions
 from napari_craquelure.io.formats.notes import Notes
 from napari_craquelure.io.formats.raw import raw_pixels
 from napari_craquelure.io.formats.tiff_colour import JPEG_2000, as_shown, check_colour_model
-from napari_craquelure.io.formats.tiff_pages import Level, mask_pages, picture_levels
+from napari_craquelure.io.formats.tiff_pages import Level, book_page, book_pages, mask_pages, picture_levels
 from napari_craquelure.io.formats.tiff_segments import segmented_pixels
-from napari_craquelure.io.suffixes import CAMERA_RAW
 
 _UNITS_PER_INCH: dict[int, float] = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54, RESUNIT.MILLIMETER: 25.4}
 _JPEG = (
@@ -33,7 +32,14 @@ _JPEG = (
 _BEFORE_NOTES = "napari-craquelure"  # as the software tag: our own file, whose resolution is its scale
 
 
-def read(path: Path) -> Image:
+def page_count(path: Path) -> int:
+    """If it is taken for a book."""
+    with tifffile.TiffFile(path) as file:
+        return len(book_pages(file))
+
+
+def read(path: Path, number: int | None = None) -> Image:
+    """With a `number`, from 1, only that page."""
     with tifffile.TiffFile(path) as file:
         if not file.pages:
             raise ValueError("it is cut short, or holds no image")
@@ -42,16 +48,14 @@ def read(path: Path) -> Image:
         file.filehandle.seek(file.pages.next_page_offset or 0)
         if any(file.filehandle.read(file.tiff.offsetsize)) and len(file.pages) > 1:  # a stack that lacks its end
             raise ValueError("it is cut short")
-        if path.suffix.lower() in CAMERA_RAW and not first.is_dng:  # only DNG says which of its pages is raw
-            raise ValueError("it is a camera's raw file; develop it and save it as a TIFF")
-        levels = picture_levels(file)
+        levels = picture_levels(file) if number is None else [book_page(file, number)]
         full = levels[0]
         page = full.page
         check_colour_model(page, full.depth)
         stored_bytes = full.depth * page.nbytes / page.samplesperpixel
         at_once = stored_bytes <= conventions.READ_AT_ONCE_BYTES / (4 if levels[1:] else 1)
         image = as_shown([_pixels(level, at_once) for level in levels], page)
-        if masks := [_mask(mask, at_once) for mask in mask_pages(file, full.pages[-1].aspage())]:
+        if not number and (masks := [_mask(mask, at_once) for mask in mask_pages(file, full.pages[-1].aspage())]):
             sizes = [level.size for level in levels]
             image = replace(image, has_data=Image(nearest_levels(Image(tuple(masks)), sizes)))
 
@@ -63,7 +67,7 @@ def read(path: Path) -> Image:
             simulated=conventions.SIMULATED in first.description,
             sources=tuple(dict.fromkeys([path.resolve(), *(_path_of(one) for one in full.pages)])),
         )
-        image = conventions.upright_image(image, _orientation(page if "Orientation" in page.tags else first))
+        image = conventions.upright_image(image, _orientation(page if number or "Orientation" in page.tags else first))
         notes = Notes.from_xmp(first.tags.valueof("XMP"))
         return _as_noted(image, notes) if notes else image
 

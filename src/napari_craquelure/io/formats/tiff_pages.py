@@ -1,11 +1,15 @@
 """Which pages of a TIFF are the picture, which are its smaller copies, and which its mask."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import numpy as np
 import tifffile
 from tifffile import FILETYPE, PHOTOMETRIC, TiffFrame, TiffPage, TiffPageSeries
+
+from napari_craquelure.io.formats.conventions import check_page
 
 _SIDE_PICTURES = "label", "macro", "overview", "thumbnail"  # as slide scanners name them
 _AXES = {"T": "time", "Z": "depth", "C": "channel", "S": "colour"}
@@ -61,6 +65,29 @@ def picture_levels(file: tifffile.TiffFile) -> list[Level]:
     return [full, *(by_size[size] for size in sorted(by_size, reverse=True))]
 
 
+def book_pages(file: tifffile.TiffFile) -> list[TiffPage]:
+    """If it is taken for a book. One picture with its smaller copies is one page, and so is an OME cube."""
+    with suppress(ValueError):
+        if file.is_ome or len(picture_levels(file)[0].pages) == 1:
+            return [file.pages.first]
+    return list(_full_pages(file))
+
+
+def book_page(file: tifffile.TiffFile, number: int) -> Level:
+    pages = list(islice(_full_pages(file), number or None))
+    check_page(number, len(pages))
+    return Level((_on_its_own(pages[-1]),))
+
+
+def _full_pages(file: tifffile.TiffFile) -> Iterator[TiffPage]:
+    pages = (file.pages[index].aspage() for index in range(len(file.pages)))
+    return (page for page in pages if not (page.is_reduced or _is_mask(page)))
+
+
+def _on_its_own(page: TiffPage) -> TiffPageSeries:
+    return TiffPageSeries([page], page.shape, page.dtype, page.axes, kind="generic")
+
+
 def mask_pages(file: tifffile.TiffFile, picture: TiffPage) -> list[TiffPage]:
     """A picture's mask and its smaller copies, largest first. They lie under its last page, or after it."""
     backwards = (file.pages[index].aspage() for index in range(len(file.pages) - 1, 0, -1))
@@ -74,7 +101,7 @@ def _series(file: tifffile.TiffFile) -> list[TiffPageSeries]:
     first = file.pages.first
     # Bio-Formats describes one colour page to ImageJ as three images.
     if (file.imagej_metadata or {}).get("channels") == first.samplesperpixel > 1 and len(file.pages) == 1:
-        return [TiffPageSeries([first], first.shape, first.dtype, first.axes, kind="generic")]
+        return [_on_its_own(first)]
     listed = [level for series in file.series for level in series.levels if not level.keyframe.is_subifd]
     unlisted = range(sum(level.size // max(1, level.keyframe.size) for level in listed), len(file.pages))
     if any(not (page.is_reduced or _is_mask(page)) for page in (file.pages[index].aspage() for index in unlisted)):
