@@ -160,11 +160,11 @@ def test_pages_added_after_a_description_are_not_dropped(path):
 
 
 def test_a_raw_file_is_not_taken_for_its_preview(tmp_path):
-    with tifffile.TiffWriter(tmp_path / "a.dng") as file:
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
         file.write(RGB[::4, ::4], subfiletype=1, subifds=1, extratags=[(50706, "B", 4, (1, 4, 0, 0))], metadata=None)
         file.write(GREY, photometric="cfa", metadata=None)
     tifffile.imwrite(tmp_path / "a.nef", RGB)
-    for name in ("a.dng", "a.nef"):
+    for name in ("a.tif", "a.nef"):
         with pytest.raises(cq.FileError, match="raw file"):
             cq.read_image(tmp_path / name)
 
