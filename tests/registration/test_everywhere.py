@@ -171,3 +171,40 @@ def test_what_was_tried_is_logged(caplog):
         cq.register(*scenes.pair()[:2])
     assert "has a support of" in caplog.text
     assert "sure matches" in caplog.text
+
+
+def test_a_pose_that_fits_one_corner_gives_way_to_one_that_fits_the_rest():
+    reference, film = views()
+    noisy = bytes_of(film / 255 + np.random.default_rng(0).normal(0, 0.2, SIZE))
+    noisy[:480, :600] = film[::-1, ::-1][:480, :600]
+    result = cq.register(reference, noisy)
+    assert result.moving_to_reference([[700, 800]])[0] == pytest.approx([700, 800], abs=1)
+    assert "rival" in kinds(result)
+
+
+def test_watermarks_on_dark_paint_do_not_become_a_piece():
+    pair = views()
+    for view, offset in zip(pair, (0, 17), strict=True):
+        view[560:] = 30
+        for top in range(600, 800, 60):
+            for left in range(10, 950, 120):
+                cv2.putText(view, "MUSEO", (left, top + offset), cv2.FONT_HERSHEY_SIMPLEX, 0.9, 90, 2)
+    result = cq.register(*pair)
+    assert (len(result.joins), errors(result, np.eye(3)).max() < 2) == (0, True)
+
+
+def test_beyond_the_last_match_of_a_stepped_painting_there_may_be_another_step():
+    reference, film = views()
+    moving = distorted(film, stepped(400, (9, 0)))
+    moving[:, 900:] = 120
+    assert cq.register(reference, moving).error_bound([[400, 970]]) > 8
+
+
+def test_windows_are_added_where_the_fit_is_in_doubt():
+    def bulge(points):
+        return 7 * np.exp(-np.square((points - 400) / 45).sum(axis=-1, keepdims=True) / 2) * np.ones(2)
+
+    reference, film = views()
+    points = cq.register(reference, distorted(film, bulge)).matches.reference
+    on_it, off_it = (np.sum(np.abs(points - centre).max(axis=1) < 90) for centre in ([400, 400], [400, 800]))
+    assert on_it > 1.3 * off_it

@@ -47,5 +47,6 @@ def drawn_lines(paths: Sequence[ArrayLike], reference: Box) -> list[np.ndarray]:
 def drawn_joins(lines: list[np.ndarray], transform: Transform, moving: Box) -> tuple[Join, ...]:
     joins: tuple[Join, ...] = ()
     for ends in lines:
-        joins = cut_along(joins, *transform.reference_to_moving(ends), slack=_SLACK * max(moving.shape))
+        start, end = transform.reference_to_moving(ends)
+        joins = cut_along(joins, start, end, _SLACK * max(moving.shape))
     return joins

@@ -190,7 +190,7 @@ def save_registration(path: PathLike, result: Registration) -> None:
         options=result.options,
         **main,
         joins=[_as_lists(join) | piece for join, piece in zip(transform.joins, far, strict=True)],
-        scan_lines=transform.scan_lines and _as_lists(transform.scan_lines),
+        scan_lines=_as_lists(transform.scan_lines) if transform.scan_lines else None,
         corrections=[_as_lists(correction) for correction in transform.corrections],
         pins=list(zip(result.pins.reference.tolist(), result.pins.moving.tolist(), strict=True)),
         bound=_as_lists(result.bound.with_radii(result.bound.radii.round(3))),

@@ -85,7 +85,8 @@ def _line_fits(
     shared = Box.around(transform.reference_to_moving(overlap.corners)).within(moving.box)
     pitch = step * transform.scale(overlap)
     swap = slice(None, None, -1 if axis else 1)
-    (top, left), (height, width) = shared.origin[swap], shared.shape[swap]
+    top, left = shared.origin[swap]
+    height, width = np.array(shared.shape)[swap]
     starts = np.arange(top, top + height, _BLOCK * pitch)
     starts = starts if blocks is None else starts[(np.arange(blocks) + 1) * len(starts) // (blocks + 1)]
     across = left + width * (np.arange(_STRIPS) + 0.5) / _STRIPS

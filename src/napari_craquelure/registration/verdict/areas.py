@@ -10,7 +10,7 @@ from napari_craquelure.registration.quality import TOLERANCE_PX, Doubt, DoubtKin
 
 # The share of the painting that may lie beyond the tolerance, for each group of causes.
 # Less is let pass where something speaks against the alignment than where nothing speaks at all.
-_LIMITS = [
+_LIMITS: list[tuple[float, list[Cause]]] = [
     (0.02, [Cause.CONTRADICTED, Cause.LOOP, Cause.MODEL]),
     (0.06, [Cause.SILENT]),
     (0.15, [cause for cause in Cause if cause != Cause.OFF_THE_PAINTING]),

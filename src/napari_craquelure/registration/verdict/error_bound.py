@@ -5,10 +5,11 @@ neighbouring matches share, bends that no match has seen, paint that matches els
 """
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy.spatial import ConvexHull, KDTree
 
 from napari_craquelure.geometry.fit import Fit, neighbours
 from napari_craquelure.geometry.matches import Matches
+from napari_craquelure.geometry.partition import piece_of
 from napari_craquelure.geometry.transform import Transform
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.bound import BoundMap, Cause
@@ -25,6 +26,7 @@ _BENDS = 4  # times the bend that was seen
 _UNSEEN_BEND = 0.003  # px for each px from the nearest match
 _UNCHECKED_BEND = 0.02  # the same, where nothing has looked between the matches
 _SILENT_BEND = 0.1
+_HIDES_A_PIECE = 1.3  # window spacings
 _NEIGHBOURS = 3
 _PREDICTED_PX = 2.5
 _NARROW_PX = 0.25  # the uncertainty of a match that was only just found
@@ -40,10 +42,11 @@ def bound_of_alignment(alignment: Alignment, overlap: Box) -> BoundMap:
     excess = (fit.distances - fit.matches.uncertainty).clip(0)[neighbours(fit.matches.reference)]
     scatter = nearby_mean(fit.matches.reference, np.median(excess, axis=1), bound.points)
     bound = bound.widened(_MISFITS * scatter, Cause.UNEVEN)
-    # `Registration.error_bound` adds the exact band along a join. One that is wider than a cell counts for the verdict.
-    transform, scale = alignment.transform, alignment.transform.scale(overlap)
-    if any(join.slack > bound.spacing * scale for join in transform.joins):
-        bound = bound.widened(transform.jump_near(bound.points) / scale, Cause.UNVERIFIED)
+    transform = alignment.transform
+    if transform.joins:
+        bound = bound.widened(
+            _possible_steps(transform, anchors, bound, level.spacing) / transform.scale(overlap), Cause.UNVERIFIED
+        )
     confirmed = KDTree(alignment.evidence).query(bound.points)[0]
     return _contradicted(bound, transform, alignment.strays, np.minimum(confirmed, level.spacing))
 
@@ -95,6 +98,23 @@ def nearby_mean(places: np.ndarray, values: np.ndarray, points: np.ndarray) -> n
     """The values at the places nearest to each point, by inverse distance weighting."""
     distances, nearest = KDTree(places).query(points, range(1, min(_NEIGHBOURS, len(places)) + 1))
     return np.asarray(np.average(values[nearest], axis=-1, weights=1 / (distances + 1e-6) ** 2))
+
+
+def _possible_steps(transform: Transform, anchors: np.ndarray, bound: BoundMap, spacing: float) -> np.ndarray:
+    """In moving pixels. Beyond the outermost matches of a painting that has joins, there may be one more."""
+    places = np.array([piece.forward(bound.points) for piece in transform.pieces])
+    usual = np.median(np.linalg.norm(places[1:] - places[0], axis=2))
+    pieces, anchored = (
+        piece_of(transform.joins, transform.reference_to_moving(points)) for points in (bound.points, anchors)
+    )
+    beyond = np.full(len(pieces), np.inf)
+    for piece in np.flatnonzero(np.bincount(anchored) > 3):
+        edges = ConvexHull(anchors[anchored == piece], qhull_options="QJ").equations
+        beyond[pieces == piece] = (bound.points[pieces == piece] @ edges[:, :2].T + edges[:, 2]).max(axis=1)
+    steps = usual * (beyond > _HIDES_A_PIECE * spacing)
+    # `Registration.error_bound` adds the exact band along each join. One wider than a cell counts for the verdict too.
+    is_vague = any(join.slack > bound.spacing * transform.scale(Box.around(bound.points)) for join in transform.joins)
+    return np.asarray(np.maximum(steps, transform.jump_near(bound.points) * is_vague))
 
 
 def _predicted(alignment: Alignment) -> np.ndarray:
