@@ -9,7 +9,10 @@ from hypothesis import strategies as st
 import napari_craquelure as cq
 from benchmarks.accuracy import Case, measure
 from benchmarks.distortions import DISTORTIONS, distorted
+from napari_craquelure.geometry.fit import Trend
 from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.registration.refine import joins
+from napari_craquelure.registration.refine.blocks import Level
 from tests import scenes
 from tests.scenes import bytes_of, errors, kinds, visible, xray
 
@@ -152,7 +155,7 @@ def test_the_wall_behind_an_oval_is_not_judged():
     result = cq.register(*(on_a_wall(view, seed, oval) for seed, view in enumerate(views())))
     assert result.quality.verdict == "good"
     assert "not judged" in str(result.quality)
-    assert result.error_bound([[20, 20]]) > 5
+    assert np.isnan(cq.quality_maps(result).bound[:10, :10]).all()
 
 
 def test_a_scale_bar_that_was_moved_is_not_judged():
@@ -173,12 +176,12 @@ def test_what_was_tried_is_logged(caplog):
     assert "sure matches" in caplog.text
 
 
-def test_a_pose_that_fits_one_corner_gives_way_to_one_that_fits_the_rest():
+def test_a_pose_that_fits_one_patch_gives_way_to_one_that_fits_the_rest():
     reference, film = views()
-    noisy = bytes_of(film / 255 + np.random.default_rng(0).normal(0, 0.2, SIZE))
-    noisy[:480, :600] = film[::-1, ::-1][:480, :600]
-    result = cq.register(reference, noisy)
-    assert result.moving_to_reference([[700, 800]])[0] == pytest.approx([700, 800], abs=1)
+    moving = bytes_of(0.5 * scenes.paint_layer(3, SIZE)[..., 0] + 0.1 * scenes.cracks(2, SIZE))
+    moving[170:630, 220:780] = film[::-1, ::-1][170:630, 220:780]
+    result = cq.register(reference, moving)
+    assert result.moving_to_reference([[700, 900]])[0] == pytest.approx([700, 900], abs=1)
     assert "rival" in kinds(result)
 
 
@@ -208,3 +211,23 @@ def test_windows_are_added_where_the_fit_is_in_doubt():
     points = cq.register(reference, distorted(film, bulge)).matches.reference
     on_it, off_it = (np.sum(np.abs(points - centre).max(axis=1) < 90) for centre in ([400, 400], [400, 800]))
     assert on_it > 1.3 * off_it
+
+
+def test_a_strip_that_only_the_finest_grain_shows_is_found_by_a_wide_search_and_its_neighbours():
+    def noise(seed, blur):
+        return cv2.GaussianBlur(np.random.default_rng(seed).normal(size=SIZE).astype(np.float32), (0, 0), blur)
+
+    reference, film = views()
+    for view, seed in ((reference, 3), (film, 2)):
+        view[:, 780:] = bytes_of(0.5 + 0.25 * (noise(0, 0.6) - noise(0, 1)) + 0.15 * noise(seed, 1.2))[:, 780:]
+    result = cq.register(reference, distorted(film, stepped(800, (-28, 0))))
+    assert result.moving_to_reference([[400, 930]])[0] == pytest.approx([372, 930], abs=0.5)
+
+
+def test_a_join_that_a_smooth_bend_explains_is_dropped(monkeypatch):
+    lines = iter([np.array([0, 1.0, -500])])
+    monkeypatch.setattr(joins, "_best_line", lambda *_: next(lines, None))
+    points = Box.of(SIZE).lattice(30).reshape(-1, 2)
+    trend, level = Trend(np.eye(3), "spline", Box.of(SIZE), ()), Level(1, 30, 30)
+    bent = cq.Matches.between(points, points + 4 * np.sin(points / 150), 0.2)
+    assert joins.find_joins(bent, trend, level, 12) == ()

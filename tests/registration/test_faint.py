@@ -16,7 +16,7 @@ def test_a_film_too_noisy_for_keypoints_is_found_as_a_whole():
 
 def test_faint_cracks_are_confirmed_by_a_closer_look():
     size = 700, 900
-    pair = (paint_layer(seed, size)[..., 0] + sign * 0.12 * cracks(1, size) for seed, sign in ((1, -1), (2, 1)))
+    pair = (paint_layer(seed, size)[..., 0] + sign * 0.055 * cracks(1, size) for seed, sign in ((1, -1), (2, 1)))
     assert errors(cq.Registrar(next(pair)).register(next(pair), thorough=False), np.eye(3)).max() < 0.5
 
 

@@ -32,18 +32,23 @@ def test_a_hand_painted_away_from_its_underdrawing_stays_there():
     assert result.moving_to_reference([[500, 600]])[0] == pytest.approx([500, 600], abs=0.5)
 
 
-@pytest.mark.parametrize("moved", [6, 15])
-def test_a_moved_hand_is_not_followed_with_faint_cracks_or_with_none(moved):
+def test_faint_cracks_that_stayed_outrank_bold_paint_that_moved_a_little():
+    size = 1600, 2000
+    paint, sound = paint_layer(2, size)[..., 0], 1 - 0.17 * cracks(2, size)
+    drawn = paint.copy()
+    drawn[500:1000, 700:1200] = paint[500:1000, 695:1195]
+    assert errors(cq.register(paint * sound, drawn * sound), np.eye(3)).max() < 1
+
+
+def test_a_moved_hand_with_no_cracks_is_not_followed_but_pointed_out():
     paint = paint_layer(3, LARGER)[..., 0]
     drawn = paint.copy()
-    drawn[400:620, 480:700] = paint[400:620, 480 - moved : 700 - moved]
-    depth = cracks(3, LARGER) * (0.25 if moved == 6 else 0)
-    result = cq.register(paint * (1 - depth), drawn * (1 - depth))
+    drawn[400:620, 480:700] = paint[400:620, 465:685]
+    result = cq.register(paint, drawn)
     assert result.moving_to_reference([[510, 590]])[0] == pytest.approx([510, 590], abs=1)
-    if moved == 15:  # nothing shows that the panel stayed where it was
-        (doubt,) = result.quality.doubts
-        assert (doubt.kind, doubt.place.contains(np.array([510, 590]))) == ("contradicted", True)
-        assert result.error_bound([[510, 590]]) > 15
+    (doubt,) = result.quality.doubts
+    assert (doubt.kind, doubt.place.contains(np.array([510, 590]))) == ("contradicted", True)
+    assert result.error_bound([[510, 590]]) > 15
 
 
 def test_the_painting_wins_over_a_colour_target_that_was_moved():

@@ -15,6 +15,7 @@ from napari_craquelure.geometry.partition import Join, clearance, piece_of
 from napari_craquelure.registration.refine.alignment import FEWEST_MATCHES
 from napari_craquelure.registration.refine.blocks import BlockMatcher, Level
 from napari_craquelure.registration.refine.joins import find_joins
+from napari_craquelure.registration.refine.periodic import is_periodic
 from napari_craquelure.registration.refine.seams import locate_joins
 
 _GATE_PX, _GATE_DEVIATIONS = 2.5, 3  # how far from the prediction a match is believed on its own
@@ -46,6 +47,8 @@ def fit_pieces(
     matrix, _ = robust_matrix(candidates[is_believed], "spline", overlap, before.transform)
     trend = Trend(matrix, "spline", overlap, given)
     joins = find_joins(candidates[is_believed | is_backed], trend, level, cells) if seek else given
+    if is_finest and seek and (is_stamped := _on_periodic_pieces(matcher, candidates, joins, len(given))).any():
+        return fit_pieces(matcher, candidates[~is_stamped], before, given, cells, is_finest, seek)
     pieces = piece_of(joins, candidates.moving)
     for piece in np.unique(pieces[is_backed]) if joins else ():
         is_believed |= (pieces == piece) & (surfaces == np.bincount(surfaces[is_backed & (pieces == piece)]).argmax())
@@ -65,6 +68,14 @@ def fit_pieces(
     if joins and is_finest and seek:
         fit = fit_with(locate_joins(matcher.reference, matcher.moving, fit.transform, level.step * trend.scale))
     return fit, candidates[is_backed & ~is_believed & is_clear_of(fit.transform.joins, candidates)]
+
+
+def _on_periodic_pieces(matcher: BlockMatcher, matches: Matches, joins: tuple[Join, ...], drawn: int) -> np.ndarray:
+    """(N,) which matches lie on a far piece that is held only by a pattern, such as watermarks on a dark dress."""
+    pieces = piece_of(joins, matches.moving)
+    sure = matcher.level.is_sure(matches)
+    far = np.unique(pieces[sure & (pieces > drawn)])
+    return np.isin(pieces, [piece for piece in far if is_periodic(matcher, matches[sure & (pieces == piece)])])
 
 
 def label_surfaces(points: np.ndarray, shifts: np.ndarray, level: Level) -> np.ndarray:

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from napari_craquelure.geometry.fit import Fit, bend_pieces_apart
 from napari_craquelure.geometry.partition import Join
+from napari_craquelure.geometry.transform import Transform
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.progress import Progress
 from napari_craquelure.registration.refine.alignment import COARSE_CELLS, COARSE_WINDOWS, FEWEST_MATCHES, Alignment
@@ -55,7 +56,7 @@ def refine_level(
     lattice = matcher.lattice()
     fit, strays = earlier.fit, earlier.strays
     coarser = fit.matches + strays
-    found = grow_matches(matcher, lattice, coarser, search_widely=True)
+    found = grow_matches(matcher, lattice, coarser, Transform(fit.trend.matrix), search_widely=True)
     joins, seek = drawn, True
     for round_ in range(1, _ROUNDS + 1):
         if len(found.matches) < FEWEST_MATCHES:
@@ -77,7 +78,7 @@ def refine_level(
         if round_ == _ROUNDS or len(centres) <= _WORTH_A_ROUND * len(lattice):
             break
         matcher = replace(matcher, transform=fit.transform)
-        found = found.updated(grow_matches(matcher, centres, fit.matches + strays))
+        found = found.updated(grow_matches(matcher, centres, fit.matches + strays, Transform(fit.trend.matrix)))
     # Where the shared bend already predicts the matches to within their noise, there is nothing to gain.
     if is_finest and fit.transform.joins and len(_doubtful(lattice, fit, level)):
         fit = bend_pieces_apart(fit, cells)

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from napari_craquelure.features.correlation import RIVAL
 from napari_craquelure.geometry.matches import Matches
+from napari_craquelure.geometry.transform import Transform
 from napari_craquelure.registration.refine.blocks import RADIUS, USABLE, BlockMatcher, BlockMatches, Windows
 from napari_craquelure.registration.refine.consensus import SMALLEST_SURFACE, label_surfaces
 from napari_craquelure.registration.refine.periodic import is_periodic
@@ -17,16 +18,20 @@ REACH = 0.035  # of the longer side: the largest step at a join that is looked f
 _WIDEST = 64  # px of the level
 _WIDE_SHARE = 0.3  # of the pixels of the first look, which wide searches may cost on top
 _CONVINCING = 5.0  # standard deviations of chance, for a match that is not where it was expected
-_NEAR_PX, _NEAR_SHARE = 2, 0.4
+_NEAR_PX, _MOAT_PX, _NEAR_SHARE = 1.2, 2.5, 0.3
 _SOURCES, _SOURCE_REACH = 4, 2.5  # how many neighbours a window asks, and within how many spacings
 
 
 def grow_matches(
-    matcher: BlockMatcher, centres: np.ndarray, hints: Matches, search_widely: bool = False
+    matcher: BlockMatcher, centres: np.ndarray, hints: Matches, flat: Transform, search_widely: bool = False
 ) -> BlockMatches:
-    """`hints` are matches from elsewhere, such as a coarser level, whose offsets are worth a try."""
+    """`hints` are matches from elsewhere, such as a coarser level, whose offsets are worth a try.
+
+    `flat` is the matrix that most of the painting follows.
+    """
     surfaces, windows = matcher.correlate(centres)
-    found, strengths = matcher.peaks(centres, _favouring_the_prediction(surfaces))
+    unbent = (flat.moving_to_reference(matcher.transform.reference_to_moving(centres)) - centres) / matcher.level.step
+    found, strengths = matcher.peaks(centres, _favouring(_favouring(surfaces, unbent), np.zeros_like(unbent)))
     is_open = windows.is_filled & ~((strengths > USABLE) & matcher.level.is_sure(found))
     is_source = ~is_open & (strengths > _CONVINCING)
 
@@ -73,19 +78,22 @@ def on_a_pattern(matcher: BlockMatcher, matches: Matches, predicted: np.ndarray)
     return np.isin(surfaces, [surface for surface in large if is_periodic(matcher, matches[surfaces == surface])])
 
 
-def _favouring_the_prediction(surfaces: np.ndarray) -> np.ndarray:
-    """A distinct peak at the predicted place is taken before a higher one elsewhere.
+def _favouring(surfaces: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """A distinct peak at its surface's favoured place (N, 2) is taken before a higher one elsewhere.
 
     If it is clear, the cracks stayed and the painter's hand moved. If not, the other stays as a rival, as in a weave.
     """
-    distances = np.hypot(*(np.indices(surfaces.shape[1:]) - RADIUS))
-    is_far = distances > 2 * _NEAR_PX
-    near = surfaces[:, distances <= _NEAR_PX].max(axis=1)
-    is_distinct = near > 1.5 * surfaces[:, (distances > _NEAR_PX) & ~is_far].max(axis=1)
+    rows, columns = np.arange(-RADIUS, RADIUS + 1) - places.T[..., None]
+    distances = np.hypot(rows[:, :, None], columns[:, None, :])
+    near, moat = (
+        np.where(ring, surfaces, 0).max(axis=(1, 2))
+        for ring in (distances <= _NEAR_PX, np.abs(distances - _MOAT_PX) <= 0.5)
+    )
     share = near / (surfaces.max(axis=(1, 2)) + 1e-9)
+    is_distinct = near > 1.5 * moat
     ceiling = np.where(is_distinct & (share > RIVAL), 0.99 * near, np.inf)
     ceiling[is_distinct & (near > _CONVINCING) & (share > _NEAR_SHARE)] = 0
-    return np.where(is_far, np.minimum(surfaces, ceiling[:, None, None]), surfaces)
+    return np.where(distances > _MOAT_PX, np.minimum(surfaces, ceiling[:, None, None]), surfaces)
 
 
 def _searched_widely(matcher: BlockMatcher, windows: Windows, is_open: np.ndarray) -> Matches:

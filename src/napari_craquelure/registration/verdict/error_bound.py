@@ -14,14 +14,13 @@ from napari_craquelure.geometry.transform import Transform
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.bound import BoundMap, Cause
 from napari_craquelure.registration.refine.alignment import Alignment
-from napari_craquelure.registration.refine.consensus import label_surfaces
 from napari_craquelure.registration.refine.propagation import REACH
 
 # benchmarks/accuracy.py calibrates these against known truth.
-_DEVIATIONS = 2.2  # root mean square errors
+_DEVIATIONS = 1.85  # root mean square errors
 _MISFITS = 2.0
 _FLOOR_PX = 0.4  # two modalities never show quite the same edge
-_USUAL_BEND, _BEND_LENGTH = 0.006, 0.3  # of the side: how far a canvas sags, and over what distance
+_USUAL_BEND, _BEND_LENGTH = 0.005, 0.3  # of the side: how far a canvas sags, and over what distance
 _BENDS = 4  # times the bend that was seen
 _UNSEEN_BEND = 0.003  # px for each px from the nearest match
 _UNCHECKED_BEND = 0.02  # the same, where nothing has looked between the matches
@@ -30,8 +29,9 @@ _HIDES_A_PIECE = 1.3  # window spacings
 _NEIGHBOURS = 3
 _PREDICTED_PX = 2.5
 _NARROW_PX = 0.25  # the uncertainty of a match that was only just found
-_CLEAR_PERCENTILE = 30  # of the detail in windows that did match
-_FALSE_ALARMS = 0.1  # how many silent patches chance may give in one pair, as in a contrario detection
+_CLEAR = 0.3  # of the median detail in windows that did match
+_FAIL_TOGETHER = 7  # windows
+_FALSE_ALARMS = 0.1  # how many voids chance may give in one pair, as in a contrario detection
 
 
 def bound_of_alignment(alignment: Alignment, overlap: Box) -> BoundMap:
@@ -45,7 +45,8 @@ def bound_of_alignment(alignment: Alignment, overlap: Box) -> BoundMap:
     transform = alignment.transform
     if transform.joins:
         bound = bound.widened(
-            _possible_steps(transform, anchors, bound, level.spacing) / transform.scale(overlap), Cause.UNVERIFIED
+            _possible_steps(transform, alignment.evidence, bound, level.spacing) / transform.scale(overlap),
+            Cause.UNVERIFIED,
         )
     confirmed = KDTree(alignment.evidence).query(bound.points)[0]
     return _contradicted(bound, transform, alignment.strays, np.minimum(confirmed, level.spacing))
@@ -53,8 +54,8 @@ def bound_of_alignment(alignment: Alignment, overlap: Box) -> BoundMap:
 
 def with_silence(bound: BoundMap, alignment: Alignment, overlap: Box) -> BoundMap:
     """Clear detail in both images that doesn't match speaks against the alignment, as far as the next that does."""
-    confirmed = KDTree(alignment.evidence).query(bound.points)[0]
-    is_silent = KDTree(_silent_windows(alignment)).query(bound.points)[0] < confirmed
+    confirmed = _distance_to_two(alignment.evidence, bound.points)
+    is_silent = KDTree(_silent_windows(alignment)).query(bound.points)[0] < confirmed - alignment.finest.spacing / 2
     return bound.widened(is_silent * np.minimum(_SILENT_BEND * confirmed, REACH * max(overlap.shape)), Cause.SILENT)
 
 
@@ -80,7 +81,7 @@ def _contradicted(bound: BoundMap, transform: Transform, strays: Matches, reach:
 
 def _bound_of_fit(fit: Fit, anchors: np.ndarray, overlap: Box, pixel: float, bend: float) -> BoundMap:
     bound = BoundMap.over(overlap)
-    distances = KDTree(anchors).query(bound.points)[0]
+    distances = _distance_to_two(anchors, bound.points)
     # Far from any match, a painting may bend as much as paintings do, or as this one is seen to do elsewhere.
     side = max(overlap.shape)
     seen = np.sqrt(np.mean(Transform(fit.trend.matrix).distances_from(fit.transform, anchors) ** 2))
@@ -117,6 +118,11 @@ def _possible_steps(transform: Transform, anchors: np.ndarray, bound: BoundMap, 
     return np.asarray(np.maximum(steps, transform.jump_near(bound.points) * is_vague))
 
 
+def _distance_to_two(places: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """To the second nearest place: among a thousand windows, one may agree by chance."""
+    return np.asarray(KDTree(places).query(points, [2 if len(places) > 1 else 1])[0][:, 0])
+
+
 def _predicted(alignment: Alignment) -> np.ndarray:
     """(N, 2) where a match lay close to where the others put it. The spline may have bent to a chance match alone."""
     fit = alignment.fit
@@ -132,17 +138,18 @@ def _silent_windows(alignment: Alignment) -> np.ndarray:
     for coarser in alignment.fine_levels[:-1]:
         confirming = coarser.confirming(alignment.transform).reference
         is_heard |= KDTree(confirming).query(windows.centres, p=np.inf)[0] < coarser.level.spacing / 2
-    if not is_confirmed.any():
+    if not (is_confirmed & is_heard).any():
         return np.empty((0, 2))
-    is_clear = (windows.detail >= np.percentile(windows.detail[is_confirmed], _CLEAR_PERCENTILE, axis=0)).all(axis=1)
+    is_clear = (windows.detail >= _CLEAR * np.median(windows.detail[is_confirmed], axis=0)).all(axis=1)
     silent = windows.centres[is_clear & ~is_heard]
     # How often a clear window fails anyway is seen beside those that are confirmed, and in how narrowly those succeed.
     is_beside = is_clear & (KDTree(alignment.evidence).query(windows.centres)[0] < 2.1 * level.spacing)
     chance = min(_rate(~is_heard[is_beside]), _rate(alignment.confirming.uncertainty > _NARROW_PX * level.step))
-    patches = label_surfaces(silent, np.zeros_like(silent), level)
-    # Neighbours tend to fail together, so a patch counts by its width, not by its area.
-    false_alarms = len(windows.centres) * chance ** np.sqrt(np.bincount(patches))
-    return np.asarray(silent[false_alarms[patches] < _FALSE_ALARMS])
+    # A void is a disc with no two windows that were heard. Neighbours tend to fail together, so several count as one.
+    radii = _distance_to_two(windows.centres[is_heard], silent)
+    voids = KDTree(silent).query_ball_point(silent, radii)
+    false_alarms = len(windows.centres) * chance ** (np.array([len(void) for void in voids]) / _FAIL_TOGETHER)
+    return np.asarray(silent[sorted(set().union(*voids[false_alarms < _FALSE_ALARMS]))])
 
 
 def _rate(events: np.ndarray) -> float:

@@ -11,11 +11,11 @@ from scipy.spatial import KDTree
 from napari_craquelure.geometry.partition import piece_of
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.registration.bound import BoundMap
-from napari_craquelure.registration.quality import TOLERANCE_PX
 from napari_craquelure.registration.refine.alignment import Alignment
 
 _PLAIN = 0.25  # of the usual contrast where the images match
 _EDGE_CELLS, _EDGE_SHARE = 5, 0.8  # how deep an edge is looked for, as it may lean; and how much of a side it spans
+_STEADY_PX = 1.0
 _DEEPEST_MARGIN = 0.25  # of the side
 
 
@@ -34,7 +34,7 @@ def find_painting(reference: Grey, moving: Grey, alignment: Alignment, bound: Bo
     main = KDTree(confirming.reference[piece_of(transform.joins, confirming.moving) == 0])
     is_main = main.query(bound.points)[0].reshape(shape) < alignment.finest.spacing / 2
     # Where the fit itself is in doubt, as in the corners of a wide lens, paint may have been lost on all sides.
-    is_steady = bound.radii < TOLERANCE_PX * alignment.finest.step
+    is_steady = alignment.fit.deviation(bound.points).reshape(shape) < _STEADY_PX * alignment.finest.step
     wall = _surround(distances < alignment.finest.spacing / 2) & is_steady
     return np.asarray(np.isfinite(tones + moving_tones) & ~_margins(is_picture, is_main) & ~wall)
 
@@ -44,7 +44,7 @@ def _margins(is_picture: np.ndarray, is_confirmed: np.ndarray) -> np.ndarray:
     margins = np.zeros_like(is_picture)
     for turns in range(4):
         picture, confirmed = np.rot90(is_picture, turns), np.rot90(is_confirmed, turns)
-        edges = ndimage.maximum_filter1d(picture, _EDGE_CELLS, axis=0, origin=_EDGE_CELLS // 2)
+        edges = ndimage.maximum_filter1d(picture, _EDGE_CELLS, axis=0, mode="constant", origin=_EDGE_CELLS // 2)
         depth = int((edges.mean(axis=1) > _EDGE_SHARE).argmax())
         if 0 < depth < _DEEPEST_MARGIN * len(picture) and max(picture[:depth].mean(), confirmed[:depth].mean()) < 0.5:
             np.rot90(margins, turns)[: depth + _EDGE_CELLS // 2 + 1] = True  # up to the middle of the blurred edge
