@@ -26,8 +26,8 @@ from napari_craquelure.registration.result import Registration
 from napari_craquelure.render.annotations import Outline
 from napari_craquelure.render.grid import Grid
 
-_MAP_PX, _IMAGE_PX, _DETAIL_PX = 2200, 1600, 520  # along the longer side: about 250 dpi on the page
-_ALL_DETAILS_PX = 400e6  # Details get smaller beyond this, which bounds the file, and the memory to make it.
+_MAP_PX, _IMAGE_PX, _DETAIL_PX = 2048, 1536, 512  # along the longer side: about 250 dpi on the page
+_ALL_DETAILS_PX = 250e6  # Details get smaller beyond this, which bounds the file, and the memory to make it.
 _MOST_DETAILS = 10_000
 _SURROUND = 1.6  # a detail's side, as a multiple of its finding's
 _CLOSEST_LOOK = 100  # px of the reference
