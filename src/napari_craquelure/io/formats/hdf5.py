@@ -17,7 +17,8 @@ from napari_craquelure.io.formats import conventions
 h5py = library("h5py", "HDF5 files")
 _DEEPEST = 10  # groups that name a default, which may lead in a circle
 _DETECTOR_CHANNELS = 1024, 2048, 4096, 8192
-_FEWEST_ROWS = 32
+_MOST_MAPS = 32  # a longer first axis is more likely rows
+_LONGEST_MAP = 8  # times its height
 
 
 def read(path: Path) -> Image:
@@ -97,8 +98,9 @@ def _is_bands_first(cube: Any) -> bool:
     """Where the file doesn't say, it goes as for arrays, but a detector's channels may outnumber the pixels."""
     if (said := _texts(cube, "interpretation")) in (["image"], ["spectrum"]):
         return said == ["image"]
-    first, _, last = cube.shape
-    return bool(first < last and not (last in _DETECTOR_CHANNELS and first >= _FEWEST_ROWS))
+    first, middle, last = cube.shape
+    could_be_maps = first <= _MOST_MAPS and last <= _LONGEST_MAP * middle
+    return bool(first < last and (could_be_maps or last not in _DETECTOR_CHANNELS))
 
 
 def _check(dataset: Any, file: Any) -> None:
