@@ -47,7 +47,7 @@ def test_an_image_goes_by_way_of_another_where_that_is_surer():
     direct = {name: cq.register(reference, images[name]) for name in ("other", "faint")}
     results = cq.reconcile(reference, images, direct)
     assert errors(direct["faint"], lambda points: points + sag(points)).max() > 3
-    assert errors(results["faint"], lambda points: points + sag(points)).max() < 1.5
+    assert np.percentile(errors(results["faint"], lambda points: points + sag(points)), 95) < 1
     assert (direct["faint"].quality.verdict, results["faint"].quality.verdict) == ("check", "good")
     assert results["other"].transform.corrections == ()
     assert results["refused"].moving_to_reference([[19, 30]])[0] == pytest.approx([500, 30], abs=0.5)
