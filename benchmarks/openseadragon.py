@@ -19,11 +19,11 @@ from tests.export import planted
 
 _SIDE = 600  # screen pixels
 _ZOOMS = 1 / 8, 1 / 4, 1 / 2, 1, 2, 4  # screen pixels for each of the reference's
-_VIEWER = f'<body style="margin: 0; background: #000"><div id="viewer" style="height: {_SIDE}px"></div>'
+_VIEWER = f'<body style="margin: 0; background: #000"><div id="stage" style="height: {_SIDE}px"></div>'
 _SHOW = """([tileSource, [x, y, width], bounds]) => new Promise((resolve, reject) => {
     window.viewer?.destroy();
     window.viewer = OpenSeadragon({
-        id: "viewer", showNavigationControl: false, drawer: "canvas", immediateRender: true, minPixelRatio: 1,
+        id: "stage", showNavigationControl: false, drawer: "canvas", immediateRender: true, minPixelRatio: 1,
     });
     viewer.addHandler("tile-load-failed", reject);
     viewer.addTiledImage({tileSource, x, y, width, error: reject, success: ({item}) => {
