@@ -39,7 +39,9 @@ def make(folder):
     examination.add_finding((800, 2000), "sample", "Cross-section")
     looks = {"xray": Look(limits=(0, 100_000))}
     camera = Camera(centre=(500, 1000), zoom=2)
-    examination.put("views", MARKUP, SavedView(view="Blend", first="visible", second="xray", camera=camera, amount=1, looks=looks))
+    examination.put(
+        "views", MARKUP, SavedView(view="Blend", first="visible", second="xray", camera=camera, amount=1, looks=looks)
+    )
     return examination
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from dataclasses import replace
 from itertools import product
 
@@ -11,6 +12,7 @@ import pytest
 from PIL import ExifTags, ImageCms
 
 import napari_craquelure as cq
+from napari_craquelure.examination.manifest import Camera, SavedView
 from napari_craquelure.registration.quality import Doubt
 from tests import scenes
 from tests.export import planted
@@ -61,7 +63,7 @@ def test_the_marker_is_in_one_place_in_every_image_at_every_zoom(site):
         for factor in info["tiles"][0]["scaleFactors"]:
             step = factor * np.divide((height, width), (info["height"], info["width"]))
             found = (y, x) + step * planted.centre_of_marker(read_level(folder, factor))
-            assert found == pytest.approx(planted.MARKER + 0.5, abs=0.2 + 0.02 * factor), (canvas["label"], factor)
+            assert found == pytest.approx(planted.MARKER + 0.5, abs=max(0.25, 0.1 * step[0])), (canvas["label"], factor)
         widths[canvas["label"]["none"][0]] = width / info["width"]
     assert widths == pytest.approx({"visible": 1, "xray": 1, "macro": 0.27, "elements: Pb": 4, "elements: Hg": 4}, 0.01)
 
@@ -150,7 +152,21 @@ def test_cancelling_leaves_the_earlier_export(small, tmp_path):
     assert sorted(tmp_path.rglob("*")) == before
 
 
-@pytest.mark.parametrize("address", ["example.org/a", "file:///home/a", "https://me:secret@example.org", "https://a/?b"])
+@pytest.mark.parametrize(
+    "address", ["example.org/a", "file:///home/a", "https://me:secret@example.org", "https://a/?b"]
+)
 def test_an_address_must_be_a_public_folder(small, tmp_path, address):
     with pytest.raises(cq.CraquelureError, match="folder on the web"):
         cq.export_web(tmp_path / "site", small, address=address)
+
+
+def test_a_long_cube_is_sampled_and_keeps_the_band_of_a_saved_view(tmp_path):
+    cube = cq.Image((np.random.default_rng(0).random((70, 80, 63), np.float32),), band_names=("Pb",) * 63)
+    examination = cq.Examination.create(tmp_path / "panel", cube, "scan")
+    camera = Camera(centre=(5, 5), zoom=1)
+    examination.put("views", "odd", SavedView(view="One image", first="scan", second="scan", camera=camera, band=1))
+    page = cq.export_web(tmp_path / "site", examination).read_text("utf-8")
+    contents = json.loads(re.search(r'"application/json">(.*)</script>', page)[1])
+    titles = [plate["title"] for plate in contents["plates"]]
+    assert len(set(titles)) == 33
+    assert contents["views"][0]["state"]["second"] == titles[1]

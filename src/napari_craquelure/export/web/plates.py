@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_craquelure.examination.examination import Examination
+from napari_craquelure.geometry.transform import project
 from napari_craquelure.imaging.derive import band_titles, one_band
 from napari_craquelure.imaging.display import default_limits
 from napari_craquelure.imaging.image import Image
+from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.quality import Quality
+from napari_craquelure.registration.warping import output_grid
 from napari_craquelure.render.overlays import Shown, as_stretched
 
 _MOST_BANDS = 32  # all of an XRF scan's elements, and a sample of a hyperspectral cube
@@ -34,7 +37,9 @@ def plates_of(examination: Examination, name: str) -> list[Plate]:
     result = None if name == examination.reference_name else examination.registration(name)
     if result and result.scale > _SAME_RESOLUTION:
         image = examination.registered(name, "moving")
-        top, left, height, width = np.divide([*image.offset, *image.size], result.scale).tolist()
+        corners = project(output_grid(result, "moving")[1], Box.of(image.size).corners)
+        top, left = (corners[0] + 0.5).tolist()
+        height, width = np.ptp(corners, axis=0).tolist()
     else:
         image = examination.registered(name)
         top = left = 0

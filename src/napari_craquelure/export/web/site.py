@@ -3,12 +3,14 @@
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
 
 from napari_craquelure.errors import CraquelureError, FileError
 from napari_craquelure.examination.examination import Examination
+from napari_craquelure.examination.naming import free_name
 from napari_craquelure.export.web.contents import describe_finding, describe_plate, describe_view
 from napari_craquelure.export.web.iiif import Json, Publication
 from napari_craquelure.export.web.plates import Plate, plates_of
@@ -107,6 +109,8 @@ def _write_tiles(
             reading += [readers.submit(plates_of, examination, upcoming) for upcoming in names[index + 1 : index + 2]]
             bands = reading[index].result()
             for band, plate in enumerate(bands):
+                # Links name a plate by its title, and two bands may have the same.
+                plate = replace(plate, title=free_name(plate.title, [earlier.title for earlier in plates.values()]))
                 place = f"iiif/{len(plates) + 1}"  # a name may hold anything, and a number suits every host
                 tiles = TileWriter(folder / place, plate.shown)
                 tiles.write(part(share, band / len(bands), (band + 1) / len(bands)), f"Tiling {plate.title}")
