@@ -11,12 +11,16 @@ from napari_craquelure.collection.signature import Signature
 from napari_craquelure.features.symmetry import FIELD
 
 _HYPOTHESES_FOR_EACH_HIT, _FEWEST_HYPOTHESES = 4, 40
-_POSED_HASTE, _POSED_HYPOTHESES = 6, 4
+_PROBES = 24  # an X-ray's descriptor is seldom in its partner's word
+_POSED_PROBES, _POSED_STRIDE, _POSED_HYPOTHESES = 4, 6, 4  # the seven other poses are rare, and get less effort
 
 
 def rigid_polls(query: Signature) -> list[Poll]:
     """Upright first, and then mirrored or turned by quarters."""
-    return [Poll(query), *(Poll(query, symmetry, _POSED_HASTE) for symmetry in range(1, FIELD))]
+    return [
+        Poll(query, _PROBES),
+        *(Poll(query, _POSED_PROBES, symmetry, _POSED_STRIDE) for symmetry in range(1, FIELD)),
+    ]
 
 
 @dataclass(frozen=True)

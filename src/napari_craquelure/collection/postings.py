@@ -4,7 +4,7 @@ A search takes one word's postings at a time, so they need never all be in memor
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import NamedTuple
@@ -20,7 +20,7 @@ NOTHING, FARTHEST = -1, 4.0  # the label and the squared distance of a missing n
 BLOCK = 32  # codes that the fast scan takes at once
 IMAGES_AT_ONCE = 4000  # inverting takes about 0.15 MB of memory for each
 _THREADS = min(8, os.cpu_count() or 1)
-_WORDS_IN_A_TASK = 32
+_WORDS_IN_A_TASK, _BYTES_IN_A_SCAN = 32, 2**21
 
 
 class Postings(NamedTuple):
@@ -33,7 +33,7 @@ class Postings(NamedTuple):
 Keypoints = tuple[int, np.ndarray, np.ndarray]
 """An image's number, and its keypoints' places and codes."""
 
-Source = Callable[[list[int]], Iterable[list[Postings]]]
+Source = Callable[[list[int]], Iterable[Iterable[Postings]]]
 """Gives the postings of each of some words. It is called from several threads."""
 
 
@@ -70,20 +70,36 @@ def find_neighbours(source: Source, descriptors: np.ndarray, probes: np.ndarray)
         faiss.omp_set_num_threads(1)
         scanner = vocabulary.residual_scanner()
         for word, postings in zip(some, source(some), strict=True):
-            if postings:
-                cells = askers[visits[word]], ranks[visits[word]]
-                residuals = descriptors[cells[0]] - vocabulary.word_centres()[word]
-                distances[cells], labels[cells] = _scan(scanner, postings, residuals)
+            cells = askers[visits[word]], ranks[visits[word]]
+            residuals = descriptors[cells[0]] - vocabulary.word_centres()[word]
+            if found := [_scan(scanner, batch, residuals) for batch in _batched(postings)]:
+                distances[cells], labels[cells] = _nearest(*map(np.hstack, zip(*found, strict=True)))
 
     with ThreadPoolExecutor(_THREADS) as pool:
         wanted = list(visits)
         list(pool.map(scan_words, (wanted[at : at + _WORDS_IN_A_TASK] for at in range(0, WORDS, _WORDS_IN_A_TASK))))
     shape = len(words), words.shape[1] * NEIGHBOURS
-    distances[labels == NOTHING] = FARTHEST
-    nearest = np.argsort(distances.reshape(shape), axis=1)[:, :NEIGHBOURS]
-    return np.take_along_axis(distances.reshape(shape), nearest, 1), np.take_along_axis(
-        labels.reshape(shape), nearest, 1
-    )
+    return _nearest(distances.reshape(shape), labels.reshape(shape))
+
+
+def _nearest(distances: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    best = np.arange(len(distances))[:, None], np.argsort(distances, axis=1)[:, :NEIGHBOURS]
+    return distances[best], labels[best]
+
+
+def _batched(postings: Iterable[Postings]) -> Iterator[list[Postings]]:
+    """A common word has millions of postings, and each scan has a fixed cost."""
+    batch: list[Postings] = []
+    size = 0
+    for one in postings:
+        batch.append(one)
+        size += len(one.residuals)
+        if size > _BYTES_IN_A_SCAN:
+            yield batch
+            batch = []
+            size = 0
+    if batch:
+        yield batch
 
 
 def _grouped(words: np.ndarray) -> dict[int, np.ndarray]:
@@ -115,4 +131,5 @@ def _scan(scanner: faiss.Index, postings: list[Postings], residuals: np.ndarray)
     faiss.copy_array_to_AlignedTable(blocks, scanner.codes)
     scanner.ntotal = scanner.ntotal2 = len(labels)
     distances, positions = scanner.search(residuals, NEIGHBOURS)
-    return distances.clip(max=FARTHEST), np.where(positions < 0, NOTHING, labels[positions])
+    found = np.where(positions < 0, NOTHING, labels[positions])
+    return np.where(found == NOTHING, FARTHEST, distances), found

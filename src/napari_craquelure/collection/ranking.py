@@ -18,6 +18,7 @@ from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.progress import Progress
 
 _LOCAL_VOTERS: Budget = {0: 1400, 1: 450, 2: 300}
+_LOCAL_PROBES = 10
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 12, 40  # that are verified locally, which takes 0.1 s each
 _RIGID_WEIGHT = 0.1  # of its score: two vases of one shape fit roughly as a whole
 _SURE_SCORE = 50
@@ -75,7 +76,8 @@ def rank_candidates(finder: Finder, query: Signature, count: int, progress: Prog
     """Up to `count` that are sure or alike, best first."""
     finder = finder.caching()
     few = query.best(RIGID_QUERY)
-    *rigid_votes, local_votes = count_votes(finder.postings, [*rigid_polls(few), Poll(query.best(_LOCAL_VOTERS))])
+    polls = [*rigid_polls(few), Poll(query.best(_LOCAL_VOTERS), _LOCAL_PROBES)]
+    *rigid_votes, local_votes = count_votes(finder.postings, polls)
     progress(0.4, "Checking the best images")
     most = max(count, _FEWEST_CANDIDATES)
     rigid = finder.verify(few, rigid_votes, most)

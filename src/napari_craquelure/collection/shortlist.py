@@ -16,7 +16,6 @@ from napari_craquelure.collection.signature import Signature
 from napari_craquelure.features.network import DESCRIPTOR_SIZE
 from napari_craquelure.features.symmetry import channel_order, symmetry_matrix
 
-_PROBES = 24  # words that a keypoint looks among
 _BIN = 32  # px of level 0: shifts this near vote together
 _BIN_SHRINKAGE = 1.15  # for each level, since a smaller query has less room to stray
 _BINS = 2**30, 8, 8, 1024, 1024  # the image, its level, the query's level, and the shift
@@ -32,11 +31,12 @@ class Hypothesis(NamedTuple):
 
 
 class Poll(NamedTuple):
-    """Keypoints to look up in one pose. In `haste`, only one in so many keypoints and words is used."""
+    """Keypoints to look up in one pose."""
 
     query: Signature
+    probes: int  # words that each looks among
     symmetry: int = 0
-    haste: int = 1
+    stride: int = 1  # one keypoint in so many is used
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +71,9 @@ class Votes:
 
 def count_votes(source: Source, polls: list[Poll], skip: Collection[int] = ()) -> list[Votes]:
     """The votes of each poll, from one pass over the postings. The images in `skip` get none."""
-    posed = [poll.query.descriptors[:: poll.haste, channel_order(poll.symmetry, DESCRIPTOR_SIZE)] for poll in polls]
+    posed = [poll.query.descriptors[:: poll.stride, channel_order(poll.symmetry, DESCRIPTOR_SIZE)] for poll in polls]
     sizes = [len(descriptors) for descriptors in posed]
-    probes = np.repeat([_PROBES // poll.haste for poll in polls], sizes)
+    probes = np.repeat([poll.probes for poll in polls], sizes)
     found = find_neighbours(source, np.ascontiguousarray(np.vstack(posed)), probes)
     distances, labels = (np.split(array, np.cumsum(sizes)[:-1]) for array in found)
     return [_votes(*own, skip) for own in zip(polls, distances, labels, strict=True)]
@@ -83,5 +83,5 @@ def _votes(poll: Poll, distances: np.ndarray, labels: np.ndarray, skip: Collecti
     counted = (labels != NOTHING) & ~np.isin(labels // np.prod(LABELS[1:]), list(skip))
     margins = (distances[:, _RIVAL, None] - distances).clip(0, _LARGEST_MARGIN)
     weights = margins + _BASE_VOTE / np.arange(1, NEIGHBOURS + 1)
-    voters = poll.query.places[:: poll.haste][np.nonzero(counted)[0]]
+    voters = poll.query.places[:: poll.stride][np.nonzero(counted)[0]]
     return Votes(poll.symmetry, weights[counted], voters, np.transpose(np.unravel_index(labels[counted], LABELS)))

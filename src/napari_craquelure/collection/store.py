@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -151,11 +152,11 @@ class Store:
             is_segmented = _version(database) == _SEGMENTED
             loose = in_memory(_keypoints(database, _loose_images(database), progress))
 
-        def source(words: list[int]) -> Iterator[list[Postings]]:
+        def source(words: list[int]) -> Iterator[Iterable[Postings]]:
             query = "SELECT residuals, labels FROM postings WHERE word = ?"
             with self._open() as database:
                 for word, others in zip(words, loose(words), strict=True):
-                    yield [*map(Postings._make, database.execute(query, [word])), *others]
+                    yield chain(map(Postings._make, database.execute(query, [word])), others)
 
         return source if is_segmented else loose
 
