@@ -15,10 +15,11 @@ _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))  # the alignment may
 
 # Between two impressions. Amounts of ink are in px of a well printed line.
 _NEIGHBOURHOOD = 7  # px over which inking is taken to be even
-_SMALLEST_LOSS = 12.0
-_CHANCE_SPECKS = 30.0  # as much as may be missing from the cleanest pair
-_ONE_SIDED = 0.85  # a spot with ink on one side only is a smear in the other impression
-_CLEAR_SHARE = 0.23  # of all the missing ink, by which one's losses must exceed the other's
+_SMALLEST_LOSS = 8.0
+_ONE_SIDED = 0.7  # a spot with ink on one side only is a smear in the other impression
+# The later one's losses must exceed the sum of: a multiple of the other's, a share of its own specks, and an amount.
+_OVER_THE_OTHER, _OVER_THE_SPECKS, _CHANCE_LOSS = 2.4, 0.48, 12.0
+_LARGEST_LEAD = 2
 
 # Among four or more.
 _WIDE_NEIGHBOURHOOD, _GAINS = 20, (0.6, 1.5)  # so wide and so limited that a lost frame does not pass for light inking
@@ -55,8 +56,11 @@ def wear_between(first: np.ndarray, second: np.ndarray) -> PairWear:
     """Poor printing leaves many specks bare, some of them large by chance. So the specks weigh against the losses."""
     missing = _missing(second, first), _missing(first, second)
     lost = _breaks(missing[0], first), _breaks(missing[1], second)
-    share = (lost[1].sum() - lost[0].sum()) / (missing[0].sum() + missing[1].sum() + _CHANCE_SPECKS)
-    return PairWear(lost[0], lost[1], float(share / _CLEAR_SHARE))
+    later = int(lost[1].sum() > lost[0].sum())
+    specks = missing[later].sum() - lost[later].sum()
+    needed = _OVER_THE_OTHER * lost[1 - later].sum() + _OVER_THE_SPECKS * specks + _CHANCE_LOSS
+    lead = min(float(lost[later].sum() / needed), _LARGEST_LEAD)
+    return PairWear(lost[0], lost[1], lead if later else -lead)
 
 
 def shared_wear(inks: np.ndarray) -> SharedWear:
