@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.examination.examination import Examination
 from napari_craquelure.export.shown import Placed, outline_of, registered_names
@@ -14,29 +12,20 @@ from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import PathLike
 from napari_craquelure.progress import Progress, silent
 from napari_craquelure.render import overlays
-from napari_craquelure.render.annotations import Outline
 from napari_craquelure.render.figure import region_within, write_panes
 from napari_craquelure.render.figure_options import FigureOptions
-from napari_craquelure.render.figure_panes import WHITE, Pane
-from napari_craquelure.render.grid import Grid, as_exported, only_within, stacked
+from napari_craquelure.render.figure_panes import Pane, with_reveal
+from napari_craquelure.render.grid import Grid, curtain_corners
 from napari_craquelure.render.legend import legend_of, with_legend
 from napari_craquelure.render.overlays import Shown
-from napari_craquelure.render.srgb import as_srgb
 
 PaneChoice = str | Sequence[str | float]
 _DEFAULTS = FigureOptions()
 
 
-def _curtain(under: Shown, over: Shown, amount: float) -> Image:
-    grid = Grid(under.image.size)
-    revealed = np.array([[-np.inf, amount * grid.size[1] - 0.5], [np.inf, np.inf]])
-    first, second = (as_srgb(as_exported(shown)) for shown in (under, over))
-    return stacked([(first, grid), (only_within(second, grid, revealed), grid)], grid)
-
-
+_CURTAIN = "Curtain"
 # By their names in Compare, each with its usual amount.
-_VIEWS: dict[str, tuple[Callable[[Shown, Shown, float], Image], float]] = {
-    "Curtain": (_curtain, 0.5),
+_OVERLAYS: dict[str, tuple[Callable[[Shown, Shown, float], Image], float]] = {
     "Blend": (overlays.blend, 0.5),
     "Band overlay": (lambda base, band, amount: overlays.band_overlay(base, band.image, amount), 0.9),
     "Red-cyan": (lambda one, other, _: overlays.red_cyan(one, other), 0),
@@ -45,6 +34,7 @@ _VIEWS: dict[str, tuple[Callable[[Shown, Shown, float], Image], float]] = {
     "Infrared false colour": (lambda one, other, _: overlays.infrared_false_colour(one, other), 0),
     "UV false colour": (lambda one, other, _: overlays.ultraviolet_false_colour(one, other), 0),
 }
+_VIEWS = _CURTAIN, *_OVERLAYS
 
 
 def export_figure(
@@ -90,17 +80,18 @@ def _pane(examination: Examination, choice: PaneChoice, region: Box) -> Pane:
             f"A pane is an image's name, or a view and two images' names. The views are: {', '.join(_VIEWS)}."
         )
     first, second = (_placed_in(examination, name, region) for name in parts[1:3])
-    overlay, amount = _VIEWS[view]
-    amount = _amount(parts[3]) if parts[3:] else amount
-    names = first.shown.image.caption, second.shown.image.caption
-    title = " | ".join(names) if view == "Curtain" else f"{view}: {', '.join(names)}"
+    if view == _CURTAIN:
+        column = region.left - 0.5 + _amount(parts[3:], 0.5) * region.shape[1]
+        return with_reveal(Pane(first.picture, region), Pane(second.picture, region), curtain_corners(column))
+    overlay, usual = _OVERLAYS[view]
+    amount = _amount(parts[3:], usual)
+    title = f"{view}: {first.shown.image.caption}, {second.shown.image.caption}"
 
     def picture_on(grid: Grid) -> Image:
         picture = overlay(first.on(grid), second.on(grid), amount)
         return with_legend(replace(picture, name=title), legend_of(picture))
 
-    edge = region.corners[[0, 3]] + [0, amount * region.shape[1]]
-    return Pane(picture_on, region, [Outline([edge], False, "", "", WHITE)] if view == "Curtain" else [])
+    return Pane(picture_on, region)
 
 
 def _placed_in(examination: Examination, name: str, region: Box) -> Placed:
@@ -110,11 +101,11 @@ def _placed_in(examination: Examination, name: str, region: Box) -> Placed:
     return placed
 
 
-def _amount(text: str) -> float:
+def _amount(given: Sequence[str], usual: float) -> float:
     try:
-        amount = float(text)
+        amount = float(given[0]) if given else usual
     except ValueError:
         amount = math.nan
     if not 0 <= amount <= 1:
-        raise CraquelureError(f"A view's amount must be a number from 0 to 1, and not {text}.")
+        raise CraquelureError(f"A view's amount must be a number from 0 to 1, and not {given[0]}.")
     return amount

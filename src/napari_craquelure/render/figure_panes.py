@@ -1,7 +1,7 @@
 """One pane of a figure, and what is drawn over its picture."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,11 +13,11 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.render.annotations import Outline, label_anchor, scale_bar
-from napari_craquelure.render.grid import Grid
-from napari_craquelure.render.legend import Key, draw_legend
-from napari_craquelure.render.srgb import on_paper
+from napari_craquelure.render.grid import Grid, only_within, stacked
+from napari_craquelure.render.legend import Key, draw_legend, legend_of, with_legend
+from napari_craquelure.render.srgb import as_srgb, on_paper
 
-WHITE = "#ffffff"
+_WHITE = "#ffffff"
 _PAPER = 255
 _SMALL_TEXT = 7  # pt
 _LEGEND_SCALE = 4  # so that its text is sharp at 500 dpi
@@ -41,6 +41,21 @@ class Pane:
         return [outline for outline, box in zip(self.outlines, boxes, strict=True) if box.within(self.region).area]
 
 
+def with_reveal(under: Pane, over: Pane, corners: np.ndarray) -> Pane:
+    """A curtain or a spyglass: the second picture shows between two corners, with a white edge."""
+
+    def picture_on(grid: Grid) -> Image:
+        first, second = under.picture_on(grid), over.picture_on(grid)
+        both = stacked([(as_srgb(first), grid), (only_within(as_srgb(second), grid, corners), grid)], grid)
+        named = replace(both, name=f"{first.caption} | {second.caption}")
+        return with_legend(named, [*legend_of(first), *legend_of(second)])
+
+    beyond = under.region.grown(max(under.region.shape)).corners
+    (top, left), (bottom, right) = corners.clip(beyond[0], beyond[2])
+    edge = np.array([[top, left], [top, right], [bottom, right], [bottom, left]])
+    return Pane(picture_on, under.region, [Outline([edge], True, "", "", _WHITE), *under.outlines])
+
+
 def draw_picture(axes: Axes, picture: Image, grid: Grid) -> None:
     """The axes then count in the frame's pixels."""
     top, left = grid.corner
@@ -56,7 +71,7 @@ def draw_outline(axes: Axes, outline: Outline, font: FontProperties | None = Non
         marker = "+" if len(ring) == 1 else ""
         axes.plot(columns, rows, linewidth=0.7, marker=marker, color=outline.colour, path_effects=_DARK_EDGE)
     if outline.label:
-        style = {"fontproperties": font, "fontsize": _SMALL_TEXT, "color": WHITE, "parse_math": False, "bbox": _PLATE}
+        style = {"fontproperties": font, "fontsize": _SMALL_TEXT, "color": _WHITE, "parse_math": False, "bbox": _PLATE}
         _write_label(axes, outline, style)
 
 
@@ -84,9 +99,9 @@ def draw_locator(axes: Axes, size: tuple[int, int], whole: Pane, regions: Sequen
     draw_picture(inset, whole.picture_on(grid), grid)
     inset.set_axis_on()
     inset.set(xticks=[], yticks=[])
-    inset.spines[:].set_color(WHITE)
+    inset.spines[:].set_color(_WHITE)
     for region in regions:
-        draw_outline(inset, Outline([region.corners], True, "", "", WHITE))
+        draw_outline(inset, Outline([region.corners], True, "", "", _WHITE))
 
 
 def _write_label(axes: Axes, outline: Outline, style: dict[str, object]) -> None:

@@ -67,6 +67,11 @@ def stacked(pictures: Sequence[tuple[Image, Grid]], grid: Grid) -> Image:
     return flat
 
 
+def curtain_corners(column: float) -> np.ndarray:
+    """Of all that lies to the right of a column."""
+    return np.array([[-np.inf, column], [np.inf, np.inf]])
+
+
 def only_within(image: Image, grid: Grid, corners: np.ndarray) -> Image:
     """With no data outside a rectangle of the frame."""
     start, end = (corners - grid.corner) / grid.step / grid.size  # as shares of the image
