@@ -12,7 +12,7 @@ import pytest
 from PIL import ExifTags, ImageCms
 
 import napari_craquelure as cq
-from napari_craquelure.examination.manifest import Camera, SavedView
+from napari_craquelure.examination.manifest import Camera, Look, SavedView
 from napari_craquelure.registration.quality import Doubt
 from tests import scenes
 from tests.export import planted
@@ -108,6 +108,13 @@ def test_colours_keep_their_meaning_and_nothing_private_leaves(tmp_path, padding
     assert b"private vault" not in everything
     assert tmp_path.name.encode() not in everything
     assert len(everything) < 100_000
+
+
+def test_an_image_looks_as_its_layer_does(tmp_path):
+    examination = cq.Examination.create(tmp_path / "panel", np.full((60, 90), 3000, np.uint16), "xray")
+    examination.set_display(looks={"xray": Look(limits=(1000, 5000), gamma=2, colormap="red")})
+    with PIL.Image.open(cq.export_web(tmp_path / "site", examination).parent / "iiif/1/full/max/0/default.jpg") as tile:
+        assert tile.getpixel((9, 9)) == pytest.approx((64, 0, 0), abs=3)
 
 
 def test_a_doubt_goes_with_the_image(small, pair_files, tmp_path):

@@ -39,13 +39,13 @@ def describe_plate(plate: Plate, folder: str, tiles: TileWriter) -> Json:
     }
 
 
-def describe_finding(finding: Finding, colour: str) -> Json:
+def describe_finding(finding: Finding, colours: dict[str, str]) -> Json:
     top, left = finding.points.min(axis=0) + 0.5
     height, width = np.ptp(finding.points, axis=0)
     words = {name: getattr(finding, name) for name in ("number", "form", "category", "note", "image", "size")}
     corner = min(finding.rings[0])
     return words | {
-        "colour": colour,
+        "colour": colours.get(finding.category, "#ffffff"),
         "path": svg_path(finding),
         "box": [left, top, width, height],
         "anchor": [corner[1] + 0.5, corner[0] + 0.5],
@@ -76,7 +76,8 @@ def describe_view(name: str, view: SavedView, plates: Sequence[Plate]) -> Json:
 def _tone_curve(plate: Plate, look: Look | None) -> str:
     """From the levels that the tiles have to a view's, as the values of an SVG filter's table. Empty if they agree."""
     shown = plate.shown
-    if look is None or shown.image.is_cube or (look.limits, look.gamma) == (shown.limits, shown.gamma):
+    is_adjustable = shown.colours is None and not shown.image.is_cube
+    if look is None or not is_adjustable or (look.limits, look.gamma) == (shown.limits, shown.gamma):
         return ""
     values = np.interp(np.linspace(0, 1, 256) ** (1 / shown.gamma), (0, 1), shown.limits)
     return " ".join(f"{tone:.3f}" for tone in np.interp(values, look.limits, (0, 1)) ** look.gamma)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_craquelure.examination.examination import Examination
+from napari_craquelure.export.shown import Placed
 from napari_craquelure.geometry.transform import project
 from napari_craquelure.imaging.derive import band_titles, one_band
-from napari_craquelure.imaging.display import default_limits
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.quality import Quality
@@ -33,7 +33,6 @@ class Plate:
 
 def plates_of(examination: Examination, name: str) -> list[Plate]:
     """Of the reference or a registered image. This may read its whole file."""
-    original = examination.original(name)
     result = None if name == examination.reference_name else examination.registration(name)
     if result and result.scale > _SAME_RESOLUTION:
         image = examination.registered(name, "moving")
@@ -51,10 +50,8 @@ def plates_of(examination: Examination, name: str) -> list[Plate]:
         name, image.caption, Shown(image, (0, 1)), (left, top, width, height), result.quality if result else None
     )
     if image.is_cube:
-        return [_band_plate(plate, original, band) for band in _bands(examination, name)]
-    look = examination.manifest.display.looks.get(name)
-    shown = Shown(image, look.limits, look.gamma) if look else Shown(image, default_limits(original))
-    return [replace(plate, shown=shown)]
+        return [_band_plate(plate, examination.original(name), band) for band in _bands(examination, name)]
+    return [replace(plate, shown=replace(Placed.of(examination, name).shown, image=image))]
 
 
 def _coarsest_level(image: Image, columns: float) -> Image:

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from napari_craquelure.errors import CraquelureError, FileError
 from napari_craquelure.examination.examination import Examination
 from napari_craquelure.examination.naming import free_name
+from napari_craquelure.export.shown import registered_names
 from napari_craquelure.export.web.contents import describe_finding, describe_plate, describe_view
 from napari_craquelure.export.web.iiif import Json, Publication
 from napari_craquelure.export.web.plates import Plate, plates_of
@@ -66,7 +67,7 @@ def _write_site(folder: Path, examination: Examination, title: str, prefix: str,
     findings = examination.findings
     scale = examination.scale
     totals = examination.totals
-    names = [name for name, entry in manifest.images.items() if entry.registration or name == manifest.reference]
+    names = registered_names(examination)
 
     plates, descriptions = _write_tiles(folder, examination, names, progress)
     publication = Publication(prefix, plates)
@@ -80,7 +81,7 @@ def _write_site(folder: Path, examination: Examination, title: str, prefix: str,
         "tileSide": TILE,
         "pixelSizeMm": scale and scale.pixel_size_mm,
         "plates": descriptions,
-        "findings": [describe_finding(finding, manifest.categories[finding.category]) for finding in findings],
+        "findings": [describe_finding(finding, manifest.categories) for finding in findings],
         "views": [describe_view(name, view, list(plates.values())) for name, view in manifest.views.items()],
     }
     write_page(

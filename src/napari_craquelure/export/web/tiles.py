@@ -1,6 +1,5 @@
 """Cut a picture into the static tiles of the IIIF Image API 3. Each pixel is drawn once, and few are held at a time."""
 
-import io
 import os
 import shutil
 import struct
@@ -10,14 +9,13 @@ from pathlib import Path
 import cv2
 import imagecodecs
 import numpy as np
-import PIL.Image
-from PIL import ImageCms
 
 from napari_craquelure.imaging.image import Shape
 from napari_craquelure.imaging.lazy import TILE, load
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.progress import Progress
 from napari_craquelure.render.overlays import Shown
+from napari_craquelure.render.srgb import in_srgb
 
 QUALITY = 88
 PICTURE = "0/default.jpg"  # not rotated, and in its own colours
@@ -47,15 +45,8 @@ class TileWriter:
         self._folder = folder
         self._shown = shown
         self._whole = Box.of(shown.image.size)
-        self._profile_segment = b""
-        self._to_srgb = None
-        if shown.image.rgb and (profile := shown.image.icc_profile):
-            if len(profile) <= _LARGEST_EMBEDDED_PROFILE:
-                self._profile_segment = _app2_segment(profile)
-            else:
-                self._to_srgb = ImageCms.buildTransform(
-                    io.BytesIO(profile), ImageCms.createProfile("sRGB"), *["RGB"] * 2
-                )
+        self._profile = shown.image.icc_profile if shown.image.rgb else None
+        self._embeds_profile = len(self._profile or b"") <= _LARGEST_EMBEDDED_PROFILE
 
     def write(self, progress: Progress, activity: str) -> None:
         top = scale_factors(self._whole.shape)[-1]
@@ -82,7 +73,8 @@ class TileWriter:
             gather(self._whole, top)
         finally:
             pool.shutdown(cancel_futures=True)
-        self._write_both_names_of_whole(top)
+        # Every IIIF service must also answer to "max".
+        shutil.copytree(self._path(self._whole, top).parents[1], self._folder / "full" / "max")
 
     def _write_branch(self, box: Box, factor: int) -> _Patch:
         if factor == 1:
@@ -91,9 +83,9 @@ class TileWriter:
         return self._write_tile(box, factor, _joined(halves, reduced(box.shape, factor)))
 
     def _draw(self, box: Box) -> _Patch:
-        pixels = self._shown.values(0, box)
-        if self._to_srgb:
-            pixels = np.asarray(self._to_srgb.apply(PIL.Image.fromarray(pixels)))
+        pixels = self._shown.values(0, box) if self._shown.colours is None else self._shown.colour(0, box)
+        if not self._embeds_profile:
+            pixels = in_srgb(pixels, self._profile)
         mask = self._shown.image.has_data
         if mask is None or (present := load(mask.levels[0], box)).all():
             return pixels, None
@@ -112,17 +104,15 @@ class TileWriter:
         elif alpha is not None:
             self.empty.append(key)
         jpeg = bytes(imagecodecs.jpeg8_encode(np.ascontiguousarray(straight), level=QUALITY))
-        _write(self._path(box, factor), _with_segment(jpeg, self._profile_segment))
+        if self._profile and self._embeds_profile:
+            jpeg = _with_profile(jpeg, self._profile)
+        _write(self._path(box, factor), jpeg)
         return _halved(pixels), None if alpha is None else _halved(alpha)
 
     def _path(self, box: Box, factor: int) -> Path:
         height, width = reduced(box.shape, factor)
         region = "full" if box == self._whole else f"{box.left},{box.top},{box.shape[1]},{box.shape[0]}"
         return self._folder / region / f"{width},{height}" / PICTURE
-
-    def _write_both_names_of_whole(self, factor: int) -> None:
-        """Every IIIF service must answer to "max"."""
-        shutil.copytree(self._path(self._whole, factor).parents[1], self._folder / "full" / "max")
 
 
 def _quarters(box: Box, factor: int) -> list[Box]:
@@ -147,16 +137,11 @@ def _halved(pixels: np.ndarray) -> np.ndarray:
     return cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
-def _app2_segment(profile: bytes) -> bytes:
-    """A colour profile as JPEG holds it: part 1 of 1."""
+def _with_profile(jpeg: bytes, profile: bytes) -> bytes:
+    """As an APP2 segment, part 1 of 1, after the JFIF header."""
     payload = b"ICC_PROFILE\0\1\1" + profile
-    return struct.pack(">HH", 0xFFE2, len(payload) + 2) + payload
-
-
-def _with_segment(jpeg: bytes, segment: bytes) -> bytes:
-    """After the JFIF header, which must come first."""
-    end = 4 + int.from_bytes(jpeg[4:6])
-    return jpeg[:end] + segment + jpeg[end:]
+    header_end = 4 + int.from_bytes(jpeg[4:6])
+    return jpeg[:header_end] + struct.pack(">HH", 0xFFE2, len(payload) + 2) + payload + jpeg[header_end:]
 
 
 def _write(path: Path, content: bytes | bytearray) -> None:

@@ -16,6 +16,7 @@ from napari_craquelure.examination.manifest import MANIFEST
 from napari_craquelure.io.folders import survey
 from napari_craquelure.io.images import can_read
 from napari_craquelure.plugin.examination.drawings import is_drawing
+from napari_craquelure.plugin.examination.exports import export_button
 from napari_craquelure.plugin.examination.from_layers import Intake, Source, snapshots_of
 from napari_craquelure.plugin.examination.image_list import ImageList
 from napari_craquelure.plugin.examination.members import member_of
@@ -46,6 +47,7 @@ class ExaminationWidget(Panel):
         self.take_layers = button("", "They are aligned, and kept with the examination.", self.add_layers)
         self.compare_button = button("Compare", "Look, measure and mark findings, side by side.", self.compare)
         self.save_button = button("Save", "Save the examination in its folder.", self.save)
+        self.export_button = export_button(self.session, self.status)
         others: dict[str, Action] = {
             "Pack, with the originals…": self._ask_pack,
             "Save all registered images…": self._ask_save_images,
@@ -56,6 +58,7 @@ class ExaminationWidget(Panel):
             button("Add…", "Align more image files. You can also drop them here.", self._ask_files),
             self.compare_button,
             self.save_button,
+            self.export_button,
             menu_button("More", "Pack it to send, open another, or close it.", others),
         )
         starts = row(
