@@ -85,6 +85,16 @@ def test_levels_and_one_band_of_a_cube(examination, tmp_path):
     assert pixels_of(tmp_path / "a.png")[250, [10, 677, 1353], 0].tolist() == pytest.approx([230, 0, 255], abs=2)
 
 
+@pytest.mark.parametrize(("colormap", "colour"), [("green", [0, 100, 0]), ("gray_r", [155] * 3), ("own", [100] * 3)])
+def test_a_grey_image_keeps_its_colormap(tmp_path, colormap, colour):
+    examination = cq.Examination.create(tmp_path / "one", np.full((20, 90), 100, np.uint8), "xray")
+    with examination.one_step():
+        display = Display(looks={"xray": Look(limits=(0, 255), colormap=colormap)})
+        examination.manifest = examination.manifest.but(display=display)
+    cq.export_figure(tmp_path / "a.png", examination, options=cq.FigureOptions(dpi=72))
+    assert pixels_of(tmp_path / "a.png")[9, 9].tolist() == pytest.approx(colour, abs=1)
+
+
 def test_colours_become_srgb_and_a_caption_keeps_the_warning(tmp_path):
     adobe = imagecodecs.cms_profile("adobergb")
     image = Image((np.full((50, 50, 3), (160, 100, 60), np.uint8),), "cleaned", True, icc_profile=adobe, simulated=True)

@@ -21,8 +21,6 @@ from napari_craquelure.render.overlays import Shown
 
 PaneChoice = str | Sequence[str | float]
 _DEFAULTS = FigureOptions()
-
-
 _CURTAIN = "Curtain"
 # By their names in Compare, each with its usual amount.
 _OVERLAYS: dict[str, tuple[Callable[[Shown, Shown, float], Image], float]] = {

@@ -16,7 +16,7 @@ from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.warping import output_grid
 from napari_craquelure.render.annotations import Outline
 from napari_craquelure.render.grid import Grid, as_exported, regrid
-from napari_craquelure.render.overlays import Shown, as_stretched
+from napari_craquelure.render.overlays import RAMP, Shown, as_stretched
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +87,11 @@ def _flat(cube: Image, band: int | None) -> Image:
 def _colour_table(name: str) -> np.ndarray | None:
     """napari's colormaps are matplotlib's, or go from black to a colour. None is grey."""
     from matplotlib import colormaps  # slow to import, and Compare imports this module
-    from matplotlib.colors import LinearSegmentedColormap, is_color_like
+    from matplotlib.colors import is_color_like, to_rgb
 
     if name == "gray" or not (name in colormaps or is_color_like(name)):
         return None
-    colormap = colormaps.get(name) or LinearSegmentedColormap.from_list(name, ["black", name])
-    return np.ascontiguousarray(colormap(np.linspace(0, 1, 256), bytes=True)[:, :3])
+    if name in colormaps:
+        return np.ascontiguousarray(colormaps[name](np.linspace(0, 1, 256), bytes=True)[:, :3])
+    colour = np.array(to_rgb(name))
+    return np.rint(RAMP * colour / (colour.max() or 1)).astype(np.uint8)  # matplotlib's green is at half strength

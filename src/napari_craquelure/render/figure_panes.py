@@ -3,8 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.font_manager import FontProperties
 from matplotlib.offsetbox import AnchoredOffsetbox, OffsetImage
 from matplotlib.patheffects import withStroke
@@ -41,6 +44,20 @@ class Pane:
         return [outline for outline, box in zip(self.outlines, boxes, strict=True) if box.within(self.region).area]
 
 
+class _Pixels(Artist):
+    """Fills axes that have exactly as many pixels. `imshow` would resample them, in 100 bytes for each."""
+
+    def __init__(self, pixels: np.ndarray):
+        super().__init__()
+        self._pixels = pixels
+
+    def draw(self, renderer: RendererBase) -> None:
+        left, bottom = self.axes.bbox.min + 1e-6  # type: ignore[union-attr]  # rasters round this down
+        context = renderer.new_gc()
+        renderer.draw_image(context, left, bottom, cv2.cvtColor(self._pixels, cv2.COLOR_RGB2RGBA)[::-1])
+        context.restore()
+
+
 def with_reveal(under: Pane, over: Pane, corners: np.ndarray) -> Pane:
     """A curtain or a spyglass: the second picture shows between two corners, with a white edge."""
 
@@ -60,8 +77,8 @@ def draw_picture(axes: Axes, picture: Image, grid: Grid) -> None:
     """The axes then count in the frame's pixels."""
     top, left = grid.corner
     bottom, right = np.add(grid.corner, np.multiply(grid.size, grid.step))
-    axes.imshow(on_paper(picture, _PAPER), extent=(left, right, bottom, top), interpolation="none", aspect="auto")
-    axes.set_autoscale_on(False)
+    axes.set(xlim=(left, right), ylim=(bottom, top))
+    axes.add_artist(_Pixels(on_paper(picture, _PAPER)))
     axes.set_axis_off()
 
 
