@@ -178,9 +178,8 @@ class ImageList(QWidget):
     def _update_map(self) -> None:
         """It follows the choice."""
         shown = self._session.keeper.images
-        is_wanted = (
-            self.error_map.isChecked() and self._result and {self.name, self._examination.reference_name} <= {*shown}
-        )
+        is_on = self.error_map.isChecked() and self.window().isVisible()  # a dock that was closed lives on unseen
+        is_wanted = is_on and self._result and {self.name, self._examination.reference_name} <= {*shown}
         wanted = (shown[self.name], self._examination.pixel_size_mm) if is_wanted else None
         if wanted != self._mapped:
             self._mapped = wanted
