@@ -226,8 +226,14 @@ def test_five_panes_move_together_after_another_view(viewer, qtbot):
     for view in ("Curtain", "All images"):
         driver.choose(view)
     driver.wheel(driver.where(0, 120, 280))
-    screen = driver.screen()
-    assert min(screen(driver.where(pane, 100, 300))[0] for pane in range(5)) > 235
+
+    def all_show_the_spot():
+        """From the screen, since grabbing a widget would paint even a frozen canvas."""
+        screen = driver.stage.screen().grabWindow(driver.workspace.winId()).toImage()
+        places = [driver.stage.mapTo(driver.workspace, driver.where(pane, 100, 300)) for pane in range(5)]
+        return min(screen.pixelColor(place).red() for place in places) > 235
+
+    qtbot.waitUntil(all_show_the_spot, timeout=PATIENCE_MS)
     driver.workspace.close()
 
 

@@ -21,6 +21,7 @@ from napari_craquelure.imaging.pyramid import with_overviews
 from napari_craquelure.imaging.scale import BY_THE_USER
 from napari_craquelure.io.files import PathLike, printable
 from napari_craquelure.io.images import ImageLike, as_image, read_image
+from napari_craquelure.io.suffixes import is_url, split_page
 from napari_craquelure.registration.result import Registration
 
 
@@ -176,6 +177,8 @@ def take_image(
     image: ImageLike, folder: Path, kind: Kind | None = None, name: str | None = None
 ) -> tuple[Image, Path, ImageEntry]:
     """Read an image, with its file and its entry. One that is not given as a file gets one in the folder."""
+    if isinstance(image, str | os.PathLike) and (is_url(image) or split_page(Path(image))[1] is not None):
+        image = read_image(image)  # it has no file of its own
     if isinstance(image, str | os.PathLike):
         path = Path(image).resolve()
         if printable(str(path)) != str(path):

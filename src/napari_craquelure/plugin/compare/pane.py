@@ -80,7 +80,10 @@ class Pane:
         self.cell = cell
         self.window.setGeometry(window)
         self.view.setGeometry(cell.translated(-window.topLeft()))
-        self.window.show()
+        if self.window.isHidden():
+            self.window.show()
+            # vispy drops all updates while one that it asked for, when it was hidden, has not been painted.
+            self.view.canvas.native.update()
 
     def look_at(self, centre: np.ndarray, zoom: float) -> None:
         """Unlike setting `centre` or `zoom`, this moves no other pane."""

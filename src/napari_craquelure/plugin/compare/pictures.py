@@ -9,16 +9,16 @@ from napari.layers import Layer
 from qtpy.QtWidgets import QWidget
 
 from napari_craquelure.examination.kinds import Kind
-from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.display import default_limits
 from napari_craquelure.imaging.image import Image, Shape
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.compare.stage import Reveal
-from napari_craquelure.plugin.compare.subjects import Grid, Subject
+from napari_craquelure.plugin.compare.subjects import Subject
 from napari_craquelure.plugin.layers import LayerData
 from napari_craquelure.progress import Progress
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.render import overlays
+from napari_craquelure.render.grid import Grid, as_exported
 from napari_craquelure.render.legend import Key, legend_of
 
 
@@ -106,11 +106,6 @@ def sheet_of(subject: Subject, **look: Any) -> Sheet:
     layer = subject.layer
     own = {"contrast_limits": layer.contrast_limits, "gamma": layer.gamma, "colormap": layer.colormap}
     return Sheet(subject.own, subject.grid, own | look, layer)
-
-
-def as_exported(shown: overlays.Shown) -> Image:
-    picture = overlays.plain(shown)
-    return derive(picture, picture.levels, has_data=shown.image.has_data)
 
 
 def single(subject: Subject) -> Picture:

@@ -11,10 +11,11 @@ from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.derive import derive, one_band
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.plugin.compare.pictures import Choice, Picture, Sheet, View, sheet_of, single
-from napari_craquelure.plugin.compare.subjects import Grid, Subject, colour_table
+from napari_craquelure.plugin.compare.subjects import Subject, colour_table
 from napari_craquelure.plugin.result_layers import WARPED, match_layers
 from napari_craquelure.progress import Progress
 from napari_craquelure.render import overlays
+from napari_craquelure.render.grid import Grid
 from napari_craquelure.render.legend import legend_of
 
 _Overlay = Callable[[overlays.Shown, overlays.Shown, Grid], Image]
