@@ -1,4 +1,4 @@
-"""Time and memory of a layered file as the images grow, against ImageMagick and registered TIFFs that are ready made.
+"""Time and memory of a layered file as the images grow, against ImageMagick, which only stacks finished TIFFs.
 
 python -m benchmarks.layers
 """
@@ -43,13 +43,12 @@ def main() -> None:
         with TemporaryDirectory() as name:
             folder = Path(name)
             prepare(folder, size, example)
-            ours = process(sys.executable, "-c", EXPORT, folder / "ours.psb", folder / "panel")
-            files = (folder / name for name in ("visible.tif", "visible.tif", "registered.tif", "theirs.psb"))
-            theirs = process("convert", *files)
-        print(
-            f"{size[0] * size[1] / 1e6:.0f} Mpx: {ours[0]:.1f} s and {ours[1]:.2f} GB;",
-            f"ImageMagick {theirs[0]:.1f} s and {theirs[1]:.2f} GB; time ratio {ours[0] / theirs[0]:.2f}",
-        )
+            seconds, gigabytes = process(sys.executable, "-c", EXPORT, folder / "ours.psb", folder / "panel")
+            print(f"{size[0] * size[1] / 1e6:.0f} Mpx: {seconds:.1f} s and {gigabytes:.2f} GB")
+            if size == SIZES[0]:  # as Debian sets it up, ImageMagick refuses the larger one
+                files = (folder / name for name in ("visible.tif", "visible.tif", "registered.tif", "theirs.psb"))
+                theirs, gigabytes = process("convert", *files)
+                print(f"  ImageMagick: {theirs:.1f} s and {gigabytes:.2f} GB; time ratio {seconds / theirs:.2f}")
 
 
 if __name__ == "__main__":

@@ -134,7 +134,8 @@ def test_a_fit_gives_its_element_maps(tmp_path, either_way):
         ((5, 6, 70), "spectrum", False),
         ((70, 5, 6), b"image", True),
         ((40, 3, 1024), "", False),
-        ((6, 9, 2048), "", False), ((3, 200, 1024), "", True),
+        ((6, 9, 2048), "", False),
+        ((3, 200, 1024), "", True),
     ],
 )
 def test_spectra_may_come_first_or_last(tmp_path, either_way, shape, said, is_bands_first):

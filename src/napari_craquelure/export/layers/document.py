@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from napari_craquelure.examination.examination import Examination
@@ -74,9 +75,10 @@ def _draw_merged(layers: list[Layer], space: ColourSpace, box: Box, bands: slice
             continue
         over = load(layer.pixels, shared.relative_to(layer.box))
         under = tile[shared.relative_to(box).slices]
-        is_opaque = over[..., 3] == space.white
-        np.copyto(under, over[..., :3], where=is_opaque[..., None])
-        mixed = np.nonzero((over[..., 3] > 0) & ~is_opaque)
-        share = over[mixed][:, 3:] / space.white
-        under[mixed] = np.rint(share * over[mixed][:, :3] + (1 - share) * under[mixed])
+        if over[..., 3].min() == space.white:
+            under[:] = cv2.cvtColor(over, cv2.COLOR_RGBA2RGB)
+        else:
+            inked = np.nonzero(over[..., 3])
+            share = over[inked][:, 3:] / space.white
+            under[inked] = np.rint(share * over[inked][:, :3] + (1 - share) * under[inked])
     return tile[..., bands]

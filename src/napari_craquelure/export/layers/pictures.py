@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
+import cv2
 import imagecodecs
 import numpy as np
 
@@ -124,9 +125,10 @@ def _draw(image: Image, limits: Limits, space: ColourSpace, frame: Box, box: Box
     box = Box(*np.add(box, np.tile(frame.origin, 2)).tolist())
     stored = np.atleast_3d(load(image.levels[0], box))
     values = space.stretched(stored, limits)
-    tile = np.empty((*box.shape, 4), space.dtype)
-    tile[..., :3] = space.converted(values[..., :3], profile_of(image)) if image.rgb else values
-    tile[..., 3] = values[..., 3] if values.shape[2] == 4 else space.white
+    colours = space.converted(values[..., :3], profile_of(image)) if image.rgb else values
+    tile = cv2.cvtColor(colours, cv2.COLOR_RGB2RGBA if image.rgb else cv2.COLOR_GRAY2RGBA)
+    if values.shape[2] == 4:
+        tile[..., 3] = values[..., 3]
     if image.has_data:
         tile[..., 3] *= load(image.has_data.levels[0], box).astype(bool, copy=False)
     if stored.dtype.kind == "f":

@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
+import cv2
 import imagecodecs
 import numpy as np
 
@@ -101,7 +102,7 @@ def write_psd(path: Path, layers: Sequence[Layer], merged: Image, progress: Prog
                 _write_channels(file, layer, form, part(progress, *shares[index : index + 2]))
                 for index, layer in enumerate(layers)
             ]
-            _check_bytes(path, file.tell() + np.prod(merged.shape) * merged.dtype.itemsize)  # now with the findings
+            _check_bytes(path, file.tell() + merged.levels[0].nbytes)  # now with the findings
             _write_at(file, start, _records(layers, lengths, form))
         file.write(_RAW)
         for plane in _planes(whole, form, draft.parent, part(progress, shares[-1], 1)):
@@ -205,9 +206,9 @@ def _planes(layer: Layer, form: _Format, scratch: Path, progress: Progress) -> I
             plane.seek(height * row_length.itemsize if is_packed else 0)
         for belt, pixels in belts(layer.pixels):
             progress(belt.top / height, f"Writing {layer.name}")
-            for channel, plane in enumerate(planes):
-                rows = pixels[..., channel].astype(pixels.dtype.newbyteorder(">"), order="C").view(np.uint8)
-                if layer.packed[channel]:
+            for plane, values, is_packed in zip(planes, cv2.split(pixels), layer.packed, strict=False):
+                rows = values.astype(pixels.dtype.newbyteorder(">"), copy=False).view(np.uint8)
+                if is_packed:
                     lengths = [plane.write(imagecodecs.packbits_encode(row)) for row in rows]
                     _write_at(plane, belt.top * row_length.itemsize, np.array(lengths, row_length).tobytes())
                 else:
