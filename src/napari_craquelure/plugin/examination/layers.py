@@ -10,6 +10,7 @@ from napari.utils.colormaps import AVAILABLE_COLORMAPS
 from napari_craquelure.examination.findings import Finding
 from napari_craquelure.examination.regions import rings_of, stroke
 from napari_craquelure.imaging.display import default_limits
+from napari_craquelure.imaging.pyramid import binned_size, level_sizes
 from napari_craquelure.plugin.examination.drawings import drawing_layer
 from napari_craquelure.plugin.examination.members import MEMBER, Member, Part
 from napari_craquelure.plugin.layers import LayerData, layer_data, placed_by
@@ -23,6 +24,7 @@ from napari_craquelure.plugin.result_layers import (
     own_resolution,
 )
 from napari_craquelure.registration.warping import output_grid
+from napari_craquelure.render.resample import with_levels
 
 if TYPE_CHECKING:
     from napari_craquelure.examination.examination import Examination
@@ -68,6 +70,10 @@ def _image_layer(examination: "Examination", name: str, to_screen: np.ndarray, u
     result = examination.registration(name)
     resolution = own_resolution(result)
     image = replace(examination.registered(name, resolution), labels=False)  # so that it has levels
+    if is_detail(result):
+        # With the whole painting in view it is tiny, and its usual smallest level would turn to speckle.
+        sizes = level_sizes(image.size)
+        image = with_levels(image, sizes + [binned_size(sizes[-1], factor) for factor in (2, 4, 8, 16)])
     metadata = {ROLE: "registered", IS_PICTURE: True, REGISTRATION: result}
     if not examination.entry(name).is_warped:
         metadata[WARPED] = Warped(examination.original(name), resolution, examination.entry(name).interpolation)
