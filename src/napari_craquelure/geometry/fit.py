@@ -24,6 +24,7 @@ from napari_craquelure.imaging.tiles import Box
 
 _FEWEST_FOR_SPLINE, _FEWEST_FOR_A_PIECE = 12, 40
 _WORTHWHILE_GAIN = 0.06  # a spline must predict left-out matches this much better than none
+NO_SAY = 1e-4  # a weight
 _NEIGHBOURS = 9
 _CHI_SQUARE_MEDIAN = 1.39  # with two degrees of freedom
 # How far a piece is expected to be shifted, and to be turned or stretched, against the main one.
@@ -131,12 +132,7 @@ def fit_transform(
     if bent.posterior.spline is None:
         return flat
     bent = _solved(trend, matches, local_weights(matches, bent.errors), cells, bends=True, near=bent.posterior.prior)
-    # The likelihood is Gaussian, and is misled by matches that are one thread of a weave off. This loss is not.
-    return (
-        bent
-        if _cauchy_loss(matches, bent.errors) < (1 - _WORTHWHILE_GAIN) * _cauchy_loss(matches, flat.errors)
-        else flat
-    )
+    return bent if _predicts_better(matches, bent.errors, flat.errors) else flat
 
 
 def _solved(
@@ -152,8 +148,10 @@ def _solved(
     return Fit(transform, matches, regression.left_out_errors(posterior), weights, trend, posterior)
 
 
-def _cauchy_loss(matches: Matches, errors: np.ndarray) -> float:
-    return float(np.log1p(matches.mahalanobis(errors) ** 2 / 4).mean())
+def _predicts_better(matches: Matches, errors: np.ndarray, simpler: np.ndarray) -> bool:
+    """By the Cauchy loss of left-out errors. The Gaussian likelihood is misled by matches one thread of a weave off."""
+    loss, simpler_loss = (np.log1p(matches.mahalanobis(one) ** 2 / 4).mean() for one in (errors, simpler))
+    return bool(loss < (1 - _WORTHWHILE_GAIN) * simpler_loss)
 
 
 def bend_pieces_apart(fit: Fit, cells: int) -> Fit:
@@ -168,7 +166,7 @@ def bend_pieces_apart(fit: Fit, cells: int) -> Fit:
         own_cells = max(1, round(cells * max(box.shape) / max(fit.trend.box.shape)))
         weights = local_weights(matches, Trend(pieces[number].matrix, "spline", box, ()).shifts(matches))
         alone = fit_transform(matches, "spline", box, own_cells, transform, weights=weights)
-        if _cauchy_loss(matches, alone.errors) < (1 - _WORTHWHILE_GAIN) * _cauchy_loss(matches, errors[own]):
+        if _predicts_better(matches, alone.errors, errors[own]):
             pieces[number] = alone.transform.pieces[0]
             errors[own] = alone.errors
     main, *far = pieces
@@ -180,7 +178,6 @@ def robust_matrix(
     matches: Matches, model: Model, box: Box, start: Transform | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The matrix that most matches agree on, and their weights."""
-
     weights = np.ones(len(matches))
     if start:
         weights = _consensus_weights(matches, start.moving_to_reference(matches.moving) - matches.reference)

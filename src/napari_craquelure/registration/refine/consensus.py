@@ -4,12 +4,15 @@ A bulge rises smoothly out of paint that is already aligned. A plank jumps, alon
 A hand that the painter moved does neither, and its matches are kept aside as strays.
 """
 
+from dataclasses import dataclass, replace
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from napari_craquelure.geometry.fit import Fit, Trend, fit_transform, local_weights, robust_matrix
+from napari_craquelure.geometry.fit import NO_SAY, Fit, Trend, fit_transform, local_weights, robust_matrix
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.geometry.partition import Join, clearance, piece_of
 from napari_craquelure.registration.refine.alignment import FEWEST_MATCHES
@@ -23,59 +26,85 @@ _STEEPEST_LINK = 0.08  # px for each px, by which the shifts of neighbours on on
 SMALLEST_SURFACE = 3  # sure matches
 
 
-def fit_pieces(
-    matcher: BlockMatcher,
-    candidates: Matches,
-    before: Fit,
-    given: tuple[Join, ...],
-    cells: int,
-    is_finest: bool,
-    seek: bool,
-) -> tuple[Fit, Matches]:
-    """The fit, and the strays. The `given` joins are there whatever the matches say; `seek` looks for more."""
-    level = matcher.level
-    overlap = before.transform.overlap(matcher.reference.box, matcher.moving.box)
-    shifts = candidates.reference - before.transform.moving_to_reference(candidates.moving)
-    surfaces = label_surfaces(candidates.reference - shifts, shifts, level)
-    gate = _GATE_PX * level.step + candidates.uncertainty + _GATE_DEVIATIONS * before.deviation(candidates.reference)
-    is_expected = np.linalg.norm(shifts, axis=1) < gate
-    is_believed = np.isin(surfaces, surfaces[is_expected])
-    is_backed = np.bincount(surfaces, level.is_sure(candidates))[surfaces] >= SMALLEST_SURFACE
-    if is_believed.sum() < FEWEST_MATCHES:
-        return before, candidates[is_backed]
+@dataclass(frozen=True, eq=False)
+class Consensus:
+    """Of one level's candidate matches. Each of its fits comes with the strays that it leaves."""
 
-    matrix, _ = robust_matrix(candidates[is_believed], "spline", overlap, before.transform)
-    trend = Trend(matrix, "spline", overlap, given)
-    joins = find_joins(candidates[is_believed | is_backed], trend, level, cells) if seek else given
-    if is_finest and seek and (is_stamped := _on_periodic_pieces(matcher, candidates, joins, len(given))).any():
-        return fit_pieces(matcher, candidates[~is_stamped], before, given, cells, is_finest, seek)
-    pieces = piece_of(joins, candidates.moving)
-    for piece in np.unique(pieces[is_backed]) if joins else ():
-        is_believed |= (pieces == piece) & (surfaces == np.bincount(surfaces[is_backed & (pieces == piece)]).argmax())
-    matches = candidates[is_believed]
+    matcher: BlockMatcher
+    candidates: Matches
+    before: Fit  # what predicted them
+    cells: int
+    is_finest: bool
 
-    def is_clear_of(joins: tuple[Join, ...], matches: Matches) -> np.ndarray:
-        """A window across a join may have followed either side."""
-        return np.asarray(clearance(joins, matches.moving) > level.side * level.step * trend.scale / 2)
+    def seeking_joins(self, drawn: tuple[Join, ...]) -> tuple[Fit, Matches]:
+        """The `drawn` joins are there whatever the matches say."""
+        if self._is_anchored.sum() < FEWEST_MATCHES:
+            return self.with_joins(drawn)
+        voters = self.candidates[self._is_anchored | self._is_backed]
+        joins = find_joins(voters, replace(self._trend, joins=drawn), self.matcher.level, self.cells)
+        if not (joins and self.is_finest):
+            return self.with_joins(joins)
+        if (is_stamped := self._on_periodic_pieces(joins, len(drawn))).any():
+            return replace(self, candidates=self.candidates[~is_stamped]).seeking_joins(drawn)
+        rough, _ = self.with_joins(joins)
+        step = self.matcher.level.step * self._trend.scale
+        return self.with_joins(locate_joins(self.matcher.reference, self.matcher.moving, rough.transform, step))
 
-    def fit_with(joins: tuple[Join, ...]) -> Fit:
-        if not is_finest and not joins:
-            return fit_transform(matches, "spline", overlap, cells, before.transform)
-        weights = local_weights(matches, trend.shifts(matches)) * np.where(is_clear_of(joins, matches), 1, 1e-4)
-        return fit_transform(matches, "spline", overlap, cells, before.transform, joins, weights)
+    def with_joins(self, joins: tuple[Join, ...]) -> tuple[Fit, Matches]:
+        if self._is_anchored.sum() < FEWEST_MATCHES:
+            return self.before, self.candidates[self._is_backed]
+        level, trend = self.matcher.level, self._trend
+        is_believed = self._is_anchored | self._is_largest_surface_of_a_piece(joins)
+        # A window across a join may have followed either side.
+        is_clear = clearance(joins, self.candidates.moving) > level.side * level.step * trend.scale / 2
+        matches, weights = self.candidates[is_believed], None
+        if self.is_finest or joins:
+            weights = local_weights(matches, trend.shifts(matches)) * np.where(is_clear[is_believed], 1, NO_SAY)
+        fit = fit_transform(matches, "spline", trend.box, self.cells, self.before.transform, joins, weights)
+        return fit, self.candidates[self._is_backed & ~is_believed & is_clear]
 
-    fit = fit_with(joins)
-    if joins and is_finest and seek:
-        fit = fit_with(locate_joins(matcher.reference, matcher.moving, fit.transform, level.step * trend.scale))
-    return fit, candidates[is_backed & ~is_believed & is_clear_of(fit.transform.joins, candidates)]
+    @cached_property
+    def _shifts(self) -> np.ndarray:
+        return np.asarray(self.candidates.reference - self.before.transform.moving_to_reference(self.candidates.moving))
 
+    @cached_property
+    def _surfaces(self) -> np.ndarray:
+        return label_surfaces(self.candidates.reference - self._shifts, self._shifts, self.matcher.level)
 
-def _on_periodic_pieces(matcher: BlockMatcher, matches: Matches, joins: tuple[Join, ...], drawn: int) -> np.ndarray:
-    """(N,) which matches lie on a far piece that is held only by a pattern, such as watermarks on a dark dress."""
-    pieces = piece_of(joins, matches.moving)
-    sure = matcher.level.is_sure(matches)
-    far = np.unique(pieces[sure & (pieces > drawn)])
-    return np.isin(pieces, [piece for piece in far if is_periodic(matcher, matches[sure & (pieces == piece)])])
+    @cached_property
+    def _is_anchored(self) -> np.ndarray:
+        """On a surface that somewhere lies where it was predicted, as in hysteresis thresholding."""
+        doubt = _GATE_DEVIATIONS * self.before.deviation(self.candidates.reference)
+        gate = _GATE_PX * self.matcher.level.step + self.candidates.uncertainty + doubt
+        return np.isin(self._surfaces, self._surfaces[np.linalg.norm(self._shifts, axis=1) < gate])
+
+    @cached_property
+    def _is_backed(self) -> np.ndarray:
+        """On a surface that is too large for chance."""
+        sizes = np.bincount(self._surfaces, self.matcher.level.is_sure(self.candidates))
+        return np.asarray(sizes[self._surfaces] >= SMALLEST_SURFACE)
+
+    @cached_property
+    def _trend(self) -> Trend:
+        overlap = self.before.transform.overlap(self.matcher.reference.box, self.matcher.moving.box)
+        matrix, _ = robust_matrix(self.candidates[self._is_anchored], "spline", overlap, self.before.transform)
+        return Trend(matrix, "spline", overlap, ())
+
+    def _is_largest_surface_of_a_piece(self, joins: tuple[Join, ...]) -> np.ndarray:
+        pieces = piece_of(joins, self.candidates.moving)
+        is_largest = np.zeros(len(pieces), bool)
+        for piece in np.unique(pieces[self._is_backed]) if joins else ():
+            largest = np.bincount(self._surfaces[self._is_backed & (pieces == piece)]).argmax()
+            is_largest |= (pieces == piece) & (self._surfaces == largest)
+        return is_largest
+
+    def _on_periodic_pieces(self, joins: tuple[Join, ...], drawn: int) -> np.ndarray:
+        """On a far piece that is held only by a pattern, such as watermarks on a dark dress."""
+        pieces = piece_of(joins, self.candidates.moving)
+        is_sure = self.matcher.level.is_sure(self.candidates)
+        found = np.unique(pieces[is_sure & (pieces > drawn)])
+        periodic = [piece for piece in found if is_periodic(self.matcher, self.candidates[is_sure & (pieces == piece)])]
+        return np.isin(pieces, periodic)
 
 
 def label_surfaces(points: np.ndarray, shifts: np.ndarray, level: Level) -> np.ndarray:

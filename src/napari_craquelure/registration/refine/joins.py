@@ -9,9 +9,10 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import Delaunay, KDTree
 
-from napari_craquelure.geometry.fit import Trend, local_weights, neighbours
+from napari_craquelure.geometry.fit import NO_SAY, Trend, local_weights, neighbours
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.geometry.partition import Join, clearance, piece_of, without
+from napari_craquelure.geometry.regression import Posterior, Prior, Regression
 from napari_craquelure.geometry.transform import Transform
 from napari_craquelure.registration.refine.blocks import SURE_PX, Level
 
@@ -122,16 +123,20 @@ def _pruned(
     joins: tuple[Join, ...], matches: Matches, trend: Trend, weights: np.ndarray, cells: int
 ) -> tuple[Join, ...]:
     """Without the joins that a spline explains about as well, by marginal likelihood. The trend's own stay."""
-    weights = weights * np.where(clearance(joins, matches.moving) > 0, 1, 1e-4)
+    weights = weights * np.where(clearance(joins, matches.moving) > 0, 1, NO_SAY)
     best = replace(trend, joins=joins).regression(matches, weights, cells).best()
     for index in reversed(range(len(trend.joins), len(joins))):
         if (fewer := without(joins, index)) is not None:
             regression = replace(trend, joins=fewer).regression(matches, weights, cells)
-            # One solve with the same stiffness, and one with less, is nearly always enough to tell.
-            priors = (
-                [best.prior._replace(stiffness=best.prior.stiffness - less) for less in (0, 1)] if best.prior else []
-            )
-            simpler = min(list(map(regression.solve, priors)) or [regression.best()], key=lambda one: one.deviance)
+            simpler = _about_as_stiff(regression, best.prior)
             if simpler.deviance < best.deviance + _DECISIVE:
                 joins, best = fewer, simpler
     return joins
+
+
+def _about_as_stiff(regression: Regression, prior: Prior | None) -> Posterior:
+    """Without a join the spline must bend more, but a full search for its stiffness seldom changes the outcome."""
+    if prior is None:
+        return regression.best()
+    suppler = prior._replace(stiffness=prior.stiffness - 1)
+    return min(regression.solve(prior), regression.solve(suppler), key=lambda posterior: posterior.deviance)

@@ -13,7 +13,7 @@ from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.progress import Progress
 from napari_craquelure.registration.refine.alignment import COARSE_CELLS, COARSE_WINDOWS, FEWEST_MATCHES, Alignment
 from napari_craquelure.registration.refine.blocks import RADIUS, BlockMatcher, Level
-from napari_craquelure.registration.refine.consensus import fit_pieces
+from napari_craquelure.registration.refine.consensus import Consensus
 from napari_craquelure.registration.refine.propagation import grow_matches, on_a_pattern
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ _LARGEST_LEAP = 2.9  # from one level to the next
 _ROUNDS = 4
 _FINE_CELLS, _FINE_WINDOWS = 24, 900
 _CELL_PX, _COARSE_CELL_PX = 50, 400  # the smallest cell of the spline, at the finest level and before
-_DOUBTFUL_PX = 1.0
+_DOUBTFUL_PX = 0.5
 _WORTH_A_ROUND = 0.015  # of the windows
 
 
@@ -48,6 +48,7 @@ def _steps(reference: Grey, moving: Grey, alignment: Alignment) -> list[float]:
 def refine_level(
     reference: Grey, moving: Grey, earlier: Alignment, step: float, drawn: tuple[Join, ...], is_finest: bool
 ) -> Alignment:
+    """Measure and fit in rounds, for as long as the fit moves windows or leaves doubts."""
     overlap = earlier.transform.overlap(reference.box, moving.box)
     level = Level.over(overlap, step, _FINE_WINDOWS if is_finest else COARSE_WINDOWS, earlier.next_side)
     cell = step * (_CELL_PX if is_finest else _COARSE_CELL_PX)
@@ -57,11 +58,12 @@ def refine_level(
     fit, strays = earlier.fit, earlier.strays
     coarser = fit.matches + strays
     found = grow_matches(matcher, lattice, coarser, Transform(fit.trend.matrix), search_widely=True)
-    joins, seek = drawn, True
+    has_moved = True
     for round_ in range(1, _ROUNDS + 1):
         if len(found.matches) < FEWEST_MATCHES:
             break
-        fit, strays = fit_pieces(matcher, found.filled_in_from(coarser), fit, joins, cells, is_finest, seek)
+        consensus = Consensus(matcher, found.filled_in_from(coarser), fit, cells, is_finest)
+        fit, strays = consensus.seeking_joins(drawn) if has_moved else consensus.with_joins(fit.transform.joins)
         log.debug(
             "At 1/%.2f, round %d: %d windows of %d px, %d sure matches, %d strays, %d joins, spline %s",
             *(step, round_, len(found.windows.centres), level.side, len(found.sure), len(strays)),
@@ -71,8 +73,7 @@ def refine_level(
         moved = fit.transform.distances_from(matcher.transform, lattice) / step
         is_settled = (KDTree(found.sure.reference).query(lattice)[0] < level.spacing / 2) & (not is_finest)
         centres = lattice[moved > np.where(is_settled, RADIUS, RADIUS / 2)]
-        seek = len(centres) > _WORTH_A_ROUND * len(lattice)
-        joins = drawn if seek else fit.transform.joins
+        has_moved = len(centres) > _WORTH_A_ROUND * len(lattice)
         if is_finest and round_ == 1:
             centres = np.vstack([centres, _doubtful(lattice + level.spacing / 2, fit, level)])
         if round_ == _ROUNDS or len(centres) <= _WORTH_A_ROUND * len(lattice):
@@ -89,5 +90,5 @@ def refine_level(
 
 def _doubtful(points: np.ndarray, fit: Fit, level: Level) -> np.ndarray:
     """Those of the points around which the fit doesn't predict left-out matches well."""
-    doubtful = fit.matches.reference[fit.misfit > _DOUBTFUL_PX * level.step / 2 + fit.matches.uncertainty]
+    doubtful = fit.matches.reference[fit.misfit > _DOUBTFUL_PX * level.step + fit.matches.uncertainty]
     return points[KDTree(doubtful).query(points)[0] < level.spacing]

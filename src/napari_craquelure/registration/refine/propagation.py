@@ -18,7 +18,8 @@ REACH = 0.035  # of the longer side: the largest step at a join that is looked f
 _WIDEST = 64  # px of the level
 _WIDE_SHARE = 0.3  # of the pixels of the first look, which wide searches may cost on top
 _CONVINCING = 5.0  # standard deviations of chance, for a match that is not where it was expected
-_NEAR_PX, _MOAT_PX, _NEAR_SHARE = 1.2, 2.5, 0.3
+_NEAR_PX, _MOAT_PX = 1.2, 2.5  # a distinct peak lies within the first, and has fallen away at the second
+_NEAR_SHARE = 0.3  # of the highest peak
 _SOURCES, _SOURCE_REACH = 4, 2.5  # how many neighbours a window asks, and within how many spacings
 
 
@@ -32,43 +33,44 @@ def grow_matches(
     surfaces, windows = matcher.correlate(centres)
     unbent = (flat.moving_to_reference(matcher.transform.reference_to_moving(centres)) - centres) / matcher.level.step
     found, strengths = matcher.peaks(centres, _favouring(_favouring(surfaces, unbent), np.zeros_like(unbent)))
-    is_open = windows.is_filled & ~((strengths > USABLE) & matcher.level.is_sure(found))
-    is_source = ~is_open & (strengths > _CONVINCING)
-
+    is_usable = strengths > USABLE
+    is_open = windows.is_filled & ~(is_usable & matcher.level.is_sure(found))
+    hints = found[~is_open & (strengths > _CONVINCING)] + hints
     if search_widely:
         hints += _searched_widely(matcher, windows, is_open)
-    starts = matcher.transform.moving_to_reference(hints.moving)
-    places = np.vstack([centres[is_source], starts])
-    offsets = np.vstack([found.reference[is_source], hints.reference]) - places
-    first, first_strengths = found, strengths.copy()
-    here, covariance = found.reference.copy(), found.covariance.copy()
-    tried = np.zeros((len(centres), 1, 2))
-    while len(places) and is_open.any():
-        chosen, guesses = _untried(matcher, centres, is_open, tried, places, offsets)
-        if not len(chosen):
-            break
-        tried = np.concatenate([tried, np.zeros((len(centres), 1, 2))], axis=1)
-        tried[chosen, -1] = guesses
-        again, new_strengths = matcher.peaks(centres[chosen], matcher.correlate(centres[chosen], guesses)[0], guesses)
-        better = (new_strengths > np.maximum(strengths[chosen], USABLE)) & matcher.level.is_sure(again)
-        settled = chosen[better]
-        here[settled] = again.reference[better]
-        covariance[settled] = again.covariance[better]
-        strengths[settled] = new_strengths[better]
-        is_open[settled] = False
-        sources = settled[strengths[settled] > _CONVINCING]
-        places = np.vstack([places, centres[sources]])
-        offsets = np.vstack([offsets, here[sources] - centres[sources]])
+    grown, is_grown = _propagated(matcher, centres, found, np.where(is_open, strengths, np.inf), hints)
 
-    grown = Matches(here, found.moving, covariance)
-    is_grown = strengths > first_strengths
     # Where paint is faint, a wide search readily finds the watermarks.
-    far = is_grown & (np.abs(here - centres).max(axis=1) > RADIUS * matcher.level.step)
+    far = is_grown & (np.abs(grown.reference - centres).max(axis=1) > RADIUS * matcher.level.step)
     is_grown[far] = ~on_a_pattern(matcher, grown[far], centres[far])
-    is_usable = first_strengths > USABLE
     faint = windows.is_filled & ~is_grown & ~is_usable
-    matches = grown[is_grown] + first[is_usable & ~is_grown]
-    return BlockMatches(matcher.level, windows, matches + matcher.pooled(centres[faint], surfaces[faint]))
+    matches = grown[is_grown] + found[is_usable & ~is_grown] + matcher.pooled(centres[faint], surfaces[faint])
+    return BlockMatches(matcher.level, windows, matches)
+
+
+def _propagated(
+    matcher: BlockMatcher, centres: np.ndarray, found: Matches, to_beat: np.ndarray, seeds: Matches
+) -> tuple[Matches, np.ndarray]:
+    """The windows' matches, and which of them are new. A new one is sure, and stronger than `to_beat`."""
+    places = matcher.transform.moving_to_reference(seeds.moving)
+    offsets = seeds.reference - places
+    grown = Matches(found.reference.copy(), found.moving, found.covariance.copy())
+    is_grown = np.zeros(len(centres), bool)
+    tried = np.zeros((len(centres), 1, 2))
+    while True:
+        chosen, guesses = _untried(matcher, centres, np.isfinite(to_beat) & ~is_grown, tried, places, offsets)
+        if not len(chosen):
+            return grown, is_grown
+        tried = np.pad(tried, [(0, 0), (0, 1), (0, 0)])
+        tried[chosen, -1] = guesses
+        again, strengths = matcher.peaks(centres[chosen], matcher.correlate(centres[chosen], guesses)[0], guesses)
+        is_better = (strengths > np.maximum(to_beat[chosen], USABLE)) & matcher.level.is_sure(again)
+        is_grown[chosen[is_better]] = True
+        grown.reference[chosen[is_better]] = again.reference[is_better]
+        grown.covariance[chosen[is_better]] = again.covariance[is_better]
+        sources = chosen[is_better & (strengths > _CONVINCING)]
+        places = np.vstack([places, centres[sources]])
+        offsets = np.vstack([offsets, grown.reference[sources] - centres[sources]])
 
 
 def on_a_pattern(matcher: BlockMatcher, matches: Matches, predicted: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """How far off each point may be, 95 times in 100.
 
 The fit's posterior says how well the matches pin it down. Around that go what no posterior knows: errors that
-neighbouring matches share, bends that no match has seen, paint that matches elsewhere, and paint that doesn't match.
+neighbouring matches share, bends that no match has seen, and paint that matches elsewhere.
 """
 
 import numpy as np
@@ -14,29 +14,23 @@ from napari_craquelure.geometry.transform import Transform
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.bound import BoundMap, Cause
 from napari_craquelure.registration.refine.alignment import Alignment
-from napari_craquelure.registration.refine.propagation import REACH
 
 # benchmarks/accuracy.py calibrates these against known truth.
 _DEVIATIONS = 1.85  # root mean square errors
-_MISFITS = 2.0
+_MISFITS = 2.0  # times the error of left-out matches nearby
 _FLOOR_PX = 0.4  # two modalities never show quite the same edge
 _USUAL_BEND, _BEND_LENGTH = 0.005, 0.3  # of the side: how far a canvas sags, and over what distance
 _BENDS = 4  # times the bend that was seen
 _UNSEEN_BEND = 0.003  # px for each px from the nearest match
 _UNCHECKED_BEND = 0.02  # the same, where nothing has looked between the matches
-_SILENT_BEND = 0.1
 _HIDES_A_PIECE = 1.3  # window spacings
 _NEIGHBOURS = 3
-_PREDICTED_PX = 2.5
-_NARROW_PX = 0.25  # the uncertainty of a match that was only just found
-_CLEAR = 0.3  # of the median detail in windows that did match
-_FAIL_TOGETHER = 7  # windows
-_FALSE_ALARMS = 0.1  # how many voids chance may give in one pair, as in a contrario detection
+_PREDICTED_PX = 2.5  # the left-out error of a match that vouches for its place
 
 
 def bound_of_alignment(alignment: Alignment, overlap: Box) -> BoundMap:
     fit, level = alignment.fit, alignment.finest
-    anchors = _predicted(alignment)
+    anchors = predicted_places(alignment)
     bound = _bound_of_fit(fit, anchors, overlap, level.step, _UNSEEN_BEND)
     # Errors beyond the matches' own noise are detail that is finer than the spline, shared by neighbours or not.
     excess = (fit.distances - fit.matches.uncertainty).clip(0)[neighbours(fit.matches.reference)]
@@ -44,19 +38,10 @@ def bound_of_alignment(alignment: Alignment, overlap: Box) -> BoundMap:
     bound = bound.widened(_MISFITS * scatter, Cause.UNEVEN)
     transform = alignment.transform
     if transform.joins:
-        bound = bound.widened(
-            _possible_steps(transform, alignment.evidence, bound, level.spacing) / transform.scale(overlap),
-            Cause.UNVERIFIED,
-        )
+        steps = _possible_steps(transform, alignment.evidence, bound, level.spacing)
+        bound = bound.widened(steps / transform.scale(overlap), Cause.UNVERIFIED)
     confirmed = KDTree(alignment.evidence).query(bound.points)[0]
     return _contradicted(bound, transform, alignment.strays, np.minimum(confirmed, level.spacing))
-
-
-def with_silence(bound: BoundMap, alignment: Alignment, overlap: Box) -> BoundMap:
-    """Clear detail in both images that doesn't match speaks against the alignment, as far as the next that does."""
-    confirmed = _distance_to_two(alignment.evidence, bound.points)
-    is_silent = KDTree(_silent_windows(alignment)).query(bound.points)[0] < confirmed - alignment.finest.spacing / 2
-    return bound.widened(is_silent * np.minimum(_SILENT_BEND * confirmed, REACH * max(overlap.shape)), Cause.SILENT)
 
 
 def bound_of_unchecked_fit(fit: Fit, overlap: Box, pixel: float) -> BoundMap:
@@ -81,18 +66,15 @@ def _contradicted(bound: BoundMap, transform: Transform, strays: Matches, reach:
 
 def _bound_of_fit(fit: Fit, anchors: np.ndarray, overlap: Box, pixel: float, bend: float) -> BoundMap:
     bound = BoundMap.over(overlap)
-    distances = _distance_to_two(anchors, bound.points)
+    distances = distance_to_two(anchors, bound.points)
     # Far from any match, a painting may bend as much as paintings do, or as this one is seen to do elsewhere.
     side = max(overlap.shape)
     seen = np.sqrt(np.mean(Transform(fit.trend.matrix).distances_from(fit.transform, anchors) ** 2))
-    unseen = (
-        bend * distances + (_USUAL_BEND * side + _BENDS * seen) * np.minimum(1, distances / (_BEND_LENGTH * side)) ** 2
-    )
-    radii = np.linalg.norm(
-        np.broadcast_arrays(_FLOOR_PX * pixel, _DEVIATIONS * fit.deviation(bound.points), unseen), axis=0
-    )
+    remoteness = np.minimum(1, distances / (_BEND_LENGTH * side))
+    unseen = bend * distances + (_USUAL_BEND * side + _BENDS * seen) * remoteness**2
+    measured = np.hypot(_FLOOR_PX * pixel, _DEVIATIONS * fit.deviation(bound.points))
     misfit = nearby_mean(fit.matches.reference, fit.misfit, bound.points)
-    return bound.with_radii(radii).widened(_MISFITS * misfit, Cause.UNEVEN)
+    return bound.with_radii(np.hypot(measured, unseen)).widened(_MISFITS * misfit, Cause.UNEVEN)
 
 
 def nearby_mean(places: np.ndarray, values: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -118,40 +100,13 @@ def _possible_steps(transform: Transform, anchors: np.ndarray, bound: BoundMap, 
     return np.asarray(np.maximum(steps, transform.jump_near(bound.points) * is_vague))
 
 
-def _distance_to_two(places: np.ndarray, points: np.ndarray) -> np.ndarray:
+def distance_to_two(places: np.ndarray, points: np.ndarray) -> np.ndarray:
     """To the second nearest place: among a thousand windows, one may agree by chance."""
     return np.asarray(KDTree(places).query(points, [2 if len(places) > 1 else 1])[0][:, 0])
 
 
-def _predicted(alignment: Alignment) -> np.ndarray:
+def predicted_places(alignment: Alignment) -> np.ndarray:
     """(N, 2) where a match lay close to where the others put it. The spline may have bent to a chance match alone."""
     fit = alignment.fit
     is_close = fit.distances <= max(_PREDICTED_PX * alignment.finest.step, np.percentile(fit.distances, 25))
     return np.asarray(fit.matches.reference[is_close])
-
-
-def _silent_windows(alignment: Alignment) -> np.ndarray:
-    """(N, 2) the centres of windows that are clear in both images and match at no level, too many of them together."""
-    level, windows = alignment.finest, alignment.levels[-1].windows
-    is_confirmed = KDTree(alignment.evidence).query(windows.centres)[0] < level.spacing / 2
-    is_heard = KDTree(_predicted(alignment)).query(windows.centres)[0] < 0.8 * level.spacing
-    for coarser in alignment.fine_levels[:-1]:
-        confirming = coarser.confirming(alignment.transform).reference
-        is_heard |= KDTree(confirming).query(windows.centres, p=np.inf)[0] < coarser.level.spacing / 2
-    if not (is_confirmed & is_heard).any():
-        return np.empty((0, 2))
-    is_clear = (windows.detail >= _CLEAR * np.median(windows.detail[is_confirmed], axis=0)).all(axis=1)
-    silent = windows.centres[is_clear & ~is_heard]
-    # How often a clear window fails anyway is seen beside those that are confirmed, and in how narrowly those succeed.
-    is_beside = is_clear & (KDTree(alignment.evidence).query(windows.centres)[0] < 2.1 * level.spacing)
-    chance = min(_rate(~is_heard[is_beside]), _rate(alignment.confirming.uncertainty > _NARROW_PX * level.step))
-    # A void is a disc with no two windows that were heard. Neighbours tend to fail together, so several count as one.
-    radii = _distance_to_two(windows.centres[is_heard], silent)
-    voids = KDTree(silent).query_ball_point(silent, radii)
-    false_alarms = len(windows.centres) * chance ** (np.array([len(void) for void in voids]) / _FAIL_TOGETHER)
-    return np.asarray(silent[sorted(set().union(*voids[false_alarms < _FALSE_ALARMS]))])
-
-
-def _rate(events: np.ndarray) -> float:
-    """By Laplace's rule of succession, so never 0 or 1."""
-    return float((events.sum() + 1) / (len(events) + 2))

@@ -13,12 +13,9 @@ from napari_craquelure.registration.bound import Cause
 from napari_craquelure.registration.refine.alignment import Alignment
 from napari_craquelure.registration.refine.blocks import SURE_PX
 from napari_craquelure.registration.verdict.assessment import Estimate
-from napari_craquelure.registration.verdict.error_bound import (
-    bound_of_alignment,
-    bound_of_unchecked_fit,
-    with_silence,
-)
+from napari_craquelure.registration.verdict.error_bound import bound_of_alignment, bound_of_unchecked_fit
 from napari_craquelure.registration.verdict.painting import find_painting
+from napari_craquelure.registration.verdict.silence import with_silence
 
 _LINE_ERROR_PX = 0.6  # of a single scan line, which no window is narrow enough to see
 
