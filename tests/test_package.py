@@ -20,8 +20,9 @@ def test_the_wheel_holds_the_manifest_the_weights_and_the_templates(tmp_path):
 
 
 def test_every_public_name_is_documented():
-    manual = (ROOT / "docs" / "api.md").read_text("utf-8")
-    names = [name for package in (cq, cq.collection, cq.prints, cq.shapes, cq.colour) for name in package.__all__]
+    manual = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
+    packages = cq, cq.analysis, cq.collection, cq.prints, cq.shapes, cq.colour
+    names = [name for package in packages for name in package.__all__]
     assert [name for name in names if not re.search(rf"\b{name}\b", manual)] == []
 
 
