@@ -74,6 +74,14 @@ def test_captions_are_lettered_and_wrapped_and_stay_text(examination, tmp_path):
     assert max(map(len, text.splitlines())) < 60
 
 
+def test_a_finding_that_passes_by_the_region_is_not_named(examination, tmp_path):
+    examination.add_finding([(0, 200), (100, 220), (290, 240), (290, 390)], "crack", form="line")
+    examination.add_finding([(0, 250), (290, 250)], "underdrawing")
+    cq.export_figure(tmp_path / "a.pdf", examination, ["visible"], REGION)
+    text = pages(tmp_path / "a.pdf")[0][0]
+    assert [words in text for words in ("crack", "2:", "underdrawing", "3: 145 mm")] == [False, False, True, True]
+
+
 def test_levels_and_one_band_of_a_cube(examination, tmp_path):
     cube = Image((np.dstack([np.tile(np.linspace(0, 9, 400), (300, 1))[:, ::way] for way in (1, -1)]),))
     examination.include(Image(cube.levels, band_names=("Cu", "Pb")), name="xrf")

@@ -102,7 +102,9 @@ def write_panes(
         axes = page.add_pane(index)
         figure_panes.draw_picture(axes, picture, grid)
         for outline in pane.outlines_in_view:
-            figure_panes.draw_outline(axes, outline, page.font)
+            figure_panes.draw_outline(axes, outline)
+            if outline.label:
+                figure_panes.draw_label(axes, outline, pane.region, page.font)
         if keys := legend_of(picture):
             figure_panes.draw_keys(axes, keys, 0.65 * grid.size[1] / page.point)
         if index == 0 or len({one.step for one in page.grids}) > 1:

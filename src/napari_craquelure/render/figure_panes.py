@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
+import shapely
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
@@ -38,10 +40,9 @@ class Pane:
     region: Box
     outlines: Sequence[Outline] = ()
 
-    @property
+    @cached_property
     def outlines_in_view(self) -> list[Outline]:
-        boxes = (Box.around(np.concatenate(outline.rings)).grown(1) for outline in self.outlines)
-        return [outline for outline, box in zip(self.outlines, boxes, strict=True) if box.within(self.region).area]
+        return [outline for outline in self.outlines if len(_points_in_view(outline, self.region))]
 
 
 class _Pixels(Artist):
@@ -82,14 +83,33 @@ def draw_picture(axes: Axes, picture: Image, grid: Grid) -> None:
     axes.set_axis_off()
 
 
-def draw_outline(axes: Axes, outline: Outline, font: FontProperties | None = None) -> None:
-    for ring in outline.rings:
-        rows, columns = (np.vstack([ring, ring[:1]]) if outline.is_closed else ring).T
-        marker = "+" if len(ring) == 1 else ""
+def draw_outline(axes: Axes, outline: Outline) -> None:
+    for line in _lines(outline):
+        rows, columns = line.T
+        marker = "+" if len(line) == 1 else ""
         axes.plot(columns, rows, linewidth=0.7, marker=marker, color=outline.colour, path_effects=_DARK_EDGE)
-    if outline.label:
-        style = {"fontproperties": font, "fontsize": _SMALL_TEXT, "color": _WHITE, "parse_math": False, "bbox": _PLATE}
-        _write_label(axes, outline, style)
+
+
+def draw_label(axes: Axes, outline: Outline, region: Box, font: FontProperties) -> None:
+    """Beyond the shape, unless the pane ends there."""
+    row, column = label_anchor([_points_in_view(outline, region)])
+    across, up = axes.transLimits.transform((column, row))
+    is_leftwards = across > 0.8
+    is_downwards = up > 0.9
+    axes.annotate(
+        outline.label,
+        (across, up),
+        (-3 if is_leftwards else 3, -3 if is_downwards else 3),
+        xycoords="axes fraction",
+        textcoords="offset points",
+        ha="right" if is_leftwards else "left",
+        va="top" if is_downwards else "bottom",
+        fontproperties=font,
+        fontsize=_SMALL_TEXT,
+        color=_WHITE,
+        parse_math=False,
+        bbox=_PLATE,
+    )
 
 
 def draw_scale_bar(axes: Axes, region: Box, pixel_size_mm: float | None) -> None:
@@ -121,19 +141,12 @@ def draw_locator(axes: Axes, size: tuple[int, int], whole: Pane, regions: Sequen
         draw_outline(inset, Outline([region.corners], True, "", "", _WHITE))
 
 
-def _write_label(axes: Axes, outline: Outline, style: dict[str, object]) -> None:
-    """Beyond the shape, unless the pane ends there."""
-    row, column = label_anchor(outline.rings)
-    across, up = axes.transLimits.transform((column, row)).clip(0, 1)
-    is_leftwards = across > 0.8
-    is_downwards = up > 0.9
-    axes.annotate(
-        outline.label,
-        (across, up),
-        (-3 if is_leftwards else 3, -3 if is_downwards else 3),
-        xycoords="axes fraction",
-        textcoords="offset points",
-        ha="right" if is_leftwards else "left",
-        va="top" if is_downwards else "bottom",
-        **style,  # type: ignore[arg-type]
-    )
+def _lines(outline: Outline) -> list[np.ndarray]:
+    return [np.vstack([ring, ring[:1]]) if outline.is_closed else ring for ring in outline.rings]
+
+
+def _points_in_view(outline: Outline, region: Box) -> np.ndarray:
+    """Its corners there, and where it leaves."""
+    lines = _lines(outline)
+    shapes = [shapely.LineString(line) if np.ptp(line, axis=0).any() else shapely.Point(line[0]) for line in lines]
+    return np.asarray(shapely.get_coordinates(shapely.intersection(shapes, shapely.Polygon(region.corners))))

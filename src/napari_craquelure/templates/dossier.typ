@@ -118,7 +118,9 @@
 #if data.condition != none [
   #pagebreak()
   = Condition map
-  #align(center, plate(data.condition.plate, text-width, 190mm, fill: true))
+  // The legend shares its page.
+  #let height = calc.max(140mm, 222mm - 6mm * data.condition.totals.len())
+  #align(center, plate(data.condition.plate, text-width, height, fill: true))
   #table(
     columns: (auto, 1fr, auto, auto),
     align: (left, left, right, right),
