@@ -61,7 +61,7 @@ def write_figure(
         images: In the panes' order.
         region: (top, left, bottom, right) in pixels; by default, all.
         options: The print width, the resolution, captions and more. With none, panes have no letters.
-        outlines: Shapes to draw over every image.
+        outlines: Findings to draw over every image.
         progress: Called with the share done. It may raise `Cancelled`, and then nothing is written.
 
     >>> cq.write_figure("figure.pdf", [reference, registered], region=(400, 600, 700, 1000))
@@ -70,6 +70,7 @@ def write_figure(
     if len({picture.size for picture in pictures}) != 1:
         raise CraquelureError("A figure needs one or more images, all of one size. Register them first.")
     whole = Box.of(pictures[0].size)
+    outlines = outlines if options.findings else ()
     panes = [Pane(partial(_on_grid, picture), region_within(region, whole), outlines) for picture in pictures]
     pixel_size_mm = next(filter(None, (picture.pixel_size_mm for picture in pictures)), None)
     write_panes(path, panes, replace(panes[0], region=whole), pixel_size_mm, options, progress)
@@ -121,7 +122,7 @@ def save_figure(path: PathLike, figure: Figure, progress: Progress = silent) -> 
     with writing(path) as draft, matplotlib.rc_context({"pdf.fonttype": 42, "savefig.bbox": None}):
         if suffix in _RASTERS:
             figure.savefig(buffer := BytesIO(), format="rgba", dpi="figure")
-            pixels = PIL.Image.frombuffer("RGBA", figure.canvas.get_width_height(), buffer.getbuffer()).convert("RGB")
+            pixels = PIL.Image.frombuffer("RGBA", figure.canvas.get_width_height(), buffer.getvalue()).convert("RGB")
             pixels.save(draft, dpi=(figure.dpi, figure.dpi), icc_profile=SRGB_PROFILE, **_RASTERS[suffix])  # type: ignore[arg-type]
         else:
             figure.savefig(draft, format=suffix[1:], dpi="figure")
@@ -161,7 +162,7 @@ class _Page:
                 f"This figure would have {self._width} by {self._height} pixels, and the most is {_MOST_MEGAPIXELS} "
                 "million. Choose a smaller width or resolution, or more columns."
             )
-        self.figure = Figure(np.divide((self._width, self._height), options.dpi), options.dpi, facecolor="white")
+        self.figure = Figure((self._width / options.dpi, self._height / options.dpi), options.dpi, facecolor="white")
 
     def add_pane(self, index: int) -> Axes:
         top, left = self._corners[index]

@@ -48,12 +48,13 @@ class Pane:
 class _Pixels(Artist):
     """Fills axes that have exactly as many pixels. `imshow` would resample them, in 100 bytes for each."""
 
-    def __init__(self, pixels: np.ndarray):
+    def __init__(self, pixels: np.ndarray, axes: Axes):
         super().__init__()
+        self.set_transform(axes.transAxes)
         self._pixels = pixels
 
     def draw(self, renderer: RendererBase) -> None:
-        left, bottom = self.axes.bbox.min + 1e-6  # type: ignore[union-attr]  # rasters round this down
+        left, bottom = self.get_transform().transform((0, 0)) + 1e-6  # rasters round this down
         context = renderer.new_gc()
         renderer.draw_image(context, left, bottom, cv2.cvtColor(self._pixels, cv2.COLOR_RGB2RGBA)[::-1])
         context.restore()
@@ -79,7 +80,7 @@ def draw_picture(axes: Axes, picture: Image, grid: Grid) -> None:
     top, left = grid.corner
     bottom, right = np.add(grid.corner, np.multiply(grid.size, grid.step))
     axes.set(xlim=(left, right), ylim=(bottom, top))
-    axes.add_artist(_Pixels(on_paper(picture, _PAPER)))
+    axes.add_artist(_Pixels(on_paper(picture, _PAPER), axes))
     axes.set_axis_off()
 
 
