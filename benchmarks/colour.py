@@ -82,12 +82,13 @@ if __name__ == "__main__":
         for painting in ("alma-miniature", "cristo-de-malta", "gericault-dedreux", "cranach-thumb-fr001"):
             undo(painting, cq.read_image(data / "pairs" / painting / "vis.jpg"), generator)
         beside_the_authors(data / "colour/he2019")
+        generator = np.random.default_rng(12)
+        for painting in ("icon-cave", "icon-temple", "icon-kazan", "paris-street", "lady-oval"):
+            pair = treated(data / "field" / painting)
+            halves(f"{painting}, really treated", *pair)
+            windows(f"{painting}, really treated", *pair, generator)
         for painting in ("icon-hodegetria", "icon-demetrios", "lady-oval", "fitz-3868", "paysage", "turban"):
             image = cq.read_image(data / "field" / painting / "vis.jpg")
             clean = preview(image, fitted(image.size, 700))
             halves(painting, varnished(clean), clean)
             windows(painting, varnished(clean), clean, generator)
-        for painting in ("icon-cave", "icon-temple", "icon-kazan", "paris-street", "lady-oval"):
-            pair = treated(data / "field" / painting)
-            halves(f"{painting}, really treated", *pair)
-            windows(f"{painting}, really treated", *pair, generator)

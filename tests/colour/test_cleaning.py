@@ -21,14 +21,17 @@ def test_a_window_alone_takes_most_of_the_varnish_off_and_stays_as_it_is():
     frame[:5] = True
     preview = preview_cleaning(PHOTOGRAPH, WINDOW[::2, ::2], mask=frame)
     assert share_left(preview) < 0.4
-    assert (preview.method, preview.simulated, preview.doubt) == ("test window", True, "")
+    assert (preview.method, preview.simulated) == ("test window", True)
+    assert preview.doubt.endswith("only a rough estimate.")
     assert np.array_equal(np.asarray(preview)[92:188, 122:248], TRUTH[92:188, 122:248])
     assert np.array_equal(np.asarray(preview)[frame], PHOTOGRAPH[frame])
 
 
 def test_an_earlier_photograph_in_another_light_makes_it_more_exact():
     bluer = (turned(DIRTY, 4) * [0.8, 0.85, 1]).astype(np.uint8)
-    assert share_left(preview_cleaning(PHOTOGRAPH, WINDOW, bluer)) < 0.2
+    preview = preview_cleaning(PHOTOGRAPH, WINDOW, bluer)
+    assert share_left(preview) < 0.2
+    assert "estimate" not in preview.doubt
     assert colour_errors(preview_cleaning(DIRTY, WINDOW, bluer), DIRTY).mean() < 1  # a test that took nothing off
 
 

@@ -136,6 +136,6 @@ def test_a_cleaning_is_previewed_from_a_drawn_window(viewer, dock, finish):
     assert "outline its window" in finish(widget)
     widget.test_window.value = viewer.add_shapes([[[180, 240], [378, 498]]], shape_type="rectangle")
     widget.preview()
-    assert finish(widget) == "The colours are simulated, by the method 'test window'."
+    assert finish(widget).startswith("The colours are simulated, by the method 'test window'.")
     preview = viewer.layers["test (simulated colours)"].data
     assert colour_errors(preview, truth).mean() < 0.4 * colour_errors(photograph, truth).mean()

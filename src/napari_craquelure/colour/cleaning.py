@@ -62,6 +62,7 @@ def preview_cleaning(
     doubts = []
     if earlier is None:
         cast, varnished = site.across_the_outline()
+        doubts.append("Without a photograph from before the test, this is only a rough estimate.")
     else:
         result = register(image, earlier, reference_mask=ignored, progress=part(progress, 0.1, 0.9))
         if result.quality.verdict != "good":
