@@ -12,7 +12,7 @@ import pytest
 from PIL import ExifTags, ImageCms
 
 import napari_craquelure as cq
-from napari_craquelure.examination.manifest import Camera, Look, SavedView
+from napari_craquelure.examination.manifest import Look, SavedView
 from napari_craquelure.registration.quality import Doubt
 from tests import scenes
 from tests.export import planted
@@ -170,8 +170,7 @@ def test_an_address_must_be_a_public_folder(small, tmp_path, address):
 def test_a_long_cube_is_sampled_and_keeps_the_band_of_a_saved_view(tmp_path):
     cube = cq.Image((np.random.default_rng(0).random((70, 80, 63), np.float32),), band_names=("Pb",) * 63)
     examination = cq.Examination.create(tmp_path / "panel", cube, "scan")
-    camera = Camera(centre=(5, 5), zoom=1)
-    examination.put("views", "odd", SavedView(view="One image", first="scan", second="scan", camera=camera, band=1))
+    examination.put("views", "odd", SavedView(view="One image", first="scan", second="scan", band=1))
     page = cq.export_web(tmp_path / "site", examination).read_text("utf-8")
     contents = json.loads(re.search(r'"application/json">(.*)</script>', page)[1])
     titles = [plate["title"] for plate in contents["plates"]]

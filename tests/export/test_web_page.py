@@ -14,8 +14,15 @@ from tests.export import planted
 
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not BROWSER, reason="Chromium is not installed")
-DESKTOP = {"viewport": {"width": 1100, "height": 600}}
-PHONE = {"viewport": {"width": 390, "height": 760}, "device_scale_factor": 2, "has_touch": True, "is_mobile": True}
+DEVICES = {
+    "desktop": {"viewport": {"width": 1100, "height": 600}},
+    "phone": {
+        "viewport": {"width": 390, "height": 760},
+        "device_scale_factor": 2,
+        "has_touch": True,
+        "is_mobile": True,
+    },
+}
 PATIENCE_MS = 60_000
 
 
@@ -64,29 +71,31 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def windows():
+    """One for each device, shared because they are slow to open."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=BROWSER, args=["--disable-gpu"])
+        browser = playwright.chromium.launch(executable_path=BROWSER, args=["--disable-gpu"])
+        yield {name: browser.new_page(**device, offline=True) for name, device in DEVICES.items()}
 
 
 @pytest.fixture
-def visit(browser, site):
+def visit(windows, site):
     """No visit may cause an error, or load anything from outside the folder."""
-    contexts, problems, requests = [], [], []
 
-    def start(device=DESKTOP):
-        contexts.append(browser.new_context(**device, offline=True))
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: problems.append(error.message))
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-        page.on("request", lambda request: requests.append(request.url))
+    def start(device="desktop"):
+        page = windows[device]
+        check(page)
+        page.goto("about:blank")
         return Visitor(page, site.as_uri())
 
+    def check(page):
+        assert not page.page_errors()
+        assert not [message.text for message in page.console_messages() if message.type == "error"]
+        assert all(request.url.startswith(site.parent.as_uri()) for request in page.requests())
+
     yield start
-    for context in contexts:
-        context.close()
-    assert not problems
-    assert all(url.startswith(site.parent.as_uri()) for url in requests)
+    for page in windows.values():
+        check(page)
 
 
 @pytest.mark.parametrize("span", [120, 900, 3000])
@@ -125,8 +134,9 @@ def test_mouse_and_keys_steer_and_the_link_comes_back_to_the_view(visit):
     place = visitor.marker()
     page.on("dialog", lambda dialog: dialog.dismiss())
     page.get_by_text("Copy link").click()
+    link = page.url
     other = visit()
-    other.page.goto(page.url)
+    other.page.goto(link)
     assert other.marker() == pytest.approx(place, abs=0.5)
     assert other.page.locator(".label").all_inner_texts() == ["macro"]
 
@@ -169,7 +179,7 @@ def test_findings_can_be_reached_and_their_words_stay_words(visit):
 
 
 def test_two_fingers_zoom_and_pan_on_a_phone(visit):
-    visitor = visit(PHONE).go(mode="one", x=1000, y=500, span=800)
+    visitor = visit("phone").go(mode="one", x=1000, y=500, span=800)
     page = visitor.page
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     x, y = visitor.marker()

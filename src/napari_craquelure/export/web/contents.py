@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from napari_craquelure.examination.findings import Finding
-from napari_craquelure.examination.manifest import Look, SavedView
+from napari_craquelure.examination.manifest import Camera, Look, SavedView
 from napari_craquelure.export.web.iiif import Json, svg_path
 from napari_craquelure.export.web.plates import Plate
 from napari_craquelure.export.web.tiles import TileWriter, scale_factors
@@ -57,7 +57,6 @@ def describe_view(name: str, view: SavedView, plates: Sequence[Plate]) -> Json:
     seconds = [plate for plate in plates if plate.name == view.second]
     second = next((plate for plate in seconds if plate.shown.band == view.band), (seconds or plates)[0])
     first = next((plate for plate in plates if plate.name == view.first), plates[0])
-    row, column = view.camera.centre
     return {
         "name": name,
         "state": {
@@ -65,12 +64,15 @@ def describe_view(name: str, view: SavedView, plates: Sequence[Plate]) -> Json:
             "first": first.title,
             "second": second.title,
             "amount": view.amount if view.view in ("Curtain", "Blend", "Band overlay") else 0.5,
-            "x": column + 0.5,
-            "y": row + 0.5,
-            "span": _PANE_SIDE / view.camera.zoom,
+            **(_place(view.camera) if view.camera else {}),
         },
         "curves": {plate.name: curve for plate in plates if (curve := _tone_curve(plate, view.looks.get(plate.name)))},
     }
+
+
+def _place(camera: Camera) -> Json:
+    row, column = camera.centre
+    return {"x": column + 0.5, "y": row + 0.5, "span": _PANE_SIDE / camera.zoom}
 
 
 def _tone_curve(plate: Plate, look: Look | None) -> str:

@@ -66,6 +66,7 @@ def _write_site(folder: Path, examination: Examination, title: str, prefix: str,
     manifest = examination.manifest
     findings = examination.findings
     scale = examination.scale
+    pixel_size_mm = examination.pixel_size_mm
     totals = examination.totals
     names = registered_names(examination)
 
@@ -73,13 +74,13 @@ def _write_site(folder: Path, examination: Examination, title: str, prefix: str,
     publication = Publication(prefix, plates)
     for tiles in plates:
         _write_json(folder / tiles / "info.json", publication.image_information(tiles))
-    _write_json(folder / "manifest.json", publication.manifest(title, findings, scale and scale.pixel_size_mm))
+    _write_json(folder / "manifest.json", publication.manifest(title, findings, pixel_size_mm))
 
     for asset in _ASSETS:
         (folder / asset).write_bytes(files("napari_craquelure").joinpath("templates", "web", asset).read_bytes())
     contents = {
         "tileSide": TILE,
-        "pixelSizeMm": scale and scale.pixel_size_mm,
+        "pixelSizeMm": pixel_size_mm,
         "plates": descriptions,
         "findings": [describe_finding(finding, manifest.categories) for finding in findings],
         "views": [describe_view(name, view, list(plates.values())) for name, view in manifest.views.items()],

@@ -84,7 +84,7 @@ class Page {
     this.rearrange({ [role]: title });
     const { place } = this.#plate(title);
     const [x, y, width, height] = place;
-    const isInside = clamp(this.state.x, x, x + width) === this.state.x && clamp(this.state.y, y, y + height) === this.state.y;
+    const isInside = this.state.x > x && this.state.x < x + width && this.state.y > y && this.state.y < y + height;
     const isDetail = width * height < 0.5 * this.reference.width * this.reference.height;
     if (isDetail && (this.#isWhole || !isInside)) this.change(this.stage.fitting(place));
   }
@@ -133,14 +133,16 @@ class Page {
     const { box, image } = this.contents.findings.find((finding) => finding.number === number);
     const seenIn = this.plates.find((plate) => plate.name === image);
     const isShown = this.#stacks.flat().some((plate) => plate.name === image);
+    if (seenIn && !isShown) this.change({ second: seenIn.title });
     const { x, y, span } = this.stage.fitting(box);
     const surround = Math.max(FINDING_SURROUND * span, LEAST_SURROUND * Math.min(1, seenIn?.step ?? 1));
-    this.change({ x, y, span: surround, finding: number, marks: true, ...(seenIn && !isShown && { second: seenIn.title }) });
+    this.change({ x, y, span: surround, finding: number, marks: true });
   }
 
   goToView(index) {
     const view = this.contents.views[index];
     this.change({ ...view.state, finding: null, levels: view.name });
+    if (!view.state.span) this.fit();
   }
 
   showNotes(areShown) {

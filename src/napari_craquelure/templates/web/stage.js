@@ -117,7 +117,8 @@ class Stage {
   #bestColumns(count) {
     const [, , width, height] = this.reference.place;
     const { clientWidth, clientHeight } = this.element;
-    const zoom = (columns) => Math.min(clientWidth / columns / width, clientHeight / Math.ceil(count / columns) / height);
+    const zoom = (columns) =>
+      Math.min(clientWidth / columns / width, clientHeight / Math.ceil(count / columns) / height);
     const choices = Array.from({ length: count }, (_, index) => index + 1);
     return choices.reduce((best, columns) => (zoom(columns) > zoom(best) ? columns : best));
   }

@@ -75,7 +75,7 @@ function steerByKeys(page) {
     ".": () => page.slide(KEY_SLIDE),
   };
   addEventListener("keydown", (event) => {
-    const isForControl = event.target.matches("select") || (event.key.startsWith("Arrow") && event.target.closest("input, aside"));
+    const isForControl = event.target.closest(event.key.startsWith("Arrow") ? "select, input, aside" : "select");
     if (isForControl || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
     event.preventDefault();
     actions[event.key]();
