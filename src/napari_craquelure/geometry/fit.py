@@ -154,12 +154,12 @@ def _predicts_better(matches: Matches, errors: np.ndarray, simpler: np.ndarray) 
     return bool(loss < (1 - _WORTHWHILE_GAIN) * simpler_loss)
 
 
-def bend_pieces_apart(fit: Fit, cells: int) -> Fit:
-    """Give a piece a smooth map of its own, in place of the shared bend, if that predicts its matches better."""
+def bend_pieces_apart(fit: Fit, chosen: np.ndarray, cells: int) -> Fit:
+    """Give each chosen piece a smooth map of its own, in place of the shared bend, if that predicts better."""
     transform, errors = fit.transform, fit.errors.copy()
     numbers = piece_of(transform.joins, fit.matches.moving)
     pieces = list(transform.pieces)
-    for number in np.flatnonzero(np.bincount(numbers) >= _FEWEST_FOR_A_PIECE):
+    for number in chosen[np.bincount(numbers)[chosen] >= _FEWEST_FOR_A_PIECE]:
         own = numbers == number
         matches = fit.matches[own]
         box = Box.around(matches.reference).grown(max(fit.trend.box.shape) // cells)

@@ -19,6 +19,7 @@ from napari_craquelure.imaging.tiles import Box
 RADIUS = 8  # px of the level that a window may be out by
 USABLE = 4.0  # standard deviations of chance
 SURE_PX = 1.2  # of the level, in a match's least certain direction
+THREADS = min(8, os.cpu_count() or 1)
 _CONFIRMING_PX = 1.5
 _SMALLEST_SIDE = 24
 _PIXELS_AT_ONCE = 200_000
@@ -125,7 +126,7 @@ class BlockMatcher:
             surfaces[batch] = fits[:, : 2 * radius + 1, : 2 * radius + 1]
             detail[batch] = np.column_stack([_slope(areas[:, radius:-radius, radius:-radius]), _slope(templates)])
 
-        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        with ThreadPoolExecutor(THREADS) as pool:
             list(pool.map(measure, range(0, len(centres), at_once)))
         return surfaces, Windows(centres, detail)
 

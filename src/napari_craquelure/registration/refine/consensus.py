@@ -16,7 +16,7 @@ from napari_craquelure.geometry.fit import NO_SAY, Fit, Trend, fit_transform, lo
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.geometry.partition import Join, clearance, piece_of
 from napari_craquelure.registration.refine.alignment import FEWEST_MATCHES
-from napari_craquelure.registration.refine.blocks import BlockMatcher, Level
+from napari_craquelure.registration.refine.blocks import RADIUS, BlockMatcher, Level
 from napari_craquelure.registration.refine.joins import find_joins
 from napari_craquelure.registration.refine.periodic import is_periodic
 from napari_craquelure.registration.refine.seams import locate_joins
@@ -102,7 +102,11 @@ class Consensus:
         """On a far piece that is held only by a pattern, such as watermarks on a dark dress."""
         pieces = piece_of(joins, self.candidates.moving)
         is_sure = self.matcher.level.is_sure(self.candidates)
-        found = np.unique(pieces[is_sure & (pieces > drawn)])
+        # A small step would do no harm, and the test is slow.
+        is_far = np.linalg.norm(self._trend.shifts(self.candidates), axis=1) > RADIUS / 2 * self.matcher.level.step
+        found = [
+            piece for piece in np.unique(pieces[is_sure & (pieces > drawn)]) if is_far[pieces == piece].mean() > 0.5
+        ]
         periodic = [piece for piece in found if is_periodic(self.matcher, self.candidates[is_sure & (pieces == piece)])]
         return np.isin(pieces, periodic)
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_craquelure.geometry.fit import Fit, bend_pieces_apart
-from napari_craquelure.geometry.partition import Join
+from napari_craquelure.geometry.partition import Join, piece_of
 from napari_craquelure.geometry.transform import Transform
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.progress import Progress
@@ -81,8 +81,9 @@ def refine_level(
         matcher = replace(matcher, transform=fit.transform)
         found = found.updated(grow_matches(matcher, centres, fit.matches + strays, Transform(fit.trend.matrix)))
     # Where the shared bend already predicts the matches to within their noise, there is nothing to gain.
-    if is_finest and fit.transform.joins and len(_doubtful(lattice, fit, level)):
-        fit = bend_pieces_apart(fit, cells)
+    if is_finest and fit.transform.joins:
+        doubts = np.bincount(piece_of(fit.transform.joins, fit.matches.moving), _is_doubtful(fit, level))
+        fit = bend_pieces_apart(fit, np.flatnonzero(doubts), cells)
     if is_finest:
         strays = strays[~on_a_pattern(matcher, strays, fit.transform.moving_to_reference(strays.moving))]
     return Alignment(fit, (*earlier.levels, found), strays)
@@ -90,5 +91,9 @@ def refine_level(
 
 def _doubtful(points: np.ndarray, fit: Fit, level: Level) -> np.ndarray:
     """Those of the points around which the fit doesn't predict left-out matches well."""
-    doubtful = fit.matches.reference[fit.misfit > _DOUBTFUL_PX * level.step + fit.matches.uncertainty]
+    doubtful = fit.matches.reference[_is_doubtful(fit, level)]
     return points[KDTree(doubtful).query(points)[0] < level.spacing]
+
+
+def _is_doubtful(fit: Fit, level: Level) -> np.ndarray:
+    return np.asarray(level.is_sure(fit.matches) & (fit.misfit > _DOUBTFUL_PX * level.step + fit.matches.uncertainty))

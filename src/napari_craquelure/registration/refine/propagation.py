@@ -54,6 +54,8 @@ def _propagated(
     """The windows' matches, and which of them are new. A new one is sure, and stronger than `to_beat`."""
     places = matcher.transform.moving_to_reference(seeds.moving)
     offsets = seeds.reference - places
+    is_telling = np.linalg.norm(offsets, axis=1) > 3 * seeds.uncertainty
+    places, offsets = places[is_telling], offsets[is_telling]
     grown = Matches(found.reference.copy(), found.moving, found.covariance.copy())
     is_grown = np.zeros(len(centres), bool)
     tried = np.zeros((len(centres), 1, 2))

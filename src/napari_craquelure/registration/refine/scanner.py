@@ -5,6 +5,7 @@ must bear them out.
 """
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,6 +21,7 @@ from napari_craquelure.geometry.transform import Transform
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.refine.alignment import COARSE_CELLS, Alignment
+from napari_craquelure.registration.refine.blocks import THREADS
 from napari_craquelure.registration.refine.levels import refine_level
 
 log = logging.getLogger(__name__)
@@ -110,7 +112,8 @@ def _line_fits(
         return np.asarray(fits[..., : 2 * _RADIUS + 1] / (fits.std() + 1e-12))
 
     lines = (starts[:, None] + pitch * np.arange(_BLOCK)).ravel()
-    return _LineFits(lines, np.concatenate([block(start) for start in starts], axis=1))
+    with ThreadPoolExecutor(THREADS) as pool:
+        return _LineFits(lines, np.concatenate(list(pool.map(block, starts)), axis=1))
 
 
 def _scan_lines(fits: _LineFits, axis: int, pitch: float) -> ScanLines:
