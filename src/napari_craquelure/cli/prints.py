@@ -36,7 +36,7 @@ def compare(
 
 @app.command()
 def census(
-    folder: Annotated[Path, typer.Argument(help="The folder of pages.")],
+    folder: Annotated[Path, typer.Argument(help="The folder of pages, or one book as a PDF or a TIFF.")],
     output: OutputFolder,
     boxes: Annotated[
         Path | None, typer.Option(help="Your own boxes for some pages, laid out as illustrations.csv.")

@@ -180,7 +180,7 @@ class Collection:
             path=path,
             score=candidate.score,
             sure=candidate.is_sure,
-            overlays=candidate.rigid is not None,
+            overlays=candidate.overlay is not None,
             outline=rescaled(candidate.outline, other, size),
             matches=Matches.between(here, there, candidate.matches.uncertainty[0] * box.shape[0] / query[0]),
             record=self.catalogue.record(path, self._by_name[path.stem]) if self.catalogue else {},

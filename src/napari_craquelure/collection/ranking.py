@@ -61,14 +61,23 @@ class Candidate:
         return _SURE_SCORE + evidence if self.is_sure else _SURE_SCORE * evidence / (_SURE_SCORE + evidence)
 
     @cached_property
+    def overlay(self) -> RigidMatch | None:
+        """A vase's outline stays in place when it turns, and only the patches show that its picture has moved."""
+        same = self.patches.matches[self.patches.strength > _SAME_STRENGTH]
+        has_turned = self.rigid and len(same) and np.median(self.rigid.transform.misses(same)) > _SAME_SPOT
+        return None if has_turned else self.rigid
+
+    @cached_property
     def matches(self) -> Matches:
         """Between the previews."""
-        return self.rigid.matches if self.rigid else self.patches.matches[self.patches.strength > _ALIKE_STRENGTH]
+        if self.overlay:
+            return self.overlay.matches
+        return self.patches.matches[self.patches.strength > (_SAME_STRENGTH if self.is_sure else _ALIKE_STRENGTH)]
 
     @property
     def outline(self) -> np.ndarray:
-        if self.rigid:
-            return self.rigid.transform.reference_to_moving(self.query.grey.box.corners)
+        if self.overlay:
+            return self.overlay.transform.reference_to_moving(self.query.grey.box.corners)
         return Box.around(self.matches.moving).grown(_SAME_SPOT).corners
 
 

@@ -14,8 +14,8 @@ from napari_craquelure.errors import CraquelureError, FileError
 from napari_craquelure.imaging.derive import cropped
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
+from napari_craquelure.io.books import survey_pages
 from napari_craquelure.io.files import PathLike
-from napari_craquelure.io.folders import images_under, survey
 from napari_craquelure.io.images import read_image
 from napari_craquelure.prints.encoder import Encoder, load_encoder
 from napari_craquelure.prints.illustrations import find_illustrations
@@ -76,7 +76,7 @@ def take_census(
     """Study every page under a folder.
 
     Args:
-        folder: The pages.
+        folder: The pages, or one book as a PDF or a TIFF.
         boxes: They take the place of the automatic ones, on the pages that they name.
         cropped_already: Whether each image is one illustration.
         subjects: Whether to group the motifs by subject. If the model can't be downloaded, the census says so.
@@ -86,7 +86,8 @@ def take_census(
     >>> census = cq.prints.take_census("pages")
     >>> [one.page.name for one in census.illustrations if one.block == 1]
     """
-    pages = images_under(folder)
+    files = survey_pages(folder)
+    pages = files.images
     encoder, problem = _encoder(model, part(progress, 0, 0.05)) if subjects else (None, "")
     given = {Path(page).resolve(): np.reshape(own, (-1, 4)) for page, own in (boxes or {}).items()}
     found, unreadable = _read_pages(pages, given, cropped_already, part(progress, 0.05, 0.25))
@@ -98,7 +99,7 @@ def take_census(
     by_subject = _by_subject(motifs, encoder, part(progress, 0.6, 0.7)) if encoder else {None: motifs}
     sheets = [path for path in pages if path not in unreadable]
     illustrations = _numbered(by_subject, part(progress, 0.7, 1))
-    return Census(Path(folder), sheets, illustrations, survey(folder).skipped | unreadable, problem)
+    return Census(Path(folder), sheets, illustrations, files.skipped | unreadable, problem)
 
 
 def _encoder(model: PathLike | None, progress: Progress) -> tuple[Encoder | None, str]:

@@ -12,6 +12,7 @@ from napari_craquelure.imaging.preview import fitted, resized
 from napari_craquelure.io.files import PathLike, printable, reading
 from napari_craquelure.io.outputs import claim
 from napari_craquelure.io.pages import write_page
+from napari_craquelure.io.suffixes import split_page
 from napari_craquelure.io.tables import Row, file_named, named_columns, numbers, read_rows, write_rows
 from napari_craquelure.prints.census import Census
 from napari_craquelure.prints.sorting import THUMBNAIL
@@ -64,7 +65,8 @@ def read_boxes(path: PathLike) -> dict[Path, np.ndarray]:
         for (line, (name, *_)), sides in zip(
             rows, numbers([Row(line, cells[1:]) for line, cells in rows]), strict=True
         ):
-            if not (page := file_named(path, name)).is_file():
+            page = file_named(path, name)
+            if not split_page(page)[0].is_file():
                 raise ValueError(f"there is no page {page}, which line {line} names")
             boxes[page].append(sides)
     return {page: np.array(own) for page, own in boxes.items()}

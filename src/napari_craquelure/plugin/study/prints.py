@@ -32,7 +32,7 @@ class PrintsWidget(Panel):
         tip = "If it has several illustrations, select the box of the one that you mean."
         self.page = layer_chooser(viewer, "Page", "A scanned page.")
         self.first, self.second = two_choosers(viewer, ("First", tip), ("Second", tip))
-        self.folder = folder_chooser("Pages in", "The folder of pages, with its subfolders.")
+        self.folder = folder_chooser("Pages in", "The folder of pages and books, with its subfolders.")
         self.output = folder_chooser("Save in", "The folder for the table and the gallery.")
         self.cropped = CheckBox(text="each image is one illustration")
         self.subjects = CheckBox(text="group by subject", value=True, tooltip="Downloads a model of 813 MB, once.")
