@@ -71,6 +71,8 @@ class Collection:
     >>> Collection("paintings.index").search("xray.tif")
     """
 
+    _postings: Source | None  # until the first search
+
     def __init__(self, index_path: PathLike, catalogue: PathLike | None = None):
         self.store = Store(_index_file(index_path))
         self.catalogue: Catalogue | None = None if catalogue is None else read_catalogue(catalogue)
@@ -155,7 +157,7 @@ class Collection:
 
     def _read_contents(self) -> None:
         self._revision = self.store.revision
-        self._postings: Source | None = None
+        self._postings = None
         self.__dict__.pop("_by_name", None)
         self.folder = self.store.folder
         files = self.store.files()

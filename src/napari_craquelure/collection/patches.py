@@ -50,11 +50,11 @@ class Patches:
 
 def compare_patches(query: Signature, other: Signature, seeds: Iterable[Seed]) -> Patches:
     """Around the best seeds."""
-    greys = [in_grey(one.preview).astype(np.float32) for one in (query, other)]
+    first, second = (in_grey(one.preview).astype(np.float32) for one in (query, other))
     fitted = []
     for seed in _spread_out(seeds):
         with suppress(cv2.error):  # the fit diverged
-            fitted.append((seed.here, seed.there, *_fitted_pair(*greys, seed)))
+            fitted.append((seed.here, seed.there, *_fitted_pair(first, second, seed)))
     if not fitted:
         return Patches(Matches.between([], []), np.empty(0))
     here, there, ours, theirs = map(np.array, zip(*fitted, strict=True))
@@ -82,7 +82,8 @@ def _fitted_pair(query: np.ndarray, other: np.ndarray, seed: Seed) -> tuple[np.n
     ours = _cut(query, seed.here, step * np.eye(2), _RADIUS)
     area = _cut(other, seed.there, step * axes, _RADIUS + _ROOM)
     start = np.array([[1, 0, _ROOM], [0, 1, _ROOM]], np.float32)
-    _, matrix = cv2.findTransformECC(_high_pass(ours), _high_pass(area), start, cv2.MOTION_AFFINE, _STOP, None, 3)
+    everywhere = np.ones(area.shape, np.uint8)
+    _, matrix = cv2.findTransformECC(_high_pass(ours), _high_pass(area), start, cv2.MOTION_AFFINE, _STOP, everywhere, 3)
     return ours, _warped(area, matrix, len(ours))
 
 

@@ -96,7 +96,7 @@ def take_census(
     if not cropped_already:
         found = _with_agreed_boxes(found, labels, links, set(given), part(progress, 0.55, 0.6))
     motifs = _grouped(found, labels)
-    by_subject = _by_subject(motifs, encoder, part(progress, 0.6, 0.7)) if encoder else {None: motifs}
+    by_subject = _by_subject(motifs, encoder, part(progress, 0.6, 0.7))
     sheets = [path for path in pages if path not in unreadable]
     illustrations = _numbered(by_subject, part(progress, 0.7, 1))
     return Census(Path(folder), sheets, illustrations, files.skipped | unreadable, problem)
@@ -160,8 +160,10 @@ def _grouped(members: Iterable[T], labels: Iterable[Hashable]) -> list[list[T]]:
 
 
 def _by_subject(
-    motifs: list[list[Illustration]], encoder: Encoder, progress: Progress
+    motifs: list[list[Illustration]], encoder: Encoder | None, progress: Progress
 ) -> dict[int | None, list[list[Illustration]]]:
+    if encoder is None:
+        return {None: motifs}
     embeddings = []
     for done, members in enumerate(motifs):
         progress(done / len(motifs), f"Looking at the subject of motif {done + 1} of {len(motifs)}")
