@@ -7,6 +7,7 @@ import typer
 
 import napari_craquelure as cq
 from napari_craquelure.cli.conventions import Column, OutputTable, report_skipped, working
+from napari_craquelure.io.catalogue import copy_suffixes
 from napari_craquelure.io.files import check_destination
 from napari_craquelure.progress import Progress, part
 from napari_craquelure.shapes.choices import YAxis
@@ -50,7 +51,7 @@ def audit(
 ) -> None:
     """List the objects whose five close neighbours agree on another class."""
     if corrected:
-        check_destination(corrected, [catalogue], tuple({".csv", catalogue.suffix.lower()}))
+        check_destination(corrected, [catalogue], copy_suffixes(catalogue))
     with working() as progress:
         classifier = _learnt(folder, catalogue, column, part(progress, 0, 0.9))
         suggestions = cq.shapes.audit_labels(classifier, progress=part(progress, 0.9, 1))

@@ -16,6 +16,7 @@ import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError, FileError
 from napari_craquelure.geometry.transform import stretching
 from napari_craquelure.imaging.preview import fitted, preview
+from napari_craquelure.io.catalogue import copy_suffixes
 from napari_craquelure.plugin.layers import image_of, layer_data, opened, placed_like, size_of
 from napari_craquelure.plugin.result_layers import derived_layers, replace_layers
 from napari_craquelure.plugin.widgets.choosers import chosen_path, folder_chooser, layer_chooser, table_chooser
@@ -171,7 +172,7 @@ class SilhouettesWidget(Panel):
         if catalogue := chosen_path(self.catalogue):
             self.ask_to_save(
                 "the copy",
-                catalogue.with_name(f"{catalogue.stem}_corrected{catalogue.suffix}"),
+                catalogue.with_name(f"{catalogue.stem}_corrected{copy_suffixes(catalogue)[-1]}"),
                 TABLE_FILES,
                 self.save_corrected,
             )
