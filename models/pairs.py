@@ -9,15 +9,20 @@ import cv2
 import numpy as np
 from torch.utils.data import IterableDataset
 
+from models.degradations import cradled, degrade, element_map
 from models.materials import FRAME, Materials, image_files, read_rgb
 from napari_craquelure.features.contrast import standard_contrast
 from napari_craquelure.features.network import STRIDE
+from napari_craquelure.geometry.transform import rotation
 from napari_craquelure.synthetic.modalities import MODALITIES, Painting
-from napari_craquelure.synthetic.noise import clouds, log_uniform, patches
+from napari_craquelure.synthetic.noise import log_uniform
 
 VIEW = 128
 POINTS = 128
 LANDMARK_SIGMA = 2.2
+_LARGEST_TURN = 14  # degrees, of each view
+_SCALES = 0.82, 1.16
+_TILT = 0.025
 
 T = TypeVar("T")
 
@@ -120,6 +125,10 @@ def _scene(materials: Materials, rng: np.random.Generator) -> Scene:
     names = list(MODALITIES)
     chosen = rng.choice(names, p=[0.7, 0.14, 0.08, 0.08]), rng.choice(names, p=[0.1, 0.27, 0.23, 0.4])
     images = [_grey(MODALITIES[name](layers, rng)) for name, layers in zip(chosen, (first, second), strict=True)]
+    if chosen[1] == "xray" and rng.random() < 0.3:
+        images[1] = cradled(images[1], rng)
+    elif rng.random() < 0.1:
+        images[1] = element_map(first.colour, rng)
     return Scene(images, landmarks, None if has_own_cracks else cracks)
 
 
@@ -134,10 +143,10 @@ def _two_views(scene: Scene, rng: np.random.Generator) -> tuple[View, View]:
 
 
 def _pose(rng: np.random.Generator) -> np.ndarray:
-    """(2, 3), from the scene to a view. Two of them differ by about 8 degrees and 12 % in scale."""
-    angle, scale = np.clip(rng.normal(0, 0.1), -0.2, 0.2), np.exp(np.clip(rng.normal(-0.03, 0.085), -0.2, 0.17))
-    linear = scale * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    linear += rng.normal(0, 0.012, (2, 2))
+    """(2, 3), from the scene to a view. Two of them differ by about 12 degrees and 15 % in scale, and at most twice that."""
+    angle = rng.uniform(-_LARGEST_TURN, _LARGEST_TURN)
+    scale = log_uniform(*_SCALES, rng)
+    linear = scale * rotation(angle) @ (np.eye(2) + rng.normal(0, _TILT, (2, 2)))
     return np.column_stack([linear, VIEW / 2 + rng.uniform(-18, 18, 2) - linear @ [FRAME / 2, FRAME / 2]])
 
 
@@ -155,7 +164,7 @@ def _view(scene: Scene, image: np.ndarray, pose: np.ndarray, points: np.ndarray,
     near_row, near_column = np.exp(-0.5 * ((landmarks.T[..., None] - cells) / LANDMARK_SIGMA) ** 2)
     cracks = np.full((VIEW, VIEW), -1) if scene.cracks is None else np.clip(2 * posed(scene.cracks), 0, 1)
     on_painting = cv2.warpAffine(np.ones_like(image), pose[::-1, [1, 0, 2]], (VIEW, VIEW)) > 0.5
-    seen = np.where(on_painting, _degrade(posed(image), rng), np.float32("nan"))
+    seen = np.where(on_painting, degrade(posed(image), rng), np.float32("nan"))
     shown = standard_contrast(seen, 1)
     # Cracks that blur or noise has wiped out would teach the tracer to guess.
     on_cracks = shown[cracks > 0.9]
@@ -163,21 +172,3 @@ def _view(scene: Scene, image: np.ndarray, pose: np.ndarray, points: np.ndarray,
     maps = shown, np.minimum(near_row.T @ near_column, 1), np.where(on_painting & is_traceable, cracks, -1)
     image, landmarks, cracks = (layer[None].astype(np.float32) for layer in maps)
     return View(image, points.astype(np.float32), landmarks, cracks)
-
-
-def _degrade(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """What cameras, later damage and compression add."""
-    shape = (VIEW, VIEW)
-    if rng.random() < 0.25:
-        image = image + rng.normal(0, 0.25) * patches(shape, log_uniform(2, 30, rng), rng.uniform(1, 2.8), rng)
-    if rng.random() < 0.4:
-        image = cv2.GaussianBlur(image, (0, 0), log_uniform(0.4, 1.8, rng))
-    elif rng.random() < 0.5:
-        image = cv2.addWeighted(image, 2, cv2.GaussianBlur(image, (0, 0), 0.9), -1, 0)
-    image = image + log_uniform(0.001, 0.025, rng) * clouds(shape, rng.choice([1, 1, 1.5, 2.5]), rng)
-    image = (image - 0.5) * log_uniform(0.25, 1.4, rng) + 0.5
-    if rng.random() < 0.25:
-        pixels = (image.clip(0, 1) * 255).astype(np.uint8)
-        _, jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))])
-        image = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE)) / np.float32(255)
-    return image.astype(np.float32)

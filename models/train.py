@@ -46,7 +46,10 @@ def train(
     seed: int = 0,
     threads: int = torch.get_num_threads(),
 ) -> None:
-    """Train CraquelureNet. With --start and --aligned, and a lower --rate, this fine-tunes it."""
+    """Train CraquelureNet. With --start and --aligned, and a lower --rate, this fine-tunes it.
+
+    With --start the crack tracer stays as it is, since the test for painted copies is calibrated on it.
+    """
     if start and start.resolve() == output.resolve():
         raise typer.BadParameter("Write to another file than the one that training starts from.")
     torch.manual_seed(seed)
@@ -66,9 +69,11 @@ def train(
     for step, (first, second) in enumerate(islice(batches, steps), start=1):
         views = View(*(torch.cat(both).to(device) for both in zip(first, second, strict=True)))
         with torch.autocast(device.type, torch.bfloat16, enabled=is_fast_in_bfloat16):
-            prediction, cracks = network(views.image), network.cracks(views.image[batch:])
+            prediction = network(views.image)
+            cracks = None if start else network.cracks(views.image[batch:])
         terms, matched = losses(prediction, views.points, views.landmarks)
-        terms["cracks"] = crack_loss(cracks, views.cracks[batch:])
+        if cracks is not None:
+            terms["cracks"] = crack_loss(cracks, views.cracks[batch:])
         network.zero_grad()
         torch.stack([WEIGHTS[name] * term for name, term in terms.items()]).sum().backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2)
