@@ -143,7 +143,7 @@ def _two_views(scene: Scene, rng: np.random.Generator) -> tuple[View, View]:
 
 
 def _pose(rng: np.random.Generator) -> np.ndarray:
-    """(2, 3), from the scene to a view. Two of them differ by about 12 degrees and 15 % in scale, and at most twice that."""
+    """(2, 3), from the scene to a view. Two of them differ by up to 28 degrees, and 41 % in scale."""
     angle = rng.uniform(-_LARGEST_TURN, _LARGEST_TURN)
     scale = log_uniform(*_SCALES, rng)
     linear = scale * rotation(angle) @ (np.eye(2) + rng.normal(0, _TILT, (2, 2)))

@@ -163,3 +163,13 @@ def test_images_that_are_already_aligned_come_out_unchanged():
     reference = bytes_of(visible())
     for moving in (reference.copy(), np.rot90(reference)):
         assert np.array_equal(cq.warp(moving, cq.register(reference, moving)), reference)
+
+
+def test_a_rough_alignment_is_shown_before_it_is_refined():
+    reference, moving, truth, _ = scenes.pair()
+    events = []
+    cq.register(reference, moving, progress=lambda _, activity: events.append(activity), preview=events.append)
+    (rough,) = (event for event in events if isinstance(event, cq.Registration))
+    assert events.index(rough) < events.index("Refining the alignment")
+    assert errors(rough, truth).max() < 3
+    assert rough.quality.verdict == "check"

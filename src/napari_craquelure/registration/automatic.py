@@ -1,7 +1,7 @@
 """Register two images: find the pose, refine it, and judge the result."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -32,6 +32,9 @@ log = logging.getLogger(__name__)
 
 SMALLEST_SIDE = 32
 _UNREFINED = Doubt("unrefined", "Aligned by keypoints alone. Fine detail was not compared, as refining is turned off.")
+_PROVISIONAL = Doubt("unrefined", "A first, rough alignment. It is still being refined.")
+
+Preview = Callable[[Registration], None]
 
 
 def register(
@@ -46,6 +49,7 @@ def register(
     joins: Sequence[ArrayLike] = (),
     pins: Matches | None = None,
     progress: Progress = silent,
+    preview: Preview | None = None,
 ) -> Registration:
     """Find where each point of `moving` lies in `reference`. Raises `RegistrationError` if they share no evidence.
 
@@ -60,6 +64,7 @@ def register(
         joins: Lines in the reference, each of two or more points, along which the painting may be stepped.
         pins: Pairs that the result obeys exactly, near where they are.
         progress: Is told the share done and the activity, and may raise `Cancelled`.
+        preview: Is given a rough registration as soon as the pose is known, before it is refined.
 
     >>> result = register("visible.tif", "xray.tif")
     >>> result.quality.verdict
@@ -68,7 +73,7 @@ def register(
     progress(0, "Reading the images")
     moving = as_image(moving)
     registrar = Registrar(reference, options, reference_mask, within)
-    return registrar.register(moving, moving_mask, landmarks, progress, joins=joins, pins=pins)
+    return registrar.register(moving, moving_mask, landmarks, progress, joins=joins, pins=pins, preview=preview)
 
 
 class Registrar:
@@ -105,6 +110,7 @@ class Registrar:
         *,
         joins: Sequence[ArrayLike] = (),
         pins: Matches | None = None,
+        preview: Preview | None = None,
     ) -> Registration:
         """`scale`, a guess at the moving pixels for each reference pixel, shortens the search.
 
@@ -138,6 +144,9 @@ class Registrar:
         if found is None:
             result = register_landmarks(self.reference, moving, landmarks or Matches.none(), self.options)
         elif self.options.refine:
+            if preview:
+                rough = unchecked_estimate(self._grey.box, grey.box, found.alignment.fit)
+                preview(assess(self.reference, moving, rough, [_PROVISIONAL], self.options, self.weights))
             stages = Stages(self._grey, grey, self.options.model, lines, self._detector)
             estimate, doubts = stages.run(found, search_again, part(progress, 0.6, 0.95))
             result = assess(self.reference, moving, estimate, doubts, self.options, self.weights)
