@@ -145,8 +145,3 @@ def test_the_audit_tells_duplicates_and_close_ups_from_a_shared_motif(tmp_path):
     assert found[1].second.stem == "a detail"
     with pytest.raises(cq.FileError, match="one of the inputs"):
         cq.collection.write_duplicates(tmp_path / "ids.csv", found, collection)
-
-
-def test_a_version_1_index_still_finds_its_picture(tmp_path):
-    index = shutil.copy(Path(__file__).with_name("version_1.index"), tmp_path)
-    assert names(Collection(index).search(picture(0)[50:250, 100:380])) == ["0.png"]

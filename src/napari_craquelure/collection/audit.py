@@ -9,8 +9,7 @@ import numpy as np
 
 from napari_craquelure.collection.index import Collection
 from napari_craquelure.collection.rigid import RigidMatch
-from napari_craquelure.collection.signature import RIGID_QUERY, describe
-from napari_craquelure.imaging.image import from_arrays
+from napari_craquelure.collection.signature import RIGID_QUERY, describe_preview
 from napari_craquelure.io.files import PathLike, check_destination
 from napari_craquelure.io.tables import write_rows
 from napari_craquelure.progress import Progress, silent
@@ -41,7 +40,7 @@ def find_duplicates(
 
     `column` holds the ids, if it has none of the usual names. With no catalogue, each file counts as an object.
     """
-    finder = collection.finder()
+    finder = collection.finder(progress)
     paths = collection.paths
     catalogue = collection.catalogue
     names = [column] if column else OBJECT_COLUMNS
@@ -54,7 +53,7 @@ def find_duplicates(
     found: dict[frozenset[int], Duplicate] = {}
     for done, number in enumerate(paths):
         progress(done / len(paths), f"Checking image {done + 1} of {len(paths)}")
-        query = describe(from_arrays([collection.store.entry(number).preview], bands_first=False), RIGID_QUERY)
+        query = describe_preview(collection.store.entry(number).preview, RIGID_QUERY)
         own = views[ids[number]] if ids[number] else {number}
         for other, match in finder.rigid_matches(query, _NEIGHBOURS, own).items():
             if frozenset((number, other)) not in found and (verdict := _judged(match)):

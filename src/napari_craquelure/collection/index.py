@@ -12,10 +12,11 @@ import numpy as np
 import platformdirs
 
 from napari_craquelure.collection.finder import Finder
+from napari_craquelure.collection.migration import migrate, shipped_extractor
 from napari_craquelure.collection.postings import Source
 from napari_craquelure.collection.ranking import Candidate, rank_candidates
 from napari_craquelure.collection.signature import QUERY, STORED, describe
-from napari_craquelure.collection.store import Entry, Stamp, Store
+from napari_craquelure.collection.store import SAVED_TOGETHER, THREADS, Entry, Stamp, Store
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.imaging.derive import cropped
@@ -29,9 +30,7 @@ from napari_craquelure.io.folders import images_under
 from napari_craquelure.io.images import ImageLike, as_image, read_image
 from napari_craquelure.progress import Progress, part, silent
 
-_SAVED_TOGETHER = 8
 _SMALLEST_QUERY = 16  # px
-_READERS = min(4, os.cpu_count() or 1)  # each may hold a whole decoded image
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,13 +102,14 @@ class Collection:
         # First, because a mistake in it should not take an hour to show.
         table = None if catalogue is None else read_catalogue(catalogue)
         store = Store(_index_file(index_path or _cached_index(folder)))
-        store.create_if_missing()
+        store.create_if_missing(shipped_extractor())
         store.keep_only(folder, stamps)
+        migrate(store, progress)
         new = sorted(set(stamps) - {stamp for stamp, _ in store.files().values()})
-        with ThreadPoolExecutor(_READERS) as pool:
-            for start in range(0, len(new), _SAVED_TOGETHER):
+        with ThreadPoolExecutor(THREADS) as pool:
+            for start in range(0, len(new), SAVED_TOGETHER):
                 progress(0.98 * start / len(new), f"Indexing image {start + 1} of {len(new)}")
-                batch = new[start : start + _SAVED_TOGETHER]
+                batch = new[start : start + SAVED_TOGETHER]
                 store.add(list(zip(batch, pool.map(partial(_entry, folder), batch), strict=True)))
         store.add_segments(part(progress, 0.98, 1))
         collection = cls(store.path)
@@ -119,8 +119,20 @@ class Collection:
     def __len__(self) -> int:
         return len(self.paths)
 
+    def upgrade(self, *, progress: Progress = silent) -> None:
+        """Convert an index that another version made, so that it opens quickly. It needs none of the images.
+
+        Args:
+            progress: Is told how far the work is.
+
+        >>> Collection("paintings.index").upgrade()
+        """
+        migrate(self.store, progress)
+        self.store.add_segments(progress)
+
     def finder(self, progress: Progress = silent) -> Finder:
         """For the index as it is now, which another program may have changed."""
+        migrate(self.store, progress)
         if self._revision != self.store.revision:
             self._read_contents()
         if self._postings is None:

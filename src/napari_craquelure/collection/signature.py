@@ -68,8 +68,11 @@ def preview_size(size: Shape) -> Shape:
 
 
 def describe(image: Image, budget: Budget) -> Signature:
-    nothing = np.empty((0, 3), np.int16), np.empty((0, DESCRIPTOR_SIZE), np.float32)
-    bare = Signature(preview(image, preview_size(image.size)), *nothing)
+    return describe_preview(preview(image, preview_size(image.size)), budget)
+
+
+def describe_preview(pixels: np.ndarray, budget: Budget) -> Signature:
+    bare = Signature(pixels, places=np.empty((0, 3), np.int16), descriptors=np.empty((0, DESCRIPTOR_SIZE), np.float32))
     if not bare.grey.tonal_range:
         return bare
     network = load_network()[0]

@@ -1,4 +1,4 @@
-"""An index file: a SQLite database, so that a kill loses only the latest work. docs/collection.md describes it."""
+"""An index file: a SQLite database, so that a kill loses only the latest work."""
 
 import os
 import sqlite3
@@ -12,7 +12,9 @@ from typing import NamedTuple
 import imagecodecs
 import numpy as np
 
+from napari_craquelure.collection import schema
 from napari_craquelure.collection.postings import IMAGES_AT_ONCE, Keypoints, Postings, Source, in_memory, invert
+from napari_craquelure.collection.schema import Extractor
 from napari_craquelure.collection.signature import Signature
 from napari_craquelure.collection.vocabulary import CODE_BYTES, WORDS, decode, encode, words_of
 from napari_craquelure.errors import FileError
@@ -20,38 +22,10 @@ from napari_craquelure.imaging.image import Shape
 from napari_craquelure.io.files import reading, writing
 from napari_craquelure.progress import Progress, silent
 
-_APPLICATION = int.from_bytes(b"Crql")
-_PLAIN, _SEGMENTED = 1, 2  # the versions. An index only becomes the second when it is large enough to need it.
+SAVED_TOGETHER = 8  # images
+THREADS = min(4, os.cpu_count() or 1)  # that describe images. Each may hold a whole decoded one.
 _LOOSE_IMAGES = 500  # at most are left out of the segments, and inverted whenever the index is opened
 _SETTINGS = "PRAGMA foreign_keys = ON; PRAGMA recursive_triggers = ON; PRAGMA trusted_schema = OFF"
-_SCHEMA = f"""
-    PRAGMA page_size = 16384;
-    PRAGMA application_id = {_APPLICATION};
-    PRAGMA user_version = {_PLAIN};
-    CREATE TABLE folder (path BLOB NOT NULL);
-    INSERT INTO folder VALUES (x'');
-    CREATE TABLE files (number INTEGER PRIMARY KEY, path BLOB UNIQUE, bytes INTEGER, modified INTEGER, problem TEXT);
-    CREATE TABLE keypoints (number INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE, places BLOB, codes BLOB);
-    CREATE TABLE previews (
-        number INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE, rows INTEGER, columns INTEGER, jpeg BLOB
-    );
-"""
-# A segment is the inverted file of some images. If one of them goes, so does the segment, and the rest are loose again.
-_SEGMENTS_SCHEMA = f"""
-    BEGIN IMMEDIATE;
-    CREATE TABLE segments (number INTEGER PRIMARY KEY);
-    CREATE TABLE members (image INTEGER PRIMARY KEY, segment INTEGER REFERENCES segments ON DELETE CASCADE);
-    CREATE TABLE postings (
-        segment INTEGER REFERENCES segments ON DELETE CASCADE, word INTEGER, residuals BLOB, labels BLOB,
-        UNIQUE (word, segment)
-    );
-    CREATE INDEX postings_of_segment ON postings (segment);
-    CREATE TRIGGER dissolve AFTER DELETE ON files BEGIN
-        DELETE FROM segments WHERE number = (SELECT segment FROM members WHERE image = old.number);
-    END;
-    PRAGMA user_version = {_SEGMENTED};
-    COMMIT;
-"""
 
 
 class Stamp(NamedTuple):
@@ -87,10 +61,10 @@ class Entry(NamedTuple):
 class Store:
     path: Path
 
-    def create_if_missing(self) -> None:
+    def create_if_missing(self, extractor: Extractor) -> None:
         if not self.path.exists():
             with writing(self.path) as draft, closing(sqlite3.connect(draft)) as database:
-                database.executescript(_SCHEMA)
+                schema.create_tables(database, extractor)
 
     @property
     def revision(self) -> tuple[int, int]:
@@ -103,6 +77,11 @@ class Store:
     def folder(self) -> Path:
         with self._open() as database:
             return Path(os.fsdecode(database.execute("SELECT path FROM folder").fetchone()[0]))
+
+    @property
+    def extractor(self) -> Extractor:
+        with self._open() as database:
+            return schema.recorded_extractor(database)
 
     def files(self) -> dict[int, tuple[Stamp, str | None]]:
         """By number, with the reason why a file could not be read."""
@@ -127,16 +106,42 @@ class Store:
                 row = os.fsencode(stamp.path), *stamp[1:], entry if isinstance(entry, str) else None
                 number = database.execute("REPLACE INTO files VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
                 if isinstance(entry, Entry):
-                    blobs = entry.places.astype("<i2").tobytes(), entry.codes.tobytes()
-                    database.execute("INSERT INTO keypoints VALUES (?, ?, ?)", [number, *blobs])
+                    database.execute("INSERT INTO keypoints VALUES (?, ?, ?)", [number, *_blobs(entry)])
                     database.execute("INSERT INTO previews VALUES (?, ?, ?, ?)", [number, *entry.size, entry.jpeg])
+
+    def prepare_drafts(self, extractor: Extractor) -> None:
+        """Drafts are keypoints that are not yet in use. Any of another extractor are dropped."""
+        with self._open(changing=True) as database:
+            database.execute(schema.DRAFTS_TABLE)
+            database.execute("DELETE FROM drafts WHERE (weights, vocabulary) != (?, ?)", extractor)
+
+    def without_draft(self, extractor: Extractor) -> list[int]:
+        with self._open() as database:
+            return _without_draft(database, extractor)
+
+    def add_drafts(self, extractor: Extractor, entries: Iterable[tuple[int, Entry]]) -> None:
+        rows = [(number, *extractor, *_blobs(entry)) for number, entry in entries]
+        with self._open(changing=True) as database:
+            database.executemany("REPLACE INTO drafts VALUES (?, ?, ?, ?, ?)", rows)
+
+    def adopt_drafts(self, extractor: Extractor) -> bool:
+        """Replace all keypoints with the drafts, in one transaction. False if an image has no draft yet."""
+        with self._open(changing=True) as database:
+            schema.begin_upgrade(database, extractor)
+            if _without_draft(database, extractor):
+                database.rollback()
+                return False
+            database.execute("DELETE FROM segments")
+            database.execute("REPLACE INTO keypoints SELECT number, places, codes FROM drafts")
+            database.execute("DELETE FROM drafts")
+            return True
 
     def add_segments(self, progress: Progress) -> None:
         """Invert the loose images once and for all, if there are many."""
         with self._open(changing=True) as database:
             total = len(_loose_images(database))
-            if total > _LOOSE_IMAGES and _version(database) == _PLAIN:
-                database.executescript(_SEGMENTS_SCHEMA)
+            if total > _LOOSE_IMAGES and not schema.has_segments(database):
+                schema.begin_upgrade(database, schema.recorded_extractor(database))
         for done in range(0, total - _LOOSE_IMAGES, IMAGES_AT_ONCE):
             progress(done / total, "Sorting the index")
             with self._open(changing=True) as database:
@@ -149,7 +154,7 @@ class Store:
     def postings(self, progress: Progress) -> Source:
         """Those of the segments stay on disk. It holds until the index is changed."""
         with self._open() as database:
-            is_segmented = _version(database) == _SEGMENTED
+            is_segmented = schema.has_segments(database)
             loose = in_memory(_keypoints(database, _loose_images(database), progress))
 
         def source(words: list[int]) -> Iterator[Iterable[Postings]]:
@@ -172,10 +177,7 @@ class Store:
         with reading(self.path, "an index"):
             self.path.stat()
             with closing(sqlite3.connect(self.path)) as database:
-                if database.execute("PRAGMA application_id").fetchone() != (_APPLICATION,):
-                    raise ValueError("it was not made by napari-craquelure")
-                if _version(database) not in (_PLAIN, _SEGMENTED):
-                    raise ValueError("it was made by a later version of napari-craquelure, which you need to install")
+                schema.check_format(database)
                 database.executescript(_SETTINGS)
                 try:
                     with database:
@@ -192,13 +194,14 @@ def _mostly_among(indexed: list[Stamp], present: set[Stamp]) -> bool:
     return not indexed or 2 * sum(stamp[:2] in known for stamp in indexed) > len(indexed)
 
 
-def _version(database: sqlite3.Connection) -> int:
-    return int(database.execute("PRAGMA user_version").fetchone()[0])
+def _without_draft(database: sqlite3.Connection, extractor: Extractor) -> list[int]:
+    query = "SELECT number FROM previews EXCEPT SELECT number FROM drafts WHERE (weights, vocabulary) = (?, ?)"
+    return [number for (number,) in database.execute(query, extractor)]
 
 
 def _loose_images(database: sqlite3.Connection) -> list[int]:
     query = "SELECT number FROM files WHERE problem IS NULL"
-    if _version(database) == _SEGMENTED:
+    if schema.has_segments(database):
         query += " AND number NOT IN (SELECT image FROM members)"
     return [number for (number,) in database.execute(query)]
 
@@ -208,6 +211,10 @@ def _keypoints(database: sqlite3.Connection, images: list[int], progress: Progre
         progress(done / len(images), "Opening the index")
         blobs = database.execute("SELECT places, codes FROM keypoints WHERE number = ?", [number]).fetchone()
         yield number, *_arrays(*blobs)
+
+
+def _blobs(entry: Entry) -> tuple[bytes, bytes]:
+    return entry.places.astype("<i2").tobytes(), entry.codes.tobytes()
 
 
 def _arrays(places: bytes, codes: bytes) -> tuple[np.ndarray, np.ndarray]:
