@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from napari_craquelure.imaging.image import Image, Shape
 from napari_craquelure.imaging.lazy import load_many
-from napari_craquelure.imaging.preview import is_set, mean_of_bands
+from napari_craquelure.imaging.preview import in_grey, is_set, mean_of_bands
 from napari_craquelure.imaging.pyramid import (
     PIXELS_IN_MEMORY,
     STORED_LEVEL_MARGIN,
@@ -26,8 +26,13 @@ from napari_craquelure.imaging.pyramid import (
 )
 from napari_craquelure.imaging.tiles import Box
 
-_READ_TOGETHER = 64
-_FILTER_REACH = 5
+_READ_TOGETHER = 64  # windows
+_FILTER_REACH = 5  # px
+_TONE_SAMPLES = 200  # along each side
+_TONE_PERCENTILES = 0.2, 99.8
+_THUMBNAIL_SIDE = 128  # px
+_LEAST_PICTURE = 0.4  # of the area. A square that is turned by 45 degrees fills half of its scan.
+_KEYS_KERNEL = np.array([[0, 4, 0, 0], [-3, 0, 3, 0], [6, -9, 6, -3], [-3, 5, -5, 3]]) / 4  # OpenCV's, by power
 
 PointMap = Callable[[np.ndarray], np.ndarray]
 
@@ -39,13 +44,13 @@ class Grey:
     """
 
     def __init__(self, image: Image, *masks: Image | None):
-        self.image, self.box = image, Box.of(image.size)
+        self.image = image
+        self.box = Box.of(image.size)
         self._masks = [_overview(mask, is_set) > 0 for mask in masks if mask is not None]
         if image.has_data is not None:
             self._masks.append(_overview(image.has_data, is_set) < 1)
-        self._overview_factor = factor = factor_that_fits(image.size)
-        overview = _overview(image, self._to_grey)
-        self._levels = {factor: self._masked(overview, Box.of(overview.shape), factor)}
+        self._overview_factor = factor_that_fits(image.size)
+        self._levels = {self._overview_factor: self._read_overview()}
         self._uses_overview = True
         self._to_pixels: PointMap | None = None
         self._margin = _FILTER_REACH
@@ -67,23 +72,26 @@ class Grey:
     def tonal_range(self) -> float:
         """From shadows to highlights; 0 for a blank image."""
         overview = self._levels[self._overview_factor]
-        stride = int(np.sqrt(overview.size) / 200) + 1
-        values = overview[::stride, ::stride][np.isfinite(overview[::stride, ::stride])]
+        stride = int(np.sqrt(overview.size) / _TONE_SAMPLES) + 1
+        samples = _as_float(overview[::stride, ::stride])
+        values = samples[np.isfinite(samples)]
         if not values.size:
             return 0.0
-        return float(np.ptp(np.percentile(values, [0.2, 99.8])) or np.nanmax(overview) - np.nanmin(overview))
+        usual = np.ptp(np.percentile(values, _TONE_PERCENTILES))
+        return float(usual) or float(np.nanmax(overview)) - float(np.nanmin(overview))
 
     @cached_property
     def span(self) -> float:
         """The side of a square as large as the picture, not counting the blank corners of a turned scan."""
-        thumbnail = self._level(max(self._overview_factor, binning_for(np.sqrt(self.box.area) / 128)))
+        factor = max(self._overview_factor, binning_for(np.sqrt(self.box.area) / _THUMBNAIL_SIDE))
+        thumbnail = _as_float(self._level(factor))
         varies = cv2.morphologyEx(thumbnail, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) != 0
-        return float(np.sqrt(self.box.area * max(0.4, varies.mean())))
+        return float(np.sqrt(self.box.area * max(_LEAST_PICTURE, varies.mean())))
 
     def tones(self, points: np.ndarray, blur: float) -> np.ndarray:
         """The mean grey over about `blur` pixels around (N, 2) points. A turned scan's black corners are NaN."""
         factor = max(self._overview_factor, binning_for(blur))
-        thumbnail = self._level(factor)
+        thumbnail = _as_float(self._level(factor))
         regions, _ = ndimage.label(thumbnail == 0)
         corners = regions[np.ix_([0, -1], [0, -1])]
         thumbnail = np.where(np.isin(regions, corners[corners > 0]), np.nan, thumbnail)
@@ -94,33 +102,49 @@ class Grey:
         """Windows (N, *shape) around centres (N, 2), in which a step of one pixel is `axes` (N, 2, 2) in the image."""
         step = float(np.sqrt(np.median(np.abs(np.linalg.det(axes)))))
         factor = binning_for(step)
-        centres, axes = (centres + 0.5) / factor - 0.5, axes / factor
+        centres = (centres + 0.5) / factor - 0.5
+        axes = axes / factor
         half = np.subtract(shape, 1) / 2
         reach = np.abs(axes) @ half + self._margin
-        bounds = np.hstack([centres - reach, centres + reach + 1]).clip(-1, max(self.box)).astype(int).tolist()
-        level = Box.of(binned_size(self.image.size, factor))
-        boxes = [Box(*bound).within(level) for bound in bounds]
-        starts = centres - axes @ half - [box[:2] for box in boxes]
+        size = binned_size(self.image.size, factor)
+        firsts = (centres - reach).clip(0, size).astype(int)
+        lasts = (centres + reach + 1).clip(0, size).astype(int)
+        boxes = [Box(*edges) for edges in np.hstack([firsts, lasts]).tolist()]
+        starts = centres - axes @ half - firsts  # of each window, in its crop
         matrices = np.dstack([axes[:, ::-1, ::-1], starts[:, ::-1]])
+        is_shift = (axes == np.eye(2)).all(axis=(1, 2)) & (starts >= 1).all(axis=1)
+        is_shift &= (starts + shape < lasts - firsts - 1).all(axis=1)
         windows = np.full((len(boxes), *shape), np.nan, np.float32)
-        present = [index for index, box in enumerate(boxes) if box.area]
+        present = np.flatnonzero((lasts > firsts).all(axis=1)).tolist()
         for first in range(0, len(present), _READ_TOGETHER):
             batch = present[first : first + _READ_TOGETHER]
             for index, crop in zip(batch, self._crops([boxes[index] for index in batch], factor), strict=True):
                 smooth = low_pass(crop, step / factor)
-                if self._to_pixels is None:
-                    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-                    cv2.warpAffine(smooth, matrices[index], shape[::-1], windows[index], flags, borderValue=np.nan)
-                else:
+                if self._to_pixels is not None:
                     binned = centres[index] + (np.moveaxis(np.indices(shape), 0, -1) - half) @ axes[index].T
-                    places = (self._to_pixels((binned + 0.5) * factor - 0.5) + 0.5) / factor - 0.5 - boxes[index].origin
+                    places = (self._to_pixels((binned + 0.5) * factor - 0.5) + 0.5) / factor - 0.5 - firsts[index]
                     positions = places[..., ::-1].astype(np.float32)
                     cv2.remap(smooth, positions, None, cv2.INTER_CUBIC, windows[index], borderValue=np.nan)
+                elif is_shift[index]:
+                    windows[index] = _shifted_window(smooth, *starts[index].tolist(), shape)
+                else:
+                    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+                    cv2.warpAffine(smooth, matrices[index], shape[::-1], windows[index], flags, borderValue=np.nan)
         return windows
+
+    def _read_overview(self) -> np.ndarray:
+        """At full resolution, whole numbers without gaps stay whole: making floats of them all takes longer."""
+        image = self.image
+        has_gaps = self._masks or image.shape[2:] not in ((), (3,)) or image.is_cube
+        if self._overview_factor == 1 and image.dtype in (np.uint8, np.uint16) and not has_gaps:
+            return _overview(image, in_grey)
+        overview = _overview(image, self._to_grey)
+        return self._masked(overview, Box.of(overview.shape), self._overview_factor)
 
     def _crops(self, boxes: list[Box], factor: int) -> list[np.ndarray]:
         if self._uses_overview and factor >= self._overview_factor:
-            return [self._level(factor)[box.slices] for box in boxes]
+            level = self._level(factor)
+            return [_as_float(level[box.slices]) for box in boxes]
         pixels, own = stored_level(self.image, factor if self._uses_overview else factor // STORED_LEVEL_MARGIN)
         rest = factor // own
         if sum(box.area for box in boxes) * rest**2 * np.prod(pixels.shape[2:]) > 4 * PIXELS_IN_MEMORY:
@@ -133,8 +157,7 @@ class Grey:
     def _level(self, factor: int) -> np.ndarray:
         if factor not in self._levels:
             finer = self._level(factor // 2)
-            size = binned_size(finer.shape, 2)
-            self._levels[factor] = shrink(finer[: 2 * size[0], : 2 * size[1]], size)
+            self._levels[factor] = read_binned(finer, Box.of(binned_size(finer.shape, 2)), 2, _as_float)
         return self._levels[factor]
 
     def _to_grey(self, block: np.ndarray) -> np.ndarray:
@@ -165,3 +188,16 @@ def _overview(image: Image, convert: Convert) -> np.ndarray:
     factor = factor_that_fits(image.size)
     pixels, own = stored_level(image, factor)
     return read_binned(pixels, Box.of(binned_size(image.size, factor)), factor // own, convert)
+
+
+def _as_float(pixels: np.ndarray) -> np.ndarray:
+    return pixels.astype(np.float32, copy=False)
+
+
+def _shifted_window(pixels: np.ndarray, top: float, left: float, shape: Shape) -> np.ndarray:
+    """Cubic interpolation of a window that is neither turned nor scaled is a separable filter, which is quicker."""
+    row, down = divmod(top, 1)
+    column, across = divmod(left, 1)
+    part = pixels[int(row) - 1 :, int(column) - 1 :][: shape[0] + 3, : shape[1] + 3]
+    kernels = np.array([[1, offset, offset**2, offset**3] for offset in (across, down)]) @ _KEYS_KERNEL
+    return cv2.sepFilter2D(part, -1, kernels[0], kernels[1], anchor=(0, 0))[: shape[0], : shape[1]]

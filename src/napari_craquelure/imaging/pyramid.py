@@ -3,14 +3,15 @@
 A copy binned by `factor` has the means of squares of that side, so its pixel i lies at (i + 0.5) * factor - 0.5.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
 
 from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.image import Image, Pixels, Shape
-from napari_craquelure.imaging.lazy import ALL, load
+from napari_craquelure.imaging.lazy import ALL, band_shape, load
 from napari_craquelure.imaging.tiles import Box
 
 SMALLEST_LEVEL = 1024  # px on the longer side
@@ -18,6 +19,10 @@ SMALLEST_LEVEL = 1024  # px on the longer side
 STORED_LEVEL_MARGIN = 4
 PIXELS_IN_MEMORY = 16_000_000
 _BLOCK_VALUES = 2**22
+_CACHED_VALUES = 2**19  # as floats, they fit in a processor's cache
+_BLUR_PER_STEP = 0.4  # the deviation of the blur that a pixel has, as a share of its side
+_LEAST_BLUR = 0.3  # px: less would change nothing
+_NEARLY = 1.05  # a step this close below a power of two reads that level
 
 Convert = Callable[[np.ndarray], np.ndarray]
 
@@ -40,13 +45,13 @@ def level_sizes(size: Shape) -> list[Shape]:
 
 def binning_for(step: float) -> int:
     """The factor of the copy to read, to take samples `step` pixels apart."""
-    return int(2 ** max(0, int(np.log2(step * 1.05))))
+    return int(2 ** max(0, int(np.log2(step * _NEARLY))))
 
 
 def low_pass(pixels: np.ndarray, step: float) -> np.ndarray:
     """Remove what would alias in samples up to two pixels apart."""
-    sigma = 0.4 * np.sqrt(max(0, step**2 - 1))
-    return cv2.GaussianBlur(pixels, (5, 5), sigma) if sigma > 0.3 else pixels
+    sigma = _BLUR_PER_STEP * math.sqrt(max(0, step**2 - 1))
+    return cv2.GaussianBlur(pixels, (5, 5), sigma) if sigma > _LEAST_BLUR else pixels
 
 
 def stored_level(image: Image, factor: int) -> tuple[Pixels, int]:
@@ -100,9 +105,7 @@ def read_binned(
     def read(block: Box) -> np.ndarray:
         return reduce(convert(load(pixels, block.scaled(factor), bands)), block.shape)
 
-    depth = len(range(pixels.shape[2])[bands]) if pixels.ndim == 3 else 1
-    side = max(1, 2 ** int(np.log2(_BLOCK_VALUES / max(1, depth / 4)) / 2) // factor)
-    first, *others = box.tiles(side)
+    first, *others = _blocks(pixels, box, factor, bands)
     start = read(first)
     if not others:
         return start
@@ -110,6 +113,14 @@ def read_binned(
     for block in (first, *others):
         whole[block.relative_to(box).slices] = start if block == first else read(block)
     return whole
+
+
+def _blocks(pixels: Pixels, box: Box, factor: int, bands: slice) -> Iterator[Box]:
+    """Memory is quickest to read along its rows, and a file by its tiles."""
+    depth = math.prod(band_shape(pixels.shape, bands))
+    if isinstance(pixels, np.ndarray) and (row := box.shape[1] * factor**2 * depth) <= _BLOCK_VALUES:
+        return box.tiles(max(1, _CACHED_VALUES // row), box.shape[1])
+    return box.tiles(max(1, 2 ** int(np.log2(_BLOCK_VALUES / max(1, depth / 4)) / 2) // factor))
 
 
 def factor_that_fits(size: Shape) -> int:

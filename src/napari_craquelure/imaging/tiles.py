@@ -57,7 +57,8 @@ class Box(NamedTuple):
 
     def within(self, other: "Box") -> "Box":
         """The part that lies inside `other`, which may be empty."""
-        top, left = max(self.top, other.top), max(self.left, other.left)
+        top = max(self.top, other.top)
+        left = max(self.left, other.left)
         return Box(top, left, max(top, min(self.bottom, other.bottom)), max(left, min(self.right, other.right)))
 
     def relative_to(self, other: "Box") -> "Box":
@@ -67,9 +68,11 @@ class Box(NamedTuple):
         offsets = points - self.origin + 0.5
         return np.asarray(((offsets >= 0) & (offsets < self.shape)).all(axis=-1))
 
-    def tiles(self, side: int) -> Iterator["Box"]:
-        for top, left in product(range(self.top, self.bottom, side), range(self.left, self.right, side)):
-            yield Box(top, left, top + side, left + side).within(self)
+    def tiles(self, height: int, width: int | None = None) -> Iterator["Box"]:
+        """Row by row. They are square unless a width is given."""
+        width = width or height
+        for top, left in product(range(self.top, self.bottom, height), range(self.left, self.right, width)):
+            yield Box(top, left, top + height, left + width).within(self)
 
     def lattice(self, spacing: float) -> np.ndarray:
         """Points (rows, columns, 2), `spacing` apart and centred in the box."""
