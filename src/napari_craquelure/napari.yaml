@@ -5,10 +5,10 @@ contributions:
   commands:
     - id: napari-craquelure.examination
       title: Examine a painting
-      python_name: napari_craquelure.plugin.examination.dock:ExaminationWidget
+      python_name: napari_craquelure.plugin.widgets.examination.dock:ExaminationWidget
     - id: napari-craquelure.register
       title: Register images
-      python_name: napari_craquelure.plugin.widgets.register:RegisterWidget
+      python_name: napari_craquelure.plugin.widgets.register.dock:RegisterWidget
     - id: napari-craquelure.compare
       title: Compare images
       python_name: napari_craquelure.plugin.widgets.compare:CompareWidget
@@ -23,19 +23,19 @@ contributions:
       python_name: napari_craquelure.plugin.widgets.batch:BatchWidget
     - id: napari-craquelure.collection
       title: Search a collection by image
-      python_name: napari_craquelure.plugin.study.collection:CollectionWidget
+      python_name: napari_craquelure.plugin.widgets.study.collection:CollectionWidget
     - id: napari-craquelure.prints
       title: Study woodcuts
-      python_name: napari_craquelure.plugin.study.prints:PrintsWidget
+      python_name: napari_craquelure.plugin.widgets.study.prints:PrintsWidget
     - id: napari-craquelure.silhouettes
       title: Classify by silhouette
-      python_name: napari_craquelure.plugin.study.silhouettes:SilhouettesWidget
+      python_name: napari_craquelure.plugin.widgets.study.silhouettes:SilhouettesWidget
     - id: napari-craquelure.shape_model
       title: Fit a shape model
-      python_name: napari_craquelure.plugin.study.shape_model:ShapeModelWidget
+      python_name: napari_craquelure.plugin.widgets.study.shape_model:ShapeModelWidget
     - id: napari-craquelure.colour
       title: Transfer colours
-      python_name: napari_craquelure.plugin.study.colour:ColourWidget
+      python_name: napari_craquelure.plugin.widgets.study.colour:ColourWidget
     - id: napari-craquelure.read
       title: Open an image, a cube, a volume or an examination
       python_name: napari_craquelure.plugin.files:get_reader

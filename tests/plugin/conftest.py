@@ -10,7 +10,7 @@ from tests import scenes
 @pytest.fixture(autouse=True)
 def settings_file(tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "napari_craquelure.plugin.widgets.settings.settings_file", lambda: tmp_path / "config" / "settings.json"
+        "napari_craquelure.plugin.toolkit.settings.settings_file", lambda: tmp_path / "config" / "settings.json"
     )
 
 

@@ -8,7 +8,7 @@ from qtpy.QtCore import Qt
 import napari_craquelure as cq
 from benchmarks.supports import canvas, cradle, film
 from napari_craquelure.imaging.tiles import Box
-from napari_craquelure.plugin.layers import layer_data
+from napari_craquelure.plugin.layers.images import layer_data
 from tests import scenes
 from tests.plugin.driving import Driver, click_cell
 

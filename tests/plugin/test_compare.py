@@ -17,9 +17,9 @@ from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.pyramid import level_sizes
 from napari_craquelure.imaging.tiles import Box
-from napari_craquelure.plugin.compare.figure_dialog import FigureDialog
 from napari_craquelure.plugin.compare.pictures import View, processed
-from napari_craquelure.plugin.layers import layer_data
+from napari_craquelure.plugin.layers.images import layer_data
+from napari_craquelure.plugin.toolkit.figure_dialog import FigureDialog
 from napari_craquelure.render.legend import legend_of
 from tests import scenes
 from tests.export.marked import pages

@@ -10,8 +10,8 @@ from napari_craquelure.examination.manifest import Guides
 from napari_craquelure.geometry.transform import project
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.examination.session import session_of
-from napari_craquelure.plugin.layers import set_pixel_size
-from napari_craquelure.plugin.widgets.settings import Settings
+from napari_craquelure.plugin.layers.images import set_pixel_size
+from napari_craquelure.plugin.toolkit.settings import Settings
 from tests import scenes
 from tests.plugin.driving import CONTROL, LEFT, Driver, click_cell
 

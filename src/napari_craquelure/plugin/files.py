@@ -11,8 +11,9 @@ from napari_craquelure.examination.folders import holds_examination
 from napari_craquelure.io.images import can_read
 from napari_craquelure.io.volumes import is_volume
 from napari_craquelure.plugin.examination.opening import read_examination
-from napari_craquelure.plugin.layers import VOLUME, LayerData, image_from, layer_data, to_world, with_layer_scale
-from napari_craquelure.plugin.widgets.status import wait_for
+from napari_craquelure.plugin.layers.images import VOLUME, LayerData, image_from, layer_data, with_layer_scale
+from napari_craquelure.plugin.layers.placement import to_world
+from napari_craquelure.plugin.toolkit.status import wait_for
 
 Paths = str | list[str]
 _PLACEMENT = "scale", "rotate", "shear", "affine", "units"

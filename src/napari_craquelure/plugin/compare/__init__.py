@@ -1,1 +1,1 @@
-"""The Compare window: panes that move together, the views in them, and the tools that measure and mark."""
+"""The Compare window: its views, its rulers, and its findings."""

@@ -13,10 +13,10 @@ import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.geometry.transform import project
 from napari_craquelure.imaging.image import Image
-from napari_craquelure.plugin.compare.marks import Mark
 from napari_craquelure.plugin.compare.pictures import Choice, Picture, View, processed, single
 from napari_craquelure.plugin.compare.subjects import Subject
-from napari_craquelure.plugin.widgets.layout import Table, button, fill, form, label, narrow_choice, refill, row
+from napari_craquelure.plugin.stage.marks import Mark
+from napari_craquelure.plugin.toolkit.layout import Table, button, fill, form, label, narrow_choice, refill, row
 from napari_craquelure.progress import Progress, part
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from superqt.utils import create_worker
 from napari_craquelure.imaging.image import Pixels
 from napari_craquelure.imaging.lazy import TILE, lazy_pixels, load
 from napari_craquelure.imaging.tiles import Box
-from napari_craquelure.plugin.widgets.status import describe_error
+from napari_craquelure.plugin.toolkit.status import describe_error
 
 _MOST_WAITING = 48  # a screenful: older wishes are for places that the user has left
 _MOST_KEPT = 200

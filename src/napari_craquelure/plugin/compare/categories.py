@@ -7,8 +7,8 @@ from qtpy.QtCore import Signal
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QColorDialog, QInputDialog, QWidget
 
-from napari_craquelure.plugin.widgets.layout import Table, button, fill, row
-from napari_craquelure.plugin.widgets.status import Status
+from napari_craquelure.plugin.toolkit.layout import Table, button, fill, row
+from napari_craquelure.plugin.toolkit.status import Status
 
 if TYPE_CHECKING:
     from napari_craquelure.examination.examination import Examination

@@ -8,8 +8,8 @@ from qtpy.QtCore import QSignalBlocker
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.compare.pictures import Choice, View
 from napari_craquelure.plugin.compare.subjects import Subject
-from napari_craquelure.plugin.compare.tools import Rectangle
-from napari_craquelure.plugin.widgets.layout import refill
+from napari_craquelure.plugin.stage.tools import Rectangle
+from napari_craquelure.plugin.toolkit.layout import refill
 
 if TYPE_CHECKING:
     from napari_craquelure.plugin.compare.workspace import Workspace

@@ -12,12 +12,13 @@ from qtpy.QtCore import QPointF
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.examination.scale import image_with_scale
 from napari_craquelure.imaging.image import Image
-from napari_craquelure.plugin.compare.figure_dialog import ask_for_figure
 from napari_craquelure.plugin.compare.pictures import Picture
-from napari_craquelure.plugin.layers import LayerData, layer_data, placed_like
-from napari_craquelure.plugin.result_layers import IS_PICTURE, replace_layers
-from napari_craquelure.plugin.widgets.panel import IMAGE_FILES, ask_where_to_save, suggested_path
-from napari_craquelure.plugin.widgets.status import Status
+from napari_craquelure.plugin.layers.derived import IS_PICTURE, replace_layers
+from napari_craquelure.plugin.layers.images import LayerData, layer_data
+from napari_craquelure.plugin.layers.placement import placed_like
+from napari_craquelure.plugin.toolkit.figure_dialog import ask_for_figure
+from napari_craquelure.plugin.toolkit.file_dialogs import IMAGE_FILES, ask_where_to_save, suggested_path
+from napari_craquelure.plugin.toolkit.status import Status
 from napari_craquelure.progress import Progress
 from napari_craquelure.render.figure_options import FigureOptions
 from napari_craquelure.render.grid import Grid, curtain_corners, only_within, stacked

@@ -16,7 +16,7 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.compare.pictures import Picture, single
 from napari_craquelure.plugin.compare.subjects import colour_table
-from napari_craquelure.plugin.result_layers import ERROR_COLOURS, QualityMap
+from napari_craquelure.plugin.layers.quality import ERROR_COLOURS, QualityMap
 from napari_craquelure.progress import Progress
 from napari_craquelure.render.annotations import Outline
 from napari_craquelure.render.figure import write_panes

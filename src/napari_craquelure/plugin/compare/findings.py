@@ -12,10 +12,10 @@ from napari_craquelure.examination.findings import Finding
 from napari_craquelure.examination.manifest import Form
 from napari_craquelure.examination.regions import rings_of, stroke
 from napari_craquelure.plugin.compare.categories import Categories
-from napari_craquelure.plugin.compare.marks import Mark
-from napari_craquelure.plugin.compare.tools import Brush, Click, Spot, Trace, points_of
-from napari_craquelure.plugin.widgets.layout import Table, button, fill, form, menu_button, narrow_choice, refill, row
-from napari_craquelure.plugin.widgets.panel import ask_where_to_save
+from napari_craquelure.plugin.stage.marks import Mark
+from napari_craquelure.plugin.stage.tools import Brush, Click, Spot, Trace, points_of
+from napari_craquelure.plugin.toolkit.file_dialogs import ask_where_to_save
+from napari_craquelure.plugin.toolkit.layout import Table, button, fill, form, menu_button, narrow_choice, refill, row
 
 if TYPE_CHECKING:
     from napari_craquelure.examination.examination import Examination

@@ -12,7 +12,7 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.lazy import load
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.compare.subjects import Subject
-from napari_craquelure.plugin.widgets.layout import button, fill, form, label, narrow_choice, refill, row
+from napari_craquelure.plugin.toolkit.layout import button, fill, form, label, narrow_choice, refill, row
 
 if TYPE_CHECKING:
     from napari_craquelure.plugin.compare.workspace import Workspace

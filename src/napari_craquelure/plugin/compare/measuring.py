@@ -10,9 +10,9 @@ from napari_craquelure.errors import CraquelureError
 from napari_craquelure.examination.findings import describe_length, distance_bound
 from napari_craquelure.examination.scale import scale_from_line
 from napari_craquelure.io.tables import Row, numbers
-from napari_craquelure.plugin.compare.marks import Mark
-from napari_craquelure.plugin.compare.tools import Span, Spot
-from napari_craquelure.plugin.layers import set_pixel_size
+from napari_craquelure.plugin.layers.images import set_pixel_size
+from napari_craquelure.plugin.stage.marks import Mark
+from napari_craquelure.plugin.stage.tools import Span, Spot
 
 if TYPE_CHECKING:
     from napari_craquelure.plugin.compare.workspace import Workspace

@@ -12,9 +12,9 @@ from napari_craquelure.examination.kinds import Kind
 from napari_craquelure.imaging.display import default_limits
 from napari_craquelure.imaging.image import Image, Shape
 from napari_craquelure.imaging.tiles import Box
-from napari_craquelure.plugin.compare.stage import Reveal
 from napari_craquelure.plugin.compare.subjects import Subject
-from napari_craquelure.plugin.layers import LayerData
+from napari_craquelure.plugin.layers.images import LayerData
+from napari_craquelure.plugin.stage.stage import Reveal
 from napari_craquelure.progress import Progress
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.render import overlays

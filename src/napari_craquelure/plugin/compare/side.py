@@ -9,9 +9,9 @@ from qtpy.QtWidgets import QTabWidget, QWidget
 from napari_craquelure.plugin.compare.findings import FindingsPanel
 from napari_craquelure.plugin.compare.levels import LevelsPanel
 from napari_craquelure.plugin.compare.saved_views import SavedViewsPanel
-from napari_craquelure.plugin.examination.members import Watcher
-from napari_craquelure.plugin.widgets.layout import button, column, label
-from napari_craquelure.plugin.widgets.status import wait_for
+from napari_craquelure.plugin.toolkit.layout import button, column, label
+from napari_craquelure.plugin.toolkit.status import wait_for
+from napari_craquelure.plugin.toolkit.watchers import ExaminationWatcher
 
 if TYPE_CHECKING:
     from napari_craquelure.examination.examination import Examination
@@ -66,7 +66,7 @@ class Side(QTabWidget):
         keys = QKeySequence.StandardKey
         self._keys = {keys.Undo: self.undo, keys.Redo: self.redo, keys.Save: self.save}
         self.tools = [*self.findings.tools, self.undo, self.redo, self.save]
-        self._watcher = Watcher(examination, self)
+        self._watcher = ExaminationWatcher(examination, self)
         self._watcher.changed.connect(self._on_change)
         self._show_title()
 

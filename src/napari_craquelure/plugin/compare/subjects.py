@@ -13,9 +13,11 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.lazy import remembered
 from napari_craquelure.imaging.pyramid import with_overviews
 from napari_craquelure.imaging.tiles import Box
-from napari_craquelure.plugin.examination.members import member_of
-from napari_craquelure.plugin.layers import between, image_of, shown, size_of
-from napari_craquelure.plugin.result_layers import FINER, REGISTRATION, WARPED, Warped
+from napari_craquelure.plugin.layers.derived import REGISTRATION, WARPED
+from napari_craquelure.plugin.layers.images import image_of, shown
+from napari_craquelure.plugin.layers.members import member_of
+from napari_craquelure.plugin.layers.placement import between, size_of
+from napari_craquelure.plugin.layers.results import FINER, Warped
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.registration.warping import output_grid, warp
 from napari_craquelure.render.grid import Grid, regrid

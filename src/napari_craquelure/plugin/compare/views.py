@@ -12,7 +12,8 @@ from napari_craquelure.imaging.derive import derive, one_band
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.plugin.compare.pictures import Choice, Picture, Sheet, View, sheet_of, single
 from napari_craquelure.plugin.compare.subjects import Subject, colour_table
-from napari_craquelure.plugin.result_layers import WARPED, match_layers
+from napari_craquelure.plugin.layers.derived import WARPED
+from napari_craquelure.plugin.layers.results import match_layers
 from napari_craquelure.progress import Progress
 from napari_craquelure.render import overlays
 from napari_craquelure.render.grid import Grid

@@ -22,20 +22,21 @@ from napari_craquelure.io.files import PathLike
 from napari_craquelure.plugin.compare.analysis import add_analysis
 from napari_craquelure.plugin.compare.controls import Controls
 from napari_craquelure.plugin.compare.exports import Exports
-from napari_craquelure.plugin.compare.marks import Mark
 from napari_craquelure.plugin.compare.measuring import Measuring
-from napari_craquelure.plugin.compare.painting import Painter
+from napari_craquelure.plugin.compare.painter import Painter
 from napari_craquelure.plugin.compare.pictures import Choice, Picture, Prepared, View, single
 from napari_craquelure.plugin.compare.side import Side
 from napari_craquelure.plugin.compare.subjects import Subject
 from napari_craquelure.plugin.compare.toolbar import Toolbar
-from napari_craquelure.plugin.compare.tools import Spot, Trace, points_of
 from napari_craquelure.plugin.compare.views import VIEWS
-from napari_craquelure.plugin.compare.window import StageWindow
-from napari_craquelure.plugin.examination.members import member_of
-from napari_craquelure.plugin.layers import placed_like, scale_of
-from napari_craquelure.plugin.widgets.choosers import in_line
-from napari_craquelure.plugin.widgets.status import wait_for
+from napari_craquelure.plugin.layers.derived import in_line
+from napari_craquelure.plugin.layers.images import scale_of
+from napari_craquelure.plugin.layers.members import member_of
+from napari_craquelure.plugin.layers.placement import placed_like
+from napari_craquelure.plugin.stage.marks import Mark
+from napari_craquelure.plugin.stage.tools import Spot, Trace, points_of
+from napari_craquelure.plugin.stage.window import StageWindow
+from napari_craquelure.plugin.toolkit.status import wait_for
 from napari_craquelure.progress import silent
 from napari_craquelure.render.figure_options import FigureOptions
 

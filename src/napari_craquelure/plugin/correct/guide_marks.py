@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from napari_craquelure.examination.manifest import Guides
-from napari_craquelure.plugin.compare.marks import Mark
+from napari_craquelure.plugin.stage.marks import Mark
 
 BothGuides = tuple[Guides, Guides]
 REFERENCE, MOVING = 0, 1  # index both guides, and the panes

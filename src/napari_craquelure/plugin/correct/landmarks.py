@@ -16,8 +16,8 @@ from napari_craquelure.imaging.image import Shape
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import check_destination
 from napari_craquelure.plugin.correct.guide_marks import MOVING, REFERENCE, with_guide
-from napari_craquelure.plugin.widgets.layout import Table, button, fill, row
-from napari_craquelure.plugin.widgets.panel import TABLE_FILES, ask_where_to_save, suggested_path
+from napari_craquelure.plugin.toolkit.file_dialogs import TABLE_FILES, ask_where_to_save, suggested_path
+from napari_craquelure.plugin.toolkit.layout import Table, button, fill, row
 from napari_craquelure.registration.result import Registration
 
 if TYPE_CHECKING:

@@ -16,16 +16,16 @@ from napari_craquelure.examination.guided import as_matches
 from napari_craquelure.imaging.derive import one_band
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.pyramid import with_overviews
-from napari_craquelure.plugin.compare.marks import Mark
-from napari_craquelure.plugin.compare.pane import Stack
-from napari_craquelure.plugin.compare.tools import Click, Spot, Trace, points_of
-from napari_craquelure.plugin.compare.window import StageWindow
 from napari_craquelure.plugin.correct.guide_marks import COLOURS, MOVING, REFERENCE, BothGuides, GuideMarks, with_guide
 from napari_craquelure.plugin.correct.landmarks import LandmarkPanel, rough_map
-from napari_craquelure.plugin.layers import LayerData, layer_data
-from napari_craquelure.plugin.widgets.layout import button, column, row
-from napari_craquelure.plugin.widgets.results import Verdict
-from napari_craquelure.plugin.widgets.status import wait_for
+from napari_craquelure.plugin.layers.images import LayerData, layer_data
+from napari_craquelure.plugin.stage.marks import Mark
+from napari_craquelure.plugin.stage.pane import Stack
+from napari_craquelure.plugin.stage.tools import Click, Spot, Trace, points_of
+from napari_craquelure.plugin.stage.window import StageWindow
+from napari_craquelure.plugin.toolkit.layout import button, column, row
+from napari_craquelure.plugin.toolkit.status import wait_for
+from napari_craquelure.plugin.toolkit.verdicts import Verdict
 from napari_craquelure.progress import Progress
 from napari_craquelure.registration.result import Registration
 

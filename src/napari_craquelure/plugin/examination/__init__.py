@@ -1,1 +1,1 @@
-"""An examination in napari: its dock, its layers, and the keeping of the two in step."""
+"""An examination in a viewer: its layers, and the keeping of the two in step."""

@@ -12,8 +12,9 @@ from napari.layers import Labels, Layer, Points, Shapes
 from napari_craquelure.examination.manifest import Drawing, Form
 from napari_craquelure.examination.regions import rings_of, shape_outline, traced
 from napari_craquelure.geometry.transform import project
-from napari_craquelure.plugin.layers import LayerData, placed_by, to_world
-from napari_craquelure.plugin.result_layers import ROLE
+from napari_craquelure.plugin.layers.derived import ROLE
+from napari_craquelure.plugin.layers.images import LayerData
+from napari_craquelure.plugin.layers.placement import placed_by, to_world
 
 if TYPE_CHECKING:
     from napari_craquelure.examination.examination import Examination

@@ -13,8 +13,9 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.scale import BY_THE_USER
 from napari_craquelure.io.suffixes import name_of
 from napari_craquelure.plugin.examination.drawings import Snapshot
-from napari_craquelure.plugin.examination.members import look_of
-from napari_craquelure.plugin.layers import file_of, image_of, to_world
+from napari_craquelure.plugin.layers.images import file_of, image_of
+from napari_craquelure.plugin.layers.members import look_of
+from napari_craquelure.plugin.layers.placement import to_world
 from napari_craquelure.progress import Progress
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.render.choices import Interpolation

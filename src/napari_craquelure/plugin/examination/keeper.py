@@ -13,10 +13,10 @@ from superqt.utils import create_worker
 from napari_craquelure.examination.manifest import Camera, Drawing, Look
 from napari_craquelure.plugin.examination.drawings import Snapshot, is_drawing
 from napari_craquelure.plugin.examination.layers import FINDINGS, Key, contents, make_layer
-from napari_craquelure.plugin.examination.members import MEMBER, Member, apply_levels, look_of, member_of
-from napari_craquelure.plugin.layers import LayerData, set_pixel_size
-from napari_craquelure.plugin.result_layers import derived_layers, remove_overlays
-from napari_craquelure.plugin.widgets.status import describe_error
+from napari_craquelure.plugin.layers.derived import derived_layers, remove_overlays
+from napari_craquelure.plugin.layers.images import LayerData, set_pixel_size
+from napari_craquelure.plugin.layers.members import MEMBER, Member, apply_levels, look_of, member_of
+from napari_craquelure.plugin.toolkit.status import describe_error
 
 if TYPE_CHECKING:
     from napari_craquelure.examination.examination import Examination

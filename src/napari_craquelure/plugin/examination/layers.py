@@ -12,17 +12,11 @@ from napari_craquelure.examination.regions import rings_of, stroke
 from napari_craquelure.imaging.display import default_limits
 from napari_craquelure.imaging.pyramid import binned_size, level_sizes
 from napari_craquelure.plugin.examination.drawings import drawing_layer
-from napari_craquelure.plugin.examination.members import MEMBER, Member, Part
-from napari_craquelure.plugin.layers import LayerData, layer_data, placed_by
-from napari_craquelure.plugin.result_layers import (
-    IS_PICTURE,
-    REGISTRATION,
-    ROLE,
-    WARPED,
-    Warped,
-    is_detail,
-    own_resolution,
-)
+from napari_craquelure.plugin.layers.derived import IS_PICTURE, REGISTRATION, ROLE, WARPED
+from napari_craquelure.plugin.layers.images import LayerData, layer_data
+from napari_craquelure.plugin.layers.members import MEMBER, Member, Part
+from napari_craquelure.plugin.layers.placement import placed_by
+from napari_craquelure.plugin.layers.results import Warped, is_detail, own_resolution
 from napari_craquelure.registration.warping import output_grid
 from napari_craquelure.render.resample import with_levels
 

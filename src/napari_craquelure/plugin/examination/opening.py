@@ -16,10 +16,10 @@ from napari_craquelure.examination.folders import records_in
 from napari_craquelure.examination.manifest import MANIFEST
 from napari_craquelure.io.files import PathLike
 from napari_craquelure.plugin.examination.layers import contents, make_layer
-from napari_craquelure.plugin.examination.members import member_of
 from napari_craquelure.plugin.examination.session import session_of
-from napari_craquelure.plugin.layers import LayerData
-from napari_craquelure.plugin.widgets.status import wait_for
+from napari_craquelure.plugin.layers.images import LayerData
+from napari_craquelure.plugin.layers.members import member_of
+from napari_craquelure.plugin.toolkit.status import wait_for
 from napari_craquelure.progress import Progress
 
 if TYPE_CHECKING:

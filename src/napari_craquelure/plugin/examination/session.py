@@ -14,8 +14,8 @@ import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError, FileError
 from napari_craquelure.examination.manifest import MANIFEST
 from napari_craquelure.plugin.examination.keeper import LayerKeeper
-from napari_craquelure.plugin.examination.members import Watcher
-from napari_craquelure.plugin.widgets.status import describe_error, wait_for
+from napari_craquelure.plugin.toolkit.status import describe_error, wait_for
+from napari_craquelure.plugin.toolkit.watchers import ExaminationWatcher
 
 if TYPE_CHECKING:
     from napari_craquelure.examination.examination import Examination
@@ -76,7 +76,7 @@ class Session(QObject):
         self.keeper.changed.connect(self._on_layers)
         self.keeper.replacing.connect(self._update_workspace)
         self.keeper.drawn_on.connect(self._schedule_draft)
-        self._watcher = Watcher(examination, self)
+        self._watcher = ExaminationWatcher(examination, self)
         self._watcher.changed.connect(self.keeper.update)
         self._watcher.changed.connect(self._schedule_draft)
         self.keeper.update()

@@ -6,17 +6,17 @@ from napari.layers import Labels, Layer, Points, Shapes
 
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
-from napari_craquelure.plugin.applying import applied
-from napari_craquelure.plugin.layers import size_of
-from napari_craquelure.plugin.result_layers import REGISTRATION, ROLE, replace_layers
-from napari_craquelure.plugin.widgets.choosers import (
+from napari_craquelure.plugin.layers.apply import applied
+from napari_craquelure.plugin.layers.derived import REGISTRATION, ROLE, is_picture, replace_layers
+from napari_craquelure.plugin.layers.placement import size_of
+from napari_craquelure.plugin.toolkit.choosers import (
     chosen_path,
     interpolation_chooser,
-    is_picture,
     layer_chooser,
     resolution_chooser,
 )
-from napari_craquelure.plugin.widgets.panel import Panel, button, form
+from napari_craquelure.plugin.toolkit.layout import button, form
+from napari_craquelure.plugin.toolkit.panel import Panel
 from napari_craquelure.registration.result import Input, Registration
 
 

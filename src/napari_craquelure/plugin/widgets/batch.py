@@ -7,16 +7,17 @@ from magicgui.widgets import FileEdit
 
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
-from napari_craquelure.plugin.widgets.choosers import (
+from napari_craquelure.plugin.toolkit.choosers import (
     chosen_path,
     folder_chooser,
     interpolation_chooser,
     resolution_chooser,
     table_chooser,
 )
-from napari_craquelure.plugin.widgets.panel import PageButton, Panel, button, form, skipped
-from napari_craquelure.plugin.widgets.results import tally
-from napari_craquelure.plugin.widgets.settings import remembered_options
+from napari_craquelure.plugin.toolkit.layout import button, form
+from napari_craquelure.plugin.toolkit.panel import PageButton, Panel, skipped
+from napari_craquelure.plugin.toolkit.settings import remembered_options
+from napari_craquelure.plugin.toolkit.verdicts import tally
 from napari_craquelure.progress import Progress
 
 if TYPE_CHECKING:

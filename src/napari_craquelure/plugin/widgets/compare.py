@@ -4,8 +4,10 @@ import napari.viewer
 from napari.layers import Layer
 
 import napari_craquelure as cq
-from napari_craquelure.plugin.widgets.choosers import LayerChecklist, in_line
-from napari_craquelure.plugin.widgets.panel import Panel, button
+from napari_craquelure.plugin.layers.derived import in_line
+from napari_craquelure.plugin.toolkit.choosers import LayerChecklist
+from napari_craquelure.plugin.toolkit.layout import button
+from napari_craquelure.plugin.toolkit.panel import Panel
 
 
 class CompareWidget(Panel):

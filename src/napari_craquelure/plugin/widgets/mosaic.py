@@ -8,11 +8,14 @@ import napari.viewer
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.image import Image
-from napari_craquelure.plugin.layers import LayerData, image_of, layer_data, placed_like
-from napari_craquelure.plugin.result_layers import IS_PICTURE, ROLE, replace_layers
-from napari_craquelure.plugin.widgets.choosers import LayerChecklist, layer_chooser, resolution_chooser
-from napari_craquelure.plugin.widgets.panel import IMAGE_FILES, Panel, button, form, suggested_path
-from napari_craquelure.plugin.widgets.settings import remembered_options
+from napari_craquelure.plugin.layers.derived import IS_PICTURE, ROLE, replace_layers
+from napari_craquelure.plugin.layers.images import LayerData, image_of, layer_data
+from napari_craquelure.plugin.layers.placement import placed_like
+from napari_craquelure.plugin.toolkit.choosers import LayerChecklist, layer_chooser, resolution_chooser
+from napari_craquelure.plugin.toolkit.file_dialogs import IMAGE_FILES, suggested_path
+from napari_craquelure.plugin.toolkit.layout import button, form
+from napari_craquelure.plugin.toolkit.panel import Panel
+from napari_craquelure.plugin.toolkit.settings import remembered_options
 from napari_craquelure.progress import Progress
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""Canvases that move together, and the tools that draw on them. The Compare and Correct windows share these."""

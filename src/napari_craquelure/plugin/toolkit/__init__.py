@@ -1,0 +1,1 @@
+"""What docks and windows are built from: layouts, choosers, dialogs, and jobs with a progress bar."""

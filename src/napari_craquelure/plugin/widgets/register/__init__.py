@@ -1,0 +1,1 @@
+"""The Register dock, for images that are open as layers."""

@@ -1,0 +1,1 @@
+"""The docks of the study tools: collections, prints, shapes and colour."""
