@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.measure import COMMAND, process, read_table
 from napari_craquelure.collection import Collection
-from napari_craquelure.collection.store import Entry, Stamp, Store
+from napari_craquelure.collection.store import Entry, FileStamp, Store
 from napari_craquelure.collection.vocabulary import CODE_BYTES, WORD_BYTES, decode, encode, words_of
 from napari_craquelure.features.network import DESCRIPTOR_SIZE
 from napari_craquelure.features.symmetry import SYMMETRIES, apply_symmetry, channel_order, symmetry_matrix
@@ -101,7 +101,7 @@ def _posed(entry: Entry, pose: int) -> Entry:
 def fill(store: Store, filler: Iterator[Entry], size: int) -> None:
     for start in range(len(store.files()), size, 1000):
         entries = islice(filler, min(1000, size - start))
-        store.add((Stamp(f"filler{number}", 0, 0), entry) for number, entry in enumerate(entries, start))
+        store.add((FileStamp(f"filler{number}", 0, 0), entry) for number, entry in enumerate(entries, start))
     store.add_segments(silent)
 
 

@@ -6,7 +6,7 @@ import trimesh
 from scipy import ndimage
 from scipy.interpolate import PchipInterpolator
 
-from napari_craquelure.colour.palette import from_lab, to_lab
+from napari_craquelure.colour.cielab import from_lab, to_lab
 from napari_craquelure.synthetic.brushwork import colour_fields, hatching, paint
 from napari_craquelure.synthetic.noise import clouds
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from napari_craquelure.io.images import as_image
-from napari_craquelure.prints.blocks import SHIPPED_CLASSIFIER, measures
-from napari_craquelure.prints.impressions import Impression, ink_in_line, match_impressions
+from napari_craquelure.prints.blocks import SHIPPED_CLASSIFIER, pair_features
+from napari_craquelure.prints.impressions import Impression, match_impressions, warp_ink
 from napari_craquelure.synthetic.woodcuts import two_prints
 
 PAIRS = 300
@@ -19,7 +19,7 @@ def main() -> None:
     for one_block in np.arange(PAIRS) % 2 == 0:
         first, second = (Impression.of(as_image(scan)) for scan in two_prints(one_block, rng))
         if match := match_impressions(first, second):
-            examples.append(measures(match, first.ink, ink_in_line(match, second.ink, first.ink.shape)))
+            examples.append(pair_features(match, first.ink, warp_ink(match, second.ink, first.ink.shape)))
             answers.append(1 if one_block else -1)
     values = np.array([list(example.values()) for example in examples])
     mean, spread = values.mean(axis=0), values.std(axis=0)

@@ -12,8 +12,8 @@ import torch
 import napari_craquelure as cq
 from benchmarks.subjects import colour_errors, discoloured, picture, shuffled, turned, varnished
 from napari_craquelure.colour import transfer
-from napari_craquelure.colour.fields import comparable, nearest, vote
-from napari_craquelure.colour.palette import from_lab, to_lab
+from napari_craquelure.colour.cielab import from_lab, to_lab
+from napari_craquelure.colour.patch_match import nearest_neighbour_field, project_features, vote
 from napari_craquelure.registration.quality import Doubt
 
 TRUTH = picture(0, (210, 282))
@@ -61,7 +61,7 @@ def test_the_registration_gets_the_masks_and_its_verdict_counts(monkeypatch):
         given.append(mask)
         return SimpleNamespace(register=lambda _, mask, **__: given.append(mask) or doubted)
 
-    monkeypatch.setattr("napari_craquelure.colour.transferring.Registrar", registrar)
+    monkeypatch.setattr("napari_craquelure.colour.progressive.Registrar", registrar)
     automatic = transfer(source, varnished(source), source_mask=mask, reference_mask=mask[:, ::-1])
     assert np.array_equal(given, [mask, mask[:, ::-1]])
     assert automatic.method == "related work"
@@ -134,10 +134,17 @@ def test_the_file_says_that_its_colours_are_simulated(suffix, tmp_path):
 def test_completeness_brings_in_what_no_source_patch_asks_for():
     maps = torch.randn(2, 8, 10, 10, generator=torch.Generator().manual_seed(0))
     reference, used = torch.cat([maps[0], maps[1]], dim=2), (np.ones((10, 10), bool), np.ones((10, 20), bool))
-    here, there = comparable((maps[0], reference), used, 8)
+    here, there = project_features((maps[0], reference), used, 8)
     is_extra = (torch.arange(200) % 20 >= 12).float()[:, None]
     shares = [
-        vote(is_extra, here, there, nearest(here, there, None), nearest(there, here, None), amount).mean()
+        vote(
+            is_extra,
+            here,
+            there,
+            nearest_neighbour_field(here, there, None),
+            nearest_neighbour_field(there, here, None),
+            amount,
+        ).mean()
         for amount in (0, 4)
     ]
     assert shares[0] < 0.02

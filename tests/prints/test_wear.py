@@ -41,6 +41,6 @@ def test_an_impression_that_could_not_be_aligned_is_left_out(block):
 
 
 def test_states_claim_no_order_between_two_unconnected_pairs():
-    leads = np.zeros((4, 4))
-    leads[0, 1], leads[2, 3] = 1.5, 1.2
-    assert assign_states(leads - leads.T) == [1, 2, None, None]
+    order_scores = np.zeros((4, 4))
+    order_scores[0, 1], order_scores[2, 3] = 1.5, 1.2
+    assert assign_states(order_scores - order_scores.T) == [1, 2, None, None]

@@ -12,8 +12,8 @@ from napari_craquelure.io.images import as_image
 from napari_craquelure.progress import silent
 from napari_craquelure.shapes import ShapeModel
 from napari_craquelure.shapes.boundary import Region
-from napari_craquelure.shapes.correspondence import corresponding
-from napari_craquelure.shapes.distribution import moved_onto
+from napari_craquelure.shapes.correspondence import find_correspondences
+from napari_craquelure.shapes.distribution import procrustes_align
 
 
 def distance_to_outline(mask, points, spacing=None):
@@ -30,8 +30,8 @@ def test_the_same_outline_turned_and_scaled_gets_the_same_landmarks(degrees, sca
         as_image(cv2.fillPoly(np.zeros((300, 300), np.uint8), [np.rint(one + 150).astype(np.int32)], (1,)))
         for one in (corners, turned)
     ]
-    shapes, _ = corresponding([Region.of(mask, mask, "") for mask in masks], silent)
-    assert np.linalg.norm(moved_onto(shapes[1], shapes[0]) - shapes[0], axis=1).max() < 4
+    shapes, _ = find_correspondences([Region.of(mask, mask, "") for mask in masks], silent)
+    assert np.linalg.norm(procrustes_align(shapes[1], shapes[0]) - shapes[0], axis=1).max() < 4
 
 
 def test_a_contour_is_learnt_from_masks_with_holes_and_specks_at_half_the_size():

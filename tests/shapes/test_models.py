@@ -12,7 +12,7 @@ from scipy.stats import special_ortho_group
 import napari_craquelure as cq
 from benchmarks.subjects import lattice, solid, vase
 from napari_craquelure.shapes import ShapeModel
-from napari_craquelure.shapes.distribution import Distribution, moved_onto
+from napari_craquelure.shapes.distribution import ShapeDistribution, procrustes_align
 
 PIXELS, _, TRUTH = vase("bell krater", np.random.default_rng(50))
 
@@ -42,19 +42,19 @@ def test_a_similarity_is_undone_exactly(seed, dimensions):
     moved = shape @ special_ortho_group.rvs(dimensions, random_state=rng) * rng.uniform(0.1, 9) + rng.normal(
         size=dimensions
     )
-    assert np.allclose(moved_onto(moved, shape), shape)
+    assert np.allclose(procrustes_align(moved, shape), shape)
 
 
 @given(st.integers(0, 999), st.sampled_from([2, 3]))
 def test_the_posterior_is_that_of_textbook_regression(seed, dimensions):
     rng = np.random.default_rng(seed)
     prior, point = (
-        Distribution(rng.normal(size=(4, dimensions)), rng.normal(size=(5, 4, dimensions))),
+        ShapeDistribution(rng.normal(size=(4, dimensions)), rng.normal(size=(5, 4, dimensions))),
         rng.normal(size=dimensions),
     )
     kernel = prior.modes.reshape(5, -1).T @ prior.modes.reshape(5, -1)
     gain = kernel[:, :dimensions] @ np.linalg.inv(kernel[:dimensions, :dimensions] + 0.25 * np.eye(dimensions))
-    posterior = prior.given(np.array([0]), point[None], 0.5)
+    posterior = prior.conditioned(np.array([0]), point[None], 0.5)
     assert np.allclose(posterior.mean.ravel(), prior.mean.ravel() + gain @ (point - prior.mean[0]))
     assert np.allclose(
         posterior.modes.reshape(5, -1).T @ posterior.modes.reshape(5, -1), kernel - gain @ kernel[:dimensions]
@@ -107,7 +107,7 @@ def test_a_landmark_on_a_straight_edge_is_less_certain_than_a_corner(model):
 
 def test_a_shape_that_no_example_comes_near_is_doubted(web_model):
     pixels, truth = lattice(np.random.default_rng(20))
-    strict = replace(web_model, calibration=replace(web_model.calibration, most_strain=1))
+    strict = replace(web_model, calibration=replace(web_model.calibration, most_mahalanobis=1))
     assert "far from any" in strict.fit(pixels).doubt
     assert strict.fit(pixels, clicks={0: truth[0]}).sure
 

@@ -13,10 +13,10 @@ import platformdirs
 
 from napari_craquelure.collection.finder import Finder
 from napari_craquelure.collection.migration import migrate, shipped_extractor
-from napari_craquelure.collection.postings import Source
+from napari_craquelure.collection.postings import InvertedFile
 from napari_craquelure.collection.ranking import Candidate, rank_candidates
 from napari_craquelure.collection.signature import QUERY, STORED, describe
-from napari_craquelure.collection.store import SAVED_TOGETHER, THREADS, Entry, Stamp, Store
+from napari_craquelure.collection.store import SAVED_TOGETHER, THREADS, Entry, FileStamp, Store
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.imaging.derive import cropped
@@ -70,7 +70,7 @@ class Collection:
     >>> Collection("paintings.index").search("xray.tif")
     """
 
-    _postings: Source | None  # until the first search
+    _postings: InvertedFile | None  # until the first search
 
     def __init__(self, index_path: PathLike, catalogue: PathLike | None = None):
         self.store = Store(_index_file(index_path))
@@ -212,12 +212,12 @@ def _cached_index(folder: Path) -> Path:
     return make_folder(platformdirs.user_cache_path("napari-craquelure", appauthor=False)) / f"{name}.index"
 
 
-def _stamp(folder: Path, path: Path) -> Stamp:
+def _stamp(folder: Path, path: Path) -> FileStamp:
     status = path.stat() if path.exists() else path.lstat()  # a broken link is listed as unreadable
-    return Stamp(path.relative_to(folder).as_posix(), status.st_size, status.st_mtime_ns)
+    return FileStamp(path.relative_to(folder).as_posix(), status.st_size, status.st_mtime_ns)
 
 
-def _entry(folder: Path, stamp: Stamp) -> Entry | str:
+def _entry(folder: Path, stamp: FileStamp) -> Entry | str:
     try:
         with reading(folder / stamp.path, "an image") as path:
             image = read_image(path)

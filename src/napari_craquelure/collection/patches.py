@@ -16,8 +16,10 @@ from napari_craquelure.features.correlation import correlate, edge_directions
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.imaging.preview import in_grey
 
-_PATCHES, _SPACING = 40, 12  # at most so many are tried, at least so many px apart
-_RADIUS, _ROOM = 14, 10  # px of a patch, and by which the fit may move it
+_PATCHES = 40  # at most are tried
+_SPACING = 12  # px between them, at least
+_RADIUS = 14  # px of a patch
+_ROOM = 10  # px by which the fit may move it
 _SEED_ERROR = 3  # px
 _STIFFNESS = 100  # px²: neighbours must spread this much to overrule the plain zoom
 _STOP = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3
@@ -43,12 +45,12 @@ class Seed(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Patches:
+class PatchMatches:
     matches: Matches  # their centres, with the query's preview as the reference
     strength: np.ndarray  # (N,) how sharply their edges fit, in standard deviations of chance
 
 
-def compare_patches(query: Signature, other: Signature, seeds: Iterable[Seed]) -> Patches:
+def compare_patches(query: Signature, other: Signature, seeds: Iterable[Seed]) -> PatchMatches:
     """Around the best seeds."""
     first, second = (in_grey(one.preview).astype(np.float32) for one in (query, other))
     fitted = []
@@ -56,11 +58,13 @@ def compare_patches(query: Signature, other: Signature, seeds: Iterable[Seed]) -
         with suppress(cv2.error):  # the fit diverged
             fitted.append((seed.here, seed.there, *_fitted_pair(first, second, seed)))
     if not fitted:
-        return Patches(Matches.between([], []), np.empty(0))
+        return PatchMatches(Matches.between([], []), np.empty(0))
     here, there, ours, theirs = map(np.array, zip(*fitted, strict=True))
     surfaces = correlate(edge_directions(ours), edge_directions(theirs))
     # A bare outline fits nearly as well a little further along.
-    return Patches(Matches.between(here, there, _SEED_ERROR), surfaces[:, 0, 0] - surfaces[:, *_RING].max(axis=1) / 2)
+    return PatchMatches(
+        Matches.between(here, there, _SEED_ERROR), surfaces[:, 0, 0] - surfaces[:, *_RING].max(axis=1) / 2
+    )
 
 
 def _spread_out(seeds: Iterable[Seed]) -> list[Seed]:

@@ -1,6 +1,6 @@
-"""An inverted file: the keypoints of many images, listed by their word and laid out for faiss's fast scan.
+"""An inverted file (Sivic and Zisserman, 2003): the keypoints of many images, listed by their visual word.
 
-A search takes one word's postings at a time, so they need never all be in memory.
+They are laid out for faiss's fast scan. A search takes one word's postings at a time, so few are ever in memory.
 """
 
 import os
@@ -16,11 +16,13 @@ from napari_craquelure.collection.vocabulary import BITS, RESIDUAL_BYTES, WORD_B
 
 NEIGHBOURS = 12
 LABELS = 2**30, 8, 2048, 2048  # a keypoint's image, level, row and column share one number
-NOTHING, FARTHEST = -1, 4.0  # the label and the squared distance of a missing neighbour
+NOTHING = -1  # the label of a missing neighbour
+FARTHEST = 4.0  # its squared distance
 BLOCK = 32  # codes that the fast scan takes at once
 IMAGES_AT_ONCE = 4000  # inverting takes about 0.15 MB of memory for each
 _THREADS = min(8, os.cpu_count() or 1)
-_WORDS_IN_A_TASK, _BYTES_IN_A_SCAN = 32, 2**21
+_WORDS_IN_A_TASK = 32
+_BYTES_IN_A_SCAN = 2**21
 
 
 class Postings(NamedTuple):
@@ -30,14 +32,14 @@ class Postings(NamedTuple):
     labels: bytes  # int64
 
 
-Keypoints = tuple[int, np.ndarray, np.ndarray]
+EncodedImage = tuple[int, np.ndarray, np.ndarray]
 """An image's number, and its keypoints' places and codes."""
 
-Source = Callable[[list[int]], Iterable[Iterable[Postings]]]
+InvertedFile = Callable[[list[int]], Iterable[Iterable[Postings]]]
 """Gives the postings of each of some words. It is called from several threads."""
 
 
-def invert(images: Iterable[Keypoints]) -> dict[int, Postings]:
+def invert(images: Iterable[EncodedImage]) -> dict[int, Postings]:
     """By word. Words that no image has are left out."""
     labelled = [(np.ravel_multi_index((number, *places.T), LABELS), codes) for number, places, codes in images]
     labels, codes = (np.concatenate(arrays) for arrays in zip(*labelled, strict=True))
@@ -49,28 +51,30 @@ def invert(images: Iterable[Keypoints]) -> dict[int, Postings]:
     }
 
 
-def in_memory(images: Iterable[Keypoints]) -> Source:
+def in_memory(images: Iterable[EncodedImage]) -> InvertedFile:
     remaining = iter(images)
     parts = [invert(chain([first], islice(remaining, IMAGES_AT_ONCE - 1))) for first in remaining]
     return lambda words: ([part[word] for part in parts if word in part] for word in words)
 
 
-def find_neighbours(source: Source, descriptors: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def find_neighbours(
+    inverted_file: InvertedFile, descriptors: np.ndarray, probes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The squared distances and the labels (N, 12) of the nearest stored keypoints, nearest first.
 
     `probes` (N,) says among how many of its nearest words each descriptor looks.
     """
     words = vocabulary.nearest_words(descriptors, int(probes.max(initial=1)))
-    askers, ranks = np.nonzero(np.arange(words.shape[1]) < probes[:, None])
-    visits = _grouped(words[askers, ranks].astype(np.uint16))
+    queries, ranks = np.nonzero(np.arange(words.shape[1]) < probes[:, None])
+    visits = _grouped(words[queries, ranks].astype(np.uint16))
     distances = np.full((*words.shape, NEIGHBOURS), FARTHEST, np.float32)
     labels = np.full(distances.shape, NOTHING)
 
     def scan_words(some: list[int]) -> None:
         faiss.omp_set_num_threads(1)
         scanner = vocabulary.residual_scanner()
-        for word, postings in zip(some, source(some), strict=True):
-            cells = askers[visits[word]], ranks[visits[word]]
+        for word, postings in zip(some, inverted_file(some), strict=True):
+            cells = queries[visits[word]], ranks[visits[word]]
             residuals = descriptors[cells[0]] - vocabulary.word_centres()[word]
             if found := [_scan(scanner, batch, residuals) for batch in _batched(postings)]:
                 distances[cells], labels[cells] = _nearest(*map(np.hstack, zip(*found, strict=True)))

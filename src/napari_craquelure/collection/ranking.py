@@ -7,29 +7,34 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from napari_craquelure.collection.finder import Finder, rigid_polls
+from napari_craquelure.collection.finder import Finder, rigid_lookups
 from napari_craquelure.collection.local import THREADS, match_locally
-from napari_craquelure.collection.patches import Patches, compare_patches
+from napari_craquelure.collection.patches import PatchMatches, compare_patches
 from napari_craquelure.collection.rigid import RigidMatch
-from napari_craquelure.collection.shortlist import Poll, count_votes
+from napari_craquelure.collection.shortlist import Lookup, count_votes
 from napari_craquelure.collection.signature import RIGID_QUERY, Budget, Signature
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.progress import Progress
 
-_LOCAL_VOTERS: Budget = {0: 1400, 1: 450, 2: 300}
+_LOCAL_QUERY: Budget = {0: 1400, 1: 450, 2: 300}
 _LOCAL_PROBES = 10
-_FEWEST_CANDIDATES, _MOST_CANDIDATES = 12, 40  # that are verified locally, which takes 0.1 s each
+_FEWEST_CANDIDATES = 12  # that are verified locally, which takes 0.1 s each
+_MOST_CANDIDATES = 40
 _RIGID_WEIGHT = 0.1  # of its score: two vases of one shape fit roughly as a whole
 _SURE_SCORE = 50
-# The strength beyond which a patch counts, and the sum of the excesses that is needed.
-_SAME_STRENGTH, _SAME_SURFACE = 7, 2.5  # vases from one workshop, and painted copies, reach a sum of 1.4
-_ALIKE_STRENGTH, _ALIKE = 4, 2  # unrelated pictures reach 1
+# A patch counts by how far it exceeds a strength, and the patches of an image must reach a sum.
+_SAME_STRENGTH = 7
+_SAME_SUM = 2.5  # vases from one workshop, and painted copies, reach 1.4
+_ALIKE_STRENGTH = 4
+_ALIKE_SUM = 2  # unrelated pictures reach 1
 _EXACT_WINDOWS = 8  # other vases have up to 3
 _EXACT_EXTENT = 0.2  # of the overlap that they must span, as a label does not
 # Labels, rulers, frames and backdrops are shared by different objects. They lie near the edge, or are in many images.
-_PATCH_MARGIN, _WINDOW_MARGIN = 0.1, 0.2  # of each side
-_SHARERS, _SAME_SPOT = 3, 20  # images, and px of the query's preview
+_PATCH_MARGIN = 0.1  # of each side
+_WINDOW_MARGIN = 0.2
+_SHARERS = 3  # images
+_SAME_SPOT = 20  # px of the query's preview
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,21 +44,21 @@ class Candidate:
     other: Signature
     rigid: RigidMatch | None
     local_score: float
-    patches: Patches
+    patches: PatchMatches
     is_common: np.ndarray  # (N,) which patches show something that several images have
 
     @cached_property
     def same_surface(self) -> float:
-        is_telling = _is_central(self.patches.matches, self.query, self.other, _PATCH_MARGIN) & ~self.is_common
-        return float((self.patches.strength[is_telling] - _SAME_STRENGTH).clip(0).sum())
+        is_distinctive = _is_central(self.patches.matches, self.query, self.other, _PATCH_MARGIN) & ~self.is_common
+        return float((self.patches.strength[is_distinctive] - _SAME_STRENGTH).clip(0).sum())
 
     @property
     def is_sure(self) -> bool:
-        return _is_exact(self.rigid) or self.same_surface > _SAME_SURFACE
+        return _is_exact(self.rigid) or self.same_surface > _SAME_SUM
 
     @property
     def is_alike(self) -> bool:
-        return self.rigid is not None or (self.patches.strength - _ALIKE_STRENGTH).clip(0).sum() > _ALIKE
+        return self.rigid is not None or (self.patches.strength - _ALIKE_STRENGTH).clip(0).sum() > _ALIKE_SUM
 
     @property
     def score(self) -> float:
@@ -84,12 +89,12 @@ class Candidate:
 def rank_candidates(finder: Finder, query: Signature, count: int, progress: Progress) -> list[Candidate]:
     """Up to `count` that are sure or alike, best first."""
     finder = finder.caching()
-    few = query.best(RIGID_QUERY)
-    polls = [*rigid_polls(few), Poll(query.best(_LOCAL_VOTERS), _LOCAL_PROBES)]
-    *rigid_votes, local_votes = count_votes(finder.postings, polls)
+    rigid_query = query.best(RIGID_QUERY)
+    lookups = [*rigid_lookups(rigid_query), Lookup(query.best(_LOCAL_QUERY), _LOCAL_PROBES)]
+    *rigid_votes, local_votes = count_votes(finder.postings, lookups)
     progress(0.4, "Checking the best images")
     most = max(count, _FEWEST_CANDIDATES)
-    rigid = finder.verify(few, rigid_votes, most)
+    rigid = finder.verify(rigid_query, rigid_votes, most)
     images = list(dict.fromkeys([*local_votes.images(min(most, _MOST_CANDIDATES)), *rigid]))
     others = [finder.signature(image) for image in images]
     progress(0.6, "Checking the best images")
@@ -120,6 +125,6 @@ def _is_central(matches: Matches, query: Signature, other: Signature, margin: fl
     return np.any([(abs(points / box.shape - 0.5) < 0.5 - margin).all(axis=1) for points, box in ends], axis=0)
 
 
-def _is_common(own: Patches, everyones: list[Patches]) -> np.ndarray:
-    spots = [one.matches.reference[one.strength > _SAME_STRENGTH] for one in everyones]
+def _is_common(own: PatchMatches, all_images: list[PatchMatches]) -> np.ndarray:
+    spots = [one.matches.reference[one.strength > _SAME_STRENGTH] for one in all_images]
     return np.sum([(cdist(own.matches.reference, one) < _SAME_SPOT).any(axis=1) for one in spots], axis=0) >= _SHARERS

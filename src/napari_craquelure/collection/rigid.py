@@ -1,4 +1,4 @@
-"""Rigid verification: do the keypoints agree on one affine map, and do the pictures themselves fit under it?"""
+"""Rigid verification: does RANSAC find one affine map for the keypoints, and do the pictures fit under it?"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,13 +22,17 @@ from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.refine.blocks import BlockMatches, match_blocks
 
 _TOLERANCE = 5  # px of the levels
-_FEWEST_VOTES = 4
+_FEWEST_INLIERS = 4
 _LARGEST_SIDE = 224  # px at which the overlap is correlated as a whole
-_WINDOWS, _WINDOW_SIDE = 64, 40
-_PROMISING, _BEYOND_CHANCE = 6, 22
+_WINDOWS = 64
+_WINDOW_SIDE = 40  # px
+_LEAST_COARSE_SCORE = 6
+_BEYOND_CHANCE = 22  # the least score of a confirmed match
 _FEWEST_KEYPOINTS = 20
-_FEWEST_FOR_A_FIT, _SPLINE_CELLS = 6, 6
-_HOMOGRAPHY_WINDOWS, _SPLINE_WINDOWS = (150, 150, 150), (150, 300, 900)  # at each of three steps, coarse to fine
+_FEWEST_FOR_A_FIT = 6  # windows
+_SPLINE_CELLS = 6
+_HOMOGRAPHY_WINDOWS = 150, 150, 150  # at each of three steps, coarse to fine
+_SPLINE_WINDOWS = 150, 300, 900
 _MOSTLY_EXACT = 0.7  # of the located windows. Five close copies of one painting reach 0.48.
 
 
@@ -46,7 +50,7 @@ class RigidMatch:
     query_level: int
     matches: Matches
     putative: int  # matches before the pose was known
-    votes: int  # matches that agree on it, and lie apart
+    independent_inliers: int  # matches that agree on it, and lie apart
 
     @property
     def step(self) -> float:
@@ -62,7 +66,7 @@ class RigidMatch:
         return self.transform.overlap(self.query.grey.box, self.other.grey.box)
 
     @cached_property
-    def fit(self) -> float:
+    def correlation(self) -> float:
         """How well the edges of the whole overlap fit, in standard deviations of chance."""
         step = max(self.step, np.sqrt(self.overlap.area) / _LARGEST_SIDE)
         rows, columns = (int(side / step) + 2 * BORDER + 8 for side in self.overlap.shape)
@@ -84,22 +88,22 @@ class RigidMatch:
         return len(self.blocks.sure) / max(1, int(self.blocks.windows.is_filled.sum()))
 
     @property
-    def promise(self) -> float:
+    def coarse_score(self) -> float:
         """The part of the score that is quick to find."""
-        return self.fit + self.votes / 4
+        return self.correlation + self.independent_inliers / 4
 
     @property
     def score(self) -> float:
-        return self.promise + 2 * len(self.blocks.sure)
+        return self.coarse_score + 2 * len(self.blocks.sure)
 
     @property
     def is_confirmed(self) -> bool:
-        return self.promise > _PROMISING and self.score > _BEYOND_CHANCE and len(self.blocks.sure) > 0
+        return self.coarse_score > _LEAST_COARSE_SCORE and self.score > _BEYOND_CHANCE and len(self.blocks.sure) > 0
 
     @property
-    def is_plain(self) -> bool:
+    def is_decisive(self) -> bool:
         """So far beyond chance that no other size or pose needs to be tried."""
-        return self.promise > 2 * _BEYOND_CHANCE
+        return self.coarse_score > 2 * _BEYOND_CHANCE
 
     @cached_property
     def exact_windows(self) -> Matches:
@@ -137,6 +141,7 @@ class RigidMatch:
 
 
 def match_rigidly(hypothesis: Hypothesis, query: Signature, other: Signature) -> RigidMatch | None:
+    """Mutual nearest neighbours at the levels and in the pose of the hypothesis, if enough of them are inliers."""
     _, level, query_level, symmetry = hypothesis
     there = other.keypoints(level)
     here = query.keypoints(query_level)
@@ -144,8 +149,8 @@ def match_rigidly(hypothesis: Hypothesis, query: Signature, other: Signature) ->
     theirs = there.points[pairs[:, 0]]
     ours = here.points[pairs[:, 1]]
     for inliers in common_motions(theirs, ours @ symmetry_matrix(symmetry).T, _TOLERANCE, 1):
-        if (votes := independent_votes(ours[inliers])) >= _FEWEST_VOTES:
+        if (count := independent_votes(ours[inliers])) >= _FEWEST_INLIERS:
             ends = query.to_preview(query_level, ours[inliers]), other.to_preview(level, theirs[inliers])
             matches = Matches.between(*ends, 2 * query.step(query_level))
-            return RigidMatch(query, other, query_level, matches, len(pairs), votes)
+            return RigidMatch(query, other, query_level, matches, len(pairs), count)
     return None

@@ -1,7 +1,7 @@
 """The few images of a large collection that are worth a close look.
 
 Each keypoint of the query finds its nearest neighbours among all stored ones. They vote for an image, and in a Hough
-transform also for where the query lies in it.
+transform (Lowe, 2004) also for where the query lies in it.
 """
 
 from collections.abc import Collection
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_craquelure.collection.postings import LABELS, NEIGHBOURS, NOTHING, Source, find_neighbours
+from napari_craquelure.collection.postings import LABELS, NEIGHBOURS, NOTHING, InvertedFile, find_neighbours
 from napari_craquelure.collection.signature import Signature
 from napari_craquelure.features.network import DESCRIPTOR_SIZE
 from napari_craquelure.features.symmetry import channel_order, symmetry_matrix
@@ -20,7 +20,9 @@ _BIN = 32  # px of level 0: shifts this near vote together
 _BIN_SHRINKAGE = 1.15  # for each level, since a smaller query has less room to stray
 _BINS = 2**30, 8, 8, 1024, 1024  # the image, its level, the query's level, and the shift
 # A neighbour counts by how much nearer it is than the fourth. Letters and ornaments have many as near.
-_RIVAL, _LARGEST_MARGIN, _BASE_VOTE = 3, 0.3, 0.02
+_BASELINE_RANK = 3
+_LARGEST_MARGIN = 0.3  # in squared distance
+_BASE_VOTE = 0.02  # that the nearest has even with no margin
 
 
 class Hypothesis(NamedTuple):
@@ -30,7 +32,7 @@ class Hypothesis(NamedTuple):
     symmetry: int  # that the query needs
 
 
-class Poll(NamedTuple):
+class Lookup(NamedTuple):
     """Keypoints to look up in one pose."""
 
     query: Signature
@@ -69,19 +71,22 @@ class Votes:
         return sorted(((total, hypothesis) for hypothesis, total in best.items()), reverse=True)[:count]
 
 
-def count_votes(source: Source, polls: list[Poll], skip: Collection[int] = ()) -> list[Votes]:
-    """The votes of each poll, from one pass over the postings. The images in `skip` get none."""
-    posed = [poll.query.descriptors[:: poll.stride, channel_order(poll.symmetry, DESCRIPTOR_SIZE)] for poll in polls]
+def count_votes(inverted_file: InvertedFile, lookups: list[Lookup], skip: Collection[int] = ()) -> list[Votes]:
+    """The votes of each lookup, from one pass over the postings. The images in `skip` get none."""
+    posed = [
+        lookup.query.descriptors[:: lookup.stride, channel_order(lookup.symmetry, DESCRIPTOR_SIZE)]
+        for lookup in lookups
+    ]
     sizes = [len(descriptors) for descriptors in posed]
-    probes = np.repeat([poll.probes for poll in polls], sizes)
-    found = find_neighbours(source, np.ascontiguousarray(np.vstack(posed)), probes)
+    probes = np.repeat([lookup.probes for lookup in lookups], sizes)
+    found = find_neighbours(inverted_file, np.ascontiguousarray(np.vstack(posed)), probes)
     distances, labels = (np.split(array, np.cumsum(sizes)[:-1]) for array in found)
-    return [_votes(*own, skip) for own in zip(polls, distances, labels, strict=True)]
+    return [_votes(*own, skip) for own in zip(lookups, distances, labels, strict=True)]
 
 
-def _votes(poll: Poll, distances: np.ndarray, labels: np.ndarray, skip: Collection[int]) -> Votes:
+def _votes(lookup: Lookup, distances: np.ndarray, labels: np.ndarray, skip: Collection[int]) -> Votes:
     counted = (labels != NOTHING) & ~np.isin(labels // np.prod(LABELS[1:]), list(skip))
-    margins = (distances[:, _RIVAL, None] - distances).clip(0, _LARGEST_MARGIN)
+    margins = (distances[:, _BASELINE_RANK, None] - distances).clip(0, _LARGEST_MARGIN)
     weights = margins + _BASE_VOTE / np.arange(1, NEIGHBOURS + 1)
-    voters = poll.query.places[:: poll.stride][np.nonzero(counted)[0]]
-    return Votes(poll.symmetry, weights[counted], voters, np.transpose(np.unravel_index(labels[counted], LABELS)))
+    voters = lookup.query.places[:: lookup.stride][np.nonzero(counted)[0]]
+    return Votes(lookup.symmetry, weights[counted], voters, np.transpose(np.unravel_index(labels[counted], LABELS)))

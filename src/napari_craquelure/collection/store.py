@@ -13,7 +13,14 @@ import imagecodecs
 import numpy as np
 
 from napari_craquelure.collection import schema
-from napari_craquelure.collection.postings import IMAGES_AT_ONCE, Keypoints, Postings, Source, in_memory, invert
+from napari_craquelure.collection.postings import (
+    IMAGES_AT_ONCE,
+    EncodedImage,
+    InvertedFile,
+    Postings,
+    in_memory,
+    invert,
+)
 from napari_craquelure.collection.schema import Extractor
 from napari_craquelure.collection.signature import Signature
 from napari_craquelure.collection.vocabulary import CODE_BYTES, WORDS, decode, encode, words_of
@@ -28,7 +35,7 @@ _LOOSE_IMAGES = 500  # at most are left out of the segments, and inverted whenev
 _SETTINGS = "PRAGMA foreign_keys = ON; PRAGMA recursive_triggers = ON; PRAGMA trusted_schema = OFF"
 
 
-class Stamp(NamedTuple):
+class FileStamp(NamedTuple):
     """A file whose stamp is the same is taken to be unchanged."""
 
     path: str  # from the folder, with forward slashes
@@ -83,13 +90,13 @@ class Store:
         with self._open() as database:
             return schema.recorded_extractor(database)
 
-    def files(self) -> dict[int, tuple[Stamp, str | None]]:
+    def files(self) -> dict[int, tuple[FileStamp, str | None]]:
         """By number, with the reason why a file could not be read."""
         with self._open() as database:
             rows = database.execute("SELECT number, path, bytes, modified, problem FROM files").fetchall()
-            return {number: (Stamp(os.fsdecode(path), *stamp), problem) for number, path, *stamp, problem in rows}
+            return {number: (FileStamp(os.fsdecode(path), *stamp), problem) for number, path, *stamp, problem in rows}
 
-    def keep_only(self, folder: Path, stamps: Iterable[Stamp]) -> None:
+    def keep_only(self, folder: Path, stamps: Iterable[FileStamp]) -> None:
         """Files that could not be read go too, so that they are tried again. The folder may have been moved."""
         wanted = set(stamps)
         files = self.files()
@@ -100,7 +107,7 @@ class Store:
             database.execute("UPDATE folder SET path = ?1 WHERE path != ?1", [os.fsencode(folder)])
             database.executemany("DELETE FROM files WHERE number = ?", stale)
 
-    def add(self, outcomes: Iterable[tuple[Stamp, Entry | str]]) -> None:
+    def add(self, outcomes: Iterable[tuple[FileStamp, Entry | str]]) -> None:
         with self._open(changing=True) as database:
             for stamp, entry in outcomes:
                 row = os.fsencode(stamp.path), *stamp[1:], entry if isinstance(entry, str) else None
@@ -151,19 +158,19 @@ class Store:
                 database.executemany("INSERT INTO postings VALUES (?, ?, ?, ?)", rows)
                 database.executemany("INSERT INTO members VALUES (?, ?)", ((image, segment) for image in images))
 
-    def postings(self, progress: Progress) -> Source:
+    def postings(self, progress: Progress) -> InvertedFile:
         """Those of the segments stay on disk. It holds until the index is changed."""
         with self._open() as database:
             is_segmented = schema.has_segments(database)
             loose = in_memory(_keypoints(database, _loose_images(database), progress))
 
-        def source(words: list[int]) -> Iterator[Iterable[Postings]]:
+        def inverted_file(words: list[int]) -> Iterator[Iterable[Postings]]:
             query = "SELECT residuals, labels FROM postings WHERE word = ?"
             with self._open() as database:
                 for word, others in zip(words, loose(words), strict=True):
                     yield chain(map(Postings._make, database.execute(query, [word])), others)
 
-        return source if is_segmented else loose
+        return inverted_file if is_segmented else loose
 
     def entry(self, number: int) -> Entry:
         query = "SELECT rows, columns, jpeg, places, codes FROM previews JOIN keypoints USING (number) WHERE number = ?"
@@ -188,7 +195,7 @@ class Store:
                     raise
 
 
-def _mostly_among(indexed: list[Stamp], present: set[Stamp]) -> bool:
+def _mostly_among(indexed: list[FileStamp], present: set[FileStamp]) -> bool:
     """By name and size, since copying changes the times."""
     known = {stamp[:2] for stamp in present}
     return not indexed or 2 * sum(stamp[:2] in known for stamp in indexed) > len(indexed)
@@ -206,7 +213,7 @@ def _loose_images(database: sqlite3.Connection) -> list[int]:
     return [number for (number,) in database.execute(query)]
 
 
-def _keypoints(database: sqlite3.Connection, images: list[int], progress: Progress = silent) -> Iterator[Keypoints]:
+def _keypoints(database: sqlite3.Connection, images: list[int], progress: Progress = silent) -> Iterator[EncodedImage]:
     for done, number in enumerate(images):
         progress(done / len(images), "Opening the index")
         blobs = database.execute("SELECT places, codes FROM keypoints WHERE number = ?", [number]).fetchone()

@@ -1,4 +1,7 @@
-"""Descriptors in 26 bytes: the nearest of 2048 words, and the residual. `models.vocabulary` makes the words."""
+"""Descriptors in 26 bytes: the nearest of 2048 visual words, and the product-quantised residual.
+
+This is IVFADC (Jégou, Douze and Schmid, 2011). `models.vocabulary` learns both quantisers.
+"""
 
 import os
 import sys
@@ -16,8 +19,11 @@ if sys.platform == "darwin":  # faiss and torch each bring an OpenMP there, and 
 import faiss
 
 SHIPPED_VOCABULARY = Path(__file__).with_name("vocabulary.safetensors")
-WORDS, PARTS, BITS = 2048, 48, 4
-WORD_BYTES, RESIDUAL_BYTES = 2, PARTS * BITS // 8
+WORDS = 2048
+PARTS = 48  # sub-quantisers of a residual
+BITS = 4  # of each
+WORD_BYTES = 2
+RESIDUAL_BYTES = PARTS * BITS // 8
 CODE_BYTES = WORD_BYTES + RESIDUAL_BYTES
 
 

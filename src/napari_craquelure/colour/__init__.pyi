@@ -1,3 +1,3 @@
 from .cleaning import preview_cleaning as preview_cleaning
-from .recolouring import Recoloured as Recoloured
-from .transferring import transfer as transfer
+from .full_resolution import Recoloured as Recoloured
+from .progressive import transfer as transfer

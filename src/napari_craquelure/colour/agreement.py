@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_craquelure.colour.palette import Palette
+from napari_craquelure.colour.working_image import WorkingImage
 from napari_craquelure.imaging.preview import fitted, resized
 
 _SIDE = 100  # px, at which colours are sampled
@@ -12,7 +12,7 @@ _AGREED = 0.015  # in hundreds of CIELAB units. Two halves of one photograph dif
 _SHARES = np.linspace(0, 1, 11)
 
 
-def needed_share(source: Palette, changed: np.ndarray, reference: Palette) -> float:
+def needed_share(source: WorkingImage, changed: np.ndarray, reference: WorkingImage) -> float:
     """The least share of the change to the CIELAB values `changed` after which the two palettes agree.
 
     Matches between unlike things ask for large changes even if the images were taken in one light. What lies beyond

@@ -26,7 +26,8 @@ class Cast:
         ridge = _LEAST_SPREAD**2 * np.eye(3)
         for _ in range(_ROUNDS):
             weights /= weights.sum()
-            here, there = weights @ before, weights @ after
+            here = weights @ before
+            there = weights @ after
             weighted = (before - here).T * weights
             matrix = np.linalg.solve(weighted @ (before - here) + ridge, weighted @ (after - there) + ridge)
             cast = cls(matrix, there - here @ matrix)

@@ -7,8 +7,8 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from napari_craquelure.colour.cast import Cast
-from napari_craquelure.colour.palette import Palette, masked_share
-from napari_craquelure.colour.recolouring import Recoloured, check_strength, recoloured
+from napari_craquelure.colour.full_resolution import Recoloured, apply_change, check_strength
+from napari_craquelure.colour.working_image import WorkingImage, masked_share
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.derive import cropped
 from napari_craquelure.imaging.image import Image
@@ -49,15 +49,17 @@ def preview_cleaning(
             compared with itself; without it, the paint just inside the outline with the paint just outside.
         strength: From 0, which changes nothing, to 1.
         mask: Nonzero on what is to stay unchanged, such as a frame.
+        progress: Is told how far the work is.
 
     >>> preview = preview_cleaning("test.tif", "window.png", before="untreated.tif")
     >>> cq.write_image("preview.tif", preview)
     """
     check_strength(strength)
     progress(0, "Reading the images")
-    image, cleaned = as_image(photograph), as_image(window)
+    image = as_image(photograph)
+    cleaned = as_image(window)
     earlier, ignored = (None if one is None else as_image(one) for one in (before, mask))
-    whole = Palette.of(image, ignored, "photograph")
+    whole = WorkingImage.of(image, ignored, "photograph")
     site = _Site.of(whole, cleaned, ignored)
     doubts = []
     if earlier is None:
@@ -68,11 +70,11 @@ def preview_cleaning(
         if result.quality.verdict != "good":
             doubts.append(f"The two photographs may not be aligned. {result.quality.reasons[0]}")
         cast, varnished = site.since(earlier, result)
-    confidence = _likeness(whole.lab, varnished)
+    confidence = _colour_coverage(whole.lab, varnished)
     is_left = whole.used & (mask_at(cleaned, whole.used.shape) == 0)
     if is_left.any() and (guessed := np.mean(confidence[is_left] < 0.5)) > _MOST_GUESSED:
         doubts.append(f"The window has none of the colours of {guessed:.0%} of the painting, so those are a guess.")
-    preview = recoloured(whole, cast, [cleaned, ignored], [earlier]).at_strength(strength)
+    preview = apply_change(whole, cast, [cleaned, ignored], [earlier]).at_strength(strength)
     return replace(preview, method="test window", confidence=confidence, doubt=" ".join(doubts))
 
 
@@ -86,9 +88,9 @@ class _Site:
     depth: np.ndarray  # px inside the window, and negative outside
 
     @classmethod
-    def of(cls, whole: Palette, window: Image, ignored: Image | None) -> "_Site":
+    def of(cls, whole: WorkingImage, window: Image, ignored: Image | None) -> "_Site":
         box = _around(window, whole.image)
-        detail = Palette.of(cropped(whole.image, box), None, "window", whole.limits)
+        detail = WorkingImage.of(cropped(whole.image, box), None, "window", whole.limits)
         used = detail.used if ignored is None else detail.used & ~_within(ignored, whole.image, box, detail)
         inside = _within(window, whole.image, box, detail)
         depth = ndimage.distance_transform_edt(inside) - ndimage.distance_transform_edt(~inside)
@@ -102,7 +104,7 @@ class _Site:
         def to_earlier(points: np.ndarray) -> np.ndarray:
             return result.reference_to_moving(rescaled(points, self.used.shape, self.box.shape) + self.box.origin)
 
-        then = Palette.of(resample(earlier, to_earlier, [self.used.shape]), None, "earlier photograph")
+        then = WorkingImage.of(resample(earlier, to_earlier, [self.used.shape]), None, "earlier photograph")
         inner, outer = self._sides(then.used)
         old, new = (ndimage.gaussian_filter(lab, _BLUR * self.depth.max(), axes=(0, 1)) for lab in (then.lab, self.lab))
         # Around the window only the light has changed, which is no part of the cleaning.
@@ -111,7 +113,8 @@ class _Site:
 
     def _sides(self, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         is_clear = wanted & self.used & (np.abs(self.depth) > max(1, _EDGE * self.depth.max()))
-        inner, outer = is_clear & (self.depth > 0), is_clear & (self.depth < 0)
+        inner = is_clear & (self.depth > 0)
+        outer = is_clear & (self.depth < 0)
         if min(inner.sum(), outer.sum()) < _FEWEST_PIXELS:
             raise CraquelureError("Too little of the window, or of the varnished paint around it, is there to compare.")
         return inner, outer
@@ -126,7 +129,7 @@ def _around(window: Image, image: Image) -> Box:
     return box.grown(max(8, max(box.shape) // 2)).within(Box.of(image.size))
 
 
-def _within(mask: Image, image: Image, box: Box, detail: Palette) -> np.ndarray:
+def _within(mask: Image, image: Image, box: Box, detail: WorkingImage) -> np.ndarray:
     """A mask of the whole image, on the pixels of a detail."""
     shares = masked_share(mask, image)
     points = rescaled(np.moveaxis(np.indices(detail.used.shape), 0, -1), detail.used.shape, box.shape) + box.origin
@@ -134,7 +137,7 @@ def _within(mask: Image, image: Image, box: Box, detail: Palette) -> np.ndarray:
     return np.asarray(ndimage.map_coordinates(shares, places, order=1, mode="nearest") > 0.5)
 
 
-def _likeness(lab: np.ndarray, samples: np.ndarray) -> np.ndarray:
+def _colour_coverage(lab: np.ndarray, samples: np.ndarray) -> np.ndarray:
     """(H, W): 1 for a colour that the samples have, and 0.5 for one that is just alike."""
     samples = samples[:: len(samples) // _SAMPLES + 1]
     distances = KDTree(samples).query(lab, [int(_SPECKS * len(samples)) + 1], eps=0.5)[0][..., 0]

@@ -10,25 +10,27 @@ import torch
 
 from napari_craquelure.colour.backbone import LEVELS, Backbone
 from napari_craquelure.colour.cast import Cast
-from napari_craquelure.colour.fields import Patches, comparable, nearest, vote
-from napari_craquelure.colour.palette import Palette, from_lab
+from napari_craquelure.colour.cielab import from_lab
+from napari_craquelure.colour.patch_match import FeatureMap, nearest_neighbour_field, project_features, vote
+from napari_craquelure.colour.working_image import WorkingImage
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.image import Shape
 from napari_craquelure.imaging.preview import rescaled, resized
 from napari_craquelure.registration.result import Registration
 
 _CHANNELS = 8, 16, 32, 96, 128  # that are compared, from the finest level to the coarsest
-_TELLING = 2  # finer levels see so little that they find a good match for anything
+_FINEST_DISTINCTIVE = 2  # finer levels see so little that they find a good match for anything
 _ONE_TO_ONE = 0.6
 _SAME_PAINT = 0.35, 0.5  # coherence: up to 0.3 between unlike things, and about 0.6 for the same paint
 _UNCOVERED_ODDS = 1.0  # that the cast is right where the reference shows nothing
-_KIND_CHANNELS, _KIND_WEIGHT = 3, 0.1
+_SEMANTIC_CHANNELS = 3  # of the coarsest features, which say what a pixel shows
+_SEMANTIC_WEIGHT = 0.1  # beside its colour
 
 
 class Guidance(NamedTuple):
     lab: np.ndarray  # (h, w, 3)
     odds: np.ndarray  # (h, w) that it is right
-    kinds: np.ndarray  # (h, w, C): pixels are only lookalikes if these are near
+    semantics: np.ndarray  # (h, w, C): pixels are only non-local neighbours if these are near
 
 
 def level_size(size: tuple[int, ...], level: int) -> Shape:
@@ -39,11 +41,11 @@ def level_size(size: tuple[int, ...], level: int) -> Shape:
 class RelatedWork:
     """Matches deep features both ways. Ask for the levels from the coarsest down."""
 
-    source: Palette
-    reference: Palette
+    source: WorkingImage
+    reference: WorkingImage
     backbone: Backbone
     completeness: float
-    _coarser: list[tuple[torch.Tensor, Patches, Patches] | None] = field(default_factory=lambda: [None, None])
+    _coarser: list[tuple[torch.Tensor, FeatureMap, FeatureMap] | None] = field(default_factory=lambda: [None, None])
 
     def __post_init__(self) -> None:
         self._features = list(self.backbone.features(from_lab(self.reference.lab)))
@@ -53,20 +55,21 @@ class RelatedWork:
         """Features are taken from the result so far, which at each level looks more like the reference."""
         maps = next(islice(self.backbone.features(from_lab(so_far)), level, None)), self._features[level]
         used = _used(self.source, level), _used(self.reference, level)
-        here, there = comparable(maps, used, _CHANNELS[level])
-        forth, back = nearest(here, there, self._coarser[0]), nearest(there, here, self._coarser[1])
+        here, there = project_features(maps, used, _CHANNELS[level])
+        forth = nearest_neighbour_field(here, there, self._coarser[0])
+        back = nearest_neighbour_field(there, here, self._coarser[1])
         self._coarser = [(forth, here, there), (back, there, here)]
         colours = torch.from_numpy(_colours(self.reference, there.size)).flatten(0, 1)
         voted = vote(torch.cat([colours, there.features], dim=1), here, there, forth, back, self.completeness)
-        likeness = (voted[:, 3:] * here.features).sum(dim=1).clamp(0.1, 1).view(here.size).numpy()
+        similarity = (voted[:, 3:] * here.features).sum(dim=1).clamp(0.1, 1).view(here.size).numpy()
         if level == LEVELS - 1:
-            self._kinds = _KIND_WEIGHT * here.features[:, -_KIND_CHANNELS:].unflatten(0, here.size).numpy()
-        if level >= _TELLING:  # the same paint matches one to one, and things that are only alike seldom do
+            self._semantics = _SEMANTIC_WEIGHT * here.features[:, -_SEMANTIC_CHANNELS:].unflatten(0, here.size).numpy()
+        if level >= _FINEST_DISTINCTIVE:  # the same paint matches one to one, and things that are only alike seldom do
             self._mutual = float((back[forth] == torch.arange(len(forth)))[here.used].float().mean())
             self._coherence = float((forth.diff() == 1)[here.used[1:]].float().mean())  # neighbours stay neighbours
-        odds = likeness / (1.02 - likeness) * np.clip((self._mutual / _ONE_TO_ONE) ** 2, 0.2, 1) * used[0]
+        odds = similarity / (1.02 - similarity) * np.clip((self._mutual / _ONE_TO_ONE) ** 2, 0.2, 1) * used[0]
         return Guidance(
-            voted[:, :3].unflatten(0, here.size).numpy(), odds.astype(np.float32), resized(self._kinds, here.size)
+            voted[:, :3].unflatten(0, here.size).numpy(), odds.astype(np.float32), resized(self._semantics, here.size)
         )
 
     @property
@@ -82,12 +85,13 @@ class SameObject:
     What the reference doesn't cover gets the cast of what it does.
     """
 
-    source: Palette
-    reference: Palette
+    source: WorkingImage
+    reference: WorkingImage
     registration: Registration
 
     def __post_init__(self) -> None:
-        size, result = self.source.used.shape, self.registration
+        size = self.source.used.shape
+        result = self.registration
         points = rescaled(np.moveaxis(np.indices(size), 0, -1), size, result.reference.size)
         there = rescaled(result.reference_to_moving(points), result.moving.size, self.reference.used.shape)
         positions = there[..., ::-1].astype(np.float32)
@@ -101,7 +105,8 @@ class SameObject:
 
     def __call__(self, level: int, so_far: np.ndarray) -> Guidance:
         size = level_size(so_far.shape, level)
-        lab, ours = resized(self._lab, size), resized(so_far, size)
+        lab = resized(self._lab, size)
+        ours = resized(so_far, size)
         # Where one image has detail that the other lacks, such as a scratch, the two are not of the same thing.
         detail = np.linalg.norm(ours - lab - cv2.medianBlur(ours - lab, 5), axis=2)
         is_covered = resized(self._covered.astype(np.float32), size) > 0.99
@@ -110,14 +115,12 @@ class SameObject:
         return Guidance(lab, odds.astype(np.float32), (0.3 * place).astype(np.float32))
 
 
-def _used(palette: Palette, level: int) -> np.ndarray:
-    share = resized(palette.used.astype(np.float32), level_size(palette.used.shape, level))
+def _used(image: WorkingImage, level: int) -> np.ndarray:
+    share = resized(image.used.astype(np.float32), level_size(image.used.shape, level))
     return np.asarray(share > 0.5 * share.max())
 
 
-def _colours(palette: Palette, size: Shape) -> np.ndarray:
+def _colours(image: WorkingImage, size: Shape) -> np.ndarray:
     """With nothing of what is masked mixed in."""
-    used = palette.used.astype(np.float32)
-    return np.asarray(
-        resized(palette.lab * used[..., None], size) / (resized(used, size)[..., None] + np.float32(1e-6))
-    )
+    used = image.used.astype(np.float32)
+    return np.asarray(resized(image.lab * used[..., None], size) / (resized(used, size)[..., None] + np.float32(1e-6)))

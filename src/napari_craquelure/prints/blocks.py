@@ -1,4 +1,4 @@
-"""One block or a close copy? A linear classifier decides, which `models.blocks` trains on generated woodcuts."""
+"""One block or a close copy? Logistic regression decides, which `models.blocks` trains on generated woodcuts."""
 
 import json
 from functools import cache
@@ -13,7 +13,8 @@ from napari_craquelure.collection.rigid import RigidMatch
 from napari_craquelure.geometry.voting import independent_votes
 
 SHIPPED_CLASSIFIER = Path(__file__).with_name("blocks.json")
-_PATCH, _SHIFTS = 13, list(product(range(-2, 3), repeat=2))
+_PATCH = 13  # px
+_SHIFTS = list(product(range(-2, 3), repeat=2))
 
 
 def only_in(ink: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -22,8 +23,8 @@ def only_in(ink: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.asarray((np.nan_to_num(ink).clip(max=1) - 1.3 * near).clip(0))
 
 
-def measures(match: RigidMatch, first: np.ndarray, second: np.ndarray) -> dict[str, float]:
-    """Of two impressions, with their ink in line."""
+def pair_features(match: RigidMatch, first: np.ndarray, second: np.ndarray) -> dict[str, float]:
+    """Of two impressions, with the second's ink warped onto the first's."""
     keypoints = match.query.places[:, 0] == match.query_level
     cells = independent_votes(match.query.places[keypoints, 1:].astype(float))
     shared = np.isfinite(first + second)
@@ -31,12 +32,13 @@ def measures(match: RigidMatch, first: np.ndarray, second: np.ndarray) -> dict[s
     lines = [ink - cv2.GaussianBlur(ink, (0, 0), 2.5) for ink in (first, second)]
     inner = cv2.erode(shared.astype(np.uint8), np.ones((9, 9), np.uint8)) > 0
     fits = [cv2.blur(lines[0] * np.roll(lines[1], shift, (0, 1)), (_PATCH, _PATCH))[inner] for shift in _SHIFTS]
-    in_place, energy = fits[len(fits) // 2].sum(), np.prod([np.linalg.norm(one[inner]) for one in lines])
+    in_place = fits[len(fits) // 2].sum()
+    energy = np.prod([np.linalg.norm(one[inner]) for one in lines])
     differences = [only_in(one, other).sum() / max(1, one.sum()) for one, other in ((first, second), (second, first))]
     return {
         "count": match.putative / max(1, int(keypoints.sum())),
         "consistency": len(match.matches) / match.putative,
-        "density": match.votes / max(1, cells),
+        "density": match.independent_inliers / max(1, cells),
         "spread": match.agreement,
         # Wear and inking take away from one impression. Only another block adds lines to both.
         "difference": float(np.sqrt(min(differences))),
@@ -46,13 +48,12 @@ def measures(match: RigidMatch, first: np.ndarray, second: np.ndarray) -> dict[s
     }
 
 
-def chance_of_one_block(match: RigidMatch, first: np.ndarray, second: np.ndarray) -> float:
+def same_block_probability(match: RigidMatch, first: np.ndarray, second: np.ndarray) -> float:
     if np.linalg.det(match.transform.matrix) < 0:  # a print that is traced onto a new block comes out reversed
         return 0.0
     weights = _weights()
-    return float(
-        expit(weights["bias"] + sum(weights[name] * value for name, value in measures(match, first, second).items()))
-    )
+    features = pair_features(match, first, second)
+    return float(expit(weights["bias"] + sum(weights[name] * value for name, value in features.items())))
 
 
 @cache

@@ -33,6 +33,8 @@ _SUBJECT_SAMPLES = 2  # impressions of a motif whose embeddings are averaged
 
 @dataclass(frozen=True, eq=False)
 class Illustration:
+    """One impression on a page, and its place in the census."""
+
     page: Path
     box: Box
     entry: Entry = field(repr=False)
@@ -45,6 +47,8 @@ class Illustration:
 
 @dataclass(frozen=True, eq=False)
 class Census:
+    """What `take_census` found. Print it for the counts."""
+
     folder: Path
     sheets: list[Path]
     illustrations: list[Illustration]  # by subject, motif, block and wear

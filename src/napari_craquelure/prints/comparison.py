@@ -10,15 +10,15 @@ from napari_craquelure.imaging.derive import cropped
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.images import ImageLike, as_image
-from napari_craquelure.prints.blocks import chance_of_one_block, only_in
+from napari_craquelure.prints.blocks import only_in, same_block_probability
 from napari_craquelure.prints.illustrations import illustrations_in
-from napari_craquelure.prints.impressions import Impression, ink_in_line, match_impressions
+from napari_craquelure.prints.impressions import Impression, match_impressions, warp_ink
 from napari_craquelure.prints.wear import Order, wear_between
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """The pictures run from 0 to 1, and cover `first_box`, perhaps at a smaller size."""
+    """What `compare_impressions` found. The pictures run from 0 to 1, and cover `first_box`, perhaps reduced."""
 
     probability: float  # that one block printed both
     earlier: Order
@@ -34,7 +34,10 @@ class Comparison:
         return self.probability > 0.5
 
     def pictures(self) -> list[Image]:
-        """Both one-sided differences, and for one block the wear, on top of the ink that the two share."""
+        """Both one-sided differences, and for one block the wear, on top of the ink that the two share.
+
+        >>> cq.write_image("wear.png", comparison.pictures()[-1])
+        """
         paper = 1 - 0.25 * self.shared[..., None]
         red = 1 - self.wear.clip(0)[..., None] * [0, 1, 1]
         blue = 1 + self.wear.clip(max=0)[..., None] * [1, 0.6, 0]
@@ -69,8 +72,8 @@ def compare_impressions(first: ImageLike, second: ImageLike) -> Comparison:
         raise RegistrationError("These two illustrations don't have the same design.")
     one, other = max(matches, key=lambda boxes: matches[boxes].score)
     here = firsts[one].ink
-    there = ink_in_line(matches[one, other], seconds[other].ink, here.shape)
-    probability = chance_of_one_block(matches[one, other], here, there)
+    there = warp_ink(matches[one, other], seconds[other].ink, here.shape)
+    probability = same_block_probability(matches[one, other], here, there)
     wear = wear_between(here, there)
     return Comparison(
         probability=probability,

@@ -12,8 +12,11 @@ from napari_craquelure.io.hub import HubModel
 from napari_craquelure.progress import Progress
 
 MODEL = HubModel("subject model", "google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed", 813)
-SIDE, WIDTH = 224, 768
-_PATCH, _LAYERS, _HEADS = 16, 12, 12
+SIDE = 224  # px
+WIDTH = 768  # of a token, and of the embedding
+_PATCH = 16  # px
+_LAYERS = 12
+_HEADS = 12
 _PREFIX = "vision_model."
 
 

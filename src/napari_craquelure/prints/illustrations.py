@@ -13,17 +13,23 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.preview import fitted, preview
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.images import ImageLike, as_image
-from napari_craquelure.prints.ink import darkness, ink_level, sheet
+from napari_craquelure.prints.ink import darkness, ink_threshold, paper_mask
 
 # Every page is brought to one size, so that the lengths below, in its pixels, hold for any scan.
 _PAGE = 1200
-_TALLEST_LETTER, _SMALLEST_LETTER = 90, 7
-_SMALLEST_SIDE, _SMALLEST_SPAN, _LETTERS_ACROSS = 50, (70, 135), 11
+_TALLEST_LETTER = 90
+_SMALLEST_LETTER = 7
+_SMALLEST_SIDE = 50  # of an illustration
+_LETTERS_ACROSS = 11  # heights of a letter: the side of a square with the least area that an illustration has
+_SMALLEST_SPAN = 70, 135  # the limits of that side
 _GAP = 7  # that a worn line may have
-_RULE_LENGTH, _RULE_WIDTH = 300, 45
-_SLOPES = np.linspace(-0.04, 0.04, 17)
-_TOUCHING, _ONE_WIDTH = 0.005, 0.8  # of a stack's width: the ink in a gap, and the narrower block
-_LETTERS_OF_A_PAGE, _MOST_OF_A_PAGE = 20, 0.7  # the fewest letters around its pictures, and the share that these fill
+_RULE_LENGTH = 300  # at least
+_RULE_WIDTH = 45  # at most
+_SLOPES = np.linspace(-0.04, 0.04, 17)  # of the gap between stacked blocks
+_TOUCHING = 0.005  # of a stack's width: the most ink in that gap
+_ONE_WIDTH = 0.8  # of a stack's width: the narrowest block in it
+_LETTERS_OF_A_PAGE = 20  # the fewest around its pictures
+_MOST_OF_A_PAGE = 0.7  # the largest share that they fill
 
 
 def find_illustrations(page: ImageLike) -> np.ndarray:
@@ -34,12 +40,12 @@ def find_illustrations(page: ImageLike) -> np.ndarray:
 
     >>> top, left, bottom, right = cq.prints.find_illustrations("page.tif")[0]
     """
-    return _lay_out(as_image(page))[0]
+    return _analyse_layout(as_image(page))[0]
 
 
 def illustrations_in(image: Image) -> list[Box]:
     """Those of a page. An image with little type around its pictures is taken to be one illustration already."""
-    boxes, letters = _lay_out(image)
+    boxes, letters = _analyse_layout(image)
     found = [Box(*box) for box in boxes.tolist()]
     outside = ~np.any([box.contains(letters) for box in found], axis=0)
     covered = sum(box.area for box in found) / Box.of(image.size).area
@@ -47,14 +53,14 @@ def illustrations_in(image: Image) -> list[Box]:
     return found if is_page else [Box.of(image.size)]
 
 
-def _lay_out(page: Image) -> tuple[np.ndarray, np.ndarray]:
+def _analyse_layout(page: Image) -> tuple[np.ndarray, np.ndarray]:
     """The boxes (N, 4) of the illustrations, and the centres (M, 2) of the letters."""
     grey = np.atleast_3d(preview(page, fitted(page.size, _PAGE)))[..., -1].copy()  # in blue, library stamps fade
     dark = darkness(grey, 20)
-    paper = sheet(grey)
-    ink = (dark > ink_level(dark[paper] if paper.any() else dark)) & paper
+    paper = paper_mask(grey)
+    ink = (dark > ink_threshold(dark[paper] if paper.any() else dark)) & paper
     marks, boxes = _components(ink)
-    is_text = _in_lines(boxes)
+    is_text = _is_in_text_line(boxes)
     text = np.append(False, is_text)[marks]
     rest = ink & ~text & ~_binding(ink)
     rest &= ~_rules(rest, text)
@@ -63,14 +69,21 @@ def _lay_out(page: Image) -> tuple[np.ndarray, np.ndarray]:
     # The sheets of a broadside are large, and their type and cuts look small.
     letter = np.median((boxes[:, 2] - boxes[:, 0])[is_text]) if is_text.any() else np.inf
     smallest = np.clip(_LETTERS_ACROSS * letter, *_SMALLEST_SPAN)
-    found = [part for box in _clusters(joined) for cut in _unstacked(box, ink) for part in _split_at_gutters(cut, ink)]
+    found = [
+        part for box in _clusters(joined) for cut in _split_stack(box, ink) for part in _split_at_gutters(cut, ink)
+    ]
     found = [box for box in found if box.area > smallest**2 and _is_picture(box, ink, rest)]
-    found = sorted(
-        found, key=lambda box: (min(other.top for other in found if other.bottom > box.centre[0] > other.top), box.left)
-    )
+    found = _in_reading_order(found)
     zoom = np.divide(page.size, grey.shape)
     letters = boxes[is_text].reshape(-1, 2, 2).mean(axis=1)
     return np.rint(np.reshape(found, (-1, 4)) * np.tile(zoom, 2)).astype(int), letters * zoom
+
+
+def _in_reading_order(boxes: list[Box]) -> list[Box]:
+    def top_of_row(box: Box) -> int:
+        return min(other.top for other in boxes if other.bottom > box.centre[0] > other.top)
+
+    return sorted(boxes, key=lambda box: (top_of_row(box), box.left))
 
 
 def _binding(ink: np.ndarray) -> np.ndarray:
@@ -93,7 +106,7 @@ def _closed(ink: np.ndarray, gap: int) -> np.ndarray:
     return cv2.morphologyEx(ink.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((gap, gap), np.uint8)) > 0
 
 
-def _in_lines(boxes: np.ndarray) -> np.ndarray:
+def _is_in_text_line(boxes: np.ndarray) -> np.ndarray:
     """Which marks stand in a row with others of their height, as letters and printer's flowers do."""
     top, left, bottom, right = boxes.T
     height = bottom - top
@@ -102,8 +115,10 @@ def _in_lines(boxes: np.ndarray) -> np.ndarray:
         return np.zeros(len(boxes), bool)
     middle = (top + bottom) / 2
     ends, starts = (np.column_stack([2 * middle, side])[letters] for side in (right, left))
-    one, other = np.repeat(letters, 3), letters[KDTree(starts).query(ends, 3)[1].ravel()]
-    taller, shorter = np.maximum(height[one], height[other]), np.minimum(height[one], height[other])
+    one = np.repeat(letters, 3)
+    other = letters[KDTree(starts).query(ends, 3)[1].ravel()]
+    taller = np.maximum(height[one], height[other])
+    shorter = np.minimum(height[one], height[other])
     level = np.minimum(abs(bottom[one] - bottom[other]), abs(top[one] - top[other])) <= 1 + 0.15 * shorter
     gap = left[other] - right[one]
     linked = level & (taller < 1.9 * shorter) & (gap > -0.3 * shorter) & (gap < 1.6 * taller)
@@ -114,7 +129,8 @@ def _in_lines(boxes: np.ndarray) -> np.ndarray:
 
 def _rules(ink: np.ndarray, text: np.ndarray) -> np.ndarray:
     """The marks that are edges of the sheet, lines, or frames and borders around type."""
-    (marks, boxes), rules = _components(ink), np.zeros_like(ink)
+    marks, boxes = _components(ink)
+    rules = np.zeros_like(ink)
     for index in np.flatnonzero((boxes[:, 2:] - boxes[:, :2]).max(axis=1) > _RULE_LENGTH):
         box = Box(*boxes[index].tolist())
         own = marks[box.slices] == index + 1
@@ -147,7 +163,7 @@ def _belongs(part: Box, host: Box) -> bool:
     return part.within(host).area > 0.25 * part.area or (is_stacked and part.shape[0] > _SMALLEST_SIDE)
 
 
-def _unstacked(box: Box, ink: np.ndarray) -> list[Box]:
+def _split_stack(box: Box, ink: np.ndarray) -> list[Box]:
     """Blocks of one width, set one above the other. The gap between them is narrow, and seldom quite level."""
     rows, columns = box.shape
     lowest = max(2 * _SMALLEST_SIDE, columns // 4)
@@ -162,11 +178,11 @@ def _unstacked(box: Box, ink: np.ndarray) -> list[Box]:
     halves = _trimmed(box._replace(bottom=gap), ink), _trimmed(box._replace(top=gap), ink)
     if min(half.shape[1] for half in halves) < _ONE_WIDTH * columns:
         return [box]
-    return [part for half in halves for part in _unstacked(half, ink)]
+    return [part for half in halves for part in _split_stack(half, ink)]
 
 
 def _split_at_gutters(box: Box, ink: np.ndarray) -> list[Box]:
-    """Printers set blocks side by side, and so close that they may touch."""
+    """A recursive X-Y cut. Printers set blocks side by side, and so close that they may touch."""
     rows = box.shape[0]
     narrowest = max(_SMALLEST_SIDE, rows // 5)
     crossing = ink[box.slices].sum(axis=0)[narrowest:-narrowest]

@@ -12,13 +12,13 @@ def darkness(grey: np.ndarray, reach: int) -> np.ndarray:
     return np.asarray((1 - smooth / np.maximum(paper, 1)).clip(0, 1))
 
 
-def ink_level(dark: np.ndarray) -> float:
+def ink_threshold(dark: np.ndarray) -> float:
     """The darkness that best parts ink from paper, by Otsu's rule."""
     level, _ = cv2.threshold(np.rint(255 * dark).astype(np.uint8).reshape(1, -1), 0, 1, cv2.THRESH_OTSU)
     return max(float(level) / 255, 0.12)  # bare paper has a grain, and no ink
 
 
-def sheet(grey: np.ndarray) -> np.ndarray:
+def paper_mask(grey: np.ndarray) -> np.ndarray:
     """Where the paper is: the table or the scanner's lid around it is darker, if it shows at all."""
     side = max(grey.shape) // 50 | 1
     closed = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))

@@ -17,7 +17,7 @@ from napari_craquelure.progress import Progress
 _NEIGHBOURS = 8
 _MOSTLY = 0.45  # of each illustration must lie on the other
 _SPREAD = 0.1  # of the windows in the overlap must fit: a shared frame or border is not a shared design
-_STRONG = 60
+_STRONG = 60  # the score of a link that holds by itself
 
 
 class Link(NamedTuple):

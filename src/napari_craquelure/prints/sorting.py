@@ -9,8 +9,8 @@ import numpy as np
 
 from napari_craquelure.collection.store import Entry
 from napari_craquelure.imaging.preview import fitted, resized
-from napari_craquelure.prints.blocks import chance_of_one_block
-from napari_craquelure.prints.impressions import Impression, ink_in_line, match_impressions
+from napari_craquelure.prints.blocks import same_block_probability
+from napari_craquelure.prints.impressions import Impression, match_impressions, warp_ink
 from napari_craquelure.prints.states import study_wear
 from napari_craquelure.progress import Progress, part
 
@@ -43,7 +43,7 @@ def sort_into_blocks(entries: Sequence[Entry], progress: Progress) -> list[list[
 def _one_block(first: Impression, second: Impression) -> bool:
     if (match := match_impressions(first, second)) is None:
         return False
-    return chance_of_one_block(match, first.ink, ink_in_line(match, second.ink, first.ink.shape)) > 0.5
+    return same_block_probability(match, first.ink, warp_ink(match, second.ink, first.ink.shape)) > 0.5
 
 
 def _by_wear(numbers: list[int], impression: Callable[[int], Impression], progress: Progress) -> list[Placed]:
@@ -55,7 +55,7 @@ def _by_wear(numbers: list[int], impression: Callable[[int], Impression], progre
     for index, number in enumerate(numbers[1:], start=1):
         progress(0, "Comparing the wear")
         if match := match_impressions(reference, impression(number)):
-            inks[index] = ink_in_line(match, impression(number).ink, reference.ink.shape)
+            inks[index] = warp_ink(match, impression(number).ink, reference.ink.shape)
     wear = study_wear(inks, progress)
     placed = map(Placed, numbers, wear.states, map(_picture_of_losses, inks, wear.lost))
     return sorted(placed, key=lambda one: one.state or np.inf)

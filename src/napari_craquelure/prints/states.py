@@ -8,8 +8,9 @@ import numpy as np
 from napari_craquelure.prints.wear import shared_wear, wear_between
 from napari_craquelure.progress import Progress
 
-_MOST_IN_PAIRS = 12  # impressions. More take too long, and have witnesses enough.
-_STARTS, _SWEEPS = 5, 6
+_MOST_IN_PAIRS = 12  # impressions. More take too long, and have evidence enough in common.
+_STARTS = 5  # of the local search, from the clearest pairs
+_SWEEPS = 6  # over all impressions, from each start
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,28 +20,28 @@ class BlockWear:
 
 
 def study_wear(inks: np.ndarray, progress: Progress) -> BlockWear:
-    """Of (K, H, W) inks that are in line."""
+    """Of (K, H, W) inks that are aligned."""
     shared = shared_wear(inks)
     lost = shared.lost.copy()
-    leads = shared.leads.copy()
+    order_scores = shared.order_scores.copy()
     for first, second in combinations(range(len(inks)), 2) if len(inks) <= _MOST_IN_PAIRS else ():
         progress(0, "Comparing the wear")
         pair = wear_between(inks[first], inks[second])
         if pair.earlier != "undecided":
-            leads[first, second] += pair.lead
-            leads[second, first] -= pair.lead
+            order_scores[first, second] += pair.order_score
+            order_scores[second, first] -= pair.order_score
         if pair.earlier != "undecided" or len(inks) <= 3:  # so few have no other evidence to show
             lost[first] |= pair.lost_in_first > 0
             lost[second] |= pair.lost_in_second > 0
-    return BlockWear(assign_states(leads), lost)
+    return BlockWear(assign_states(order_scores), lost)
 
 
-def assign_states(leads: np.ndarray) -> list[int | None]:
-    """The weak order whose pairs have the largest sum of leads beyond 1. An impression that adds nothing is left out.
+def assign_states(order_scores: np.ndarray) -> list[int | None]:
+    """The weak order whose pairs have the largest sum of scores beyond 1. An impression that adds nothing is left out.
 
-    States claim an order for every pair that differs, so a pair with no lead counts against them.
+    States claim an order for every pair that differs, so a pair with no score counts against them.
     """
-    gains = leads - 1
+    gains = order_scores - 1
     clearest = np.transpose(np.unravel_index(np.argsort(-gains, axis=None)[:_STARTS], gains.shape))
     orders = [_local_search(gains, earlier, later) for earlier, later in clearest if gains[earlier, later] >= 0]
     ranks = max(orders, key=lambda one: gains[one[:, None] < one].sum(), default=np.full(len(gains), np.nan))

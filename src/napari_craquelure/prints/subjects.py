@@ -13,7 +13,8 @@ from napari_craquelure.io.images import ImageLike, as_image
 from napari_craquelure.prints.encoder import SIDE, WIDTH, Encoder, load_encoder
 from napari_craquelure.progress import Progress, part, silent
 
-_INK, _PAPER = 2, 85  # percentiles of grey
+_INK = 2  # percentiles of grey
+_PAPER = 85
 _SUBJECT_DISTANCE = 0.18  # the mean cosine distance between two groups, beyond which they stay apart
 
 

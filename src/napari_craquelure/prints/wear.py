@@ -1,6 +1,6 @@
 """Damage to a block only grows, and stays in its place. Bad inking comes and goes.
 
-Inks are of one size and in line with each other, about 1 on a line and 0 on paper, and NaN where unknown.
+Inks are of one size and aligned, about 1 on a line and 0 on paper, and NaN where unknown.
 """
 
 from dataclasses import dataclass
@@ -17,15 +17,21 @@ _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))  # the alignment may
 _NEIGHBOURHOOD = 7  # px over which inking is taken to be even
 _SMALLEST_LOSS = 8.0
 _ONE_SIDED = 0.7  # a spot with ink on one side only is a smear in the other impression
-# The later one's losses must exceed the sum of: a multiple of the other's, a share of its own specks, and an amount.
-_OVER_THE_OTHER, _OVER_THE_SPECKS, _CHANCE_LOSS = 2.4, 0.48, 12.0
-_LARGEST_LEAD = 2
+# The later one's losses must exceed the sum of these three.
+_OVER_THE_OTHER = 2.4  # times the other's losses
+_OVER_THE_SPECKS = 0.48  # times its own specks
+_CHANCE_LOSS = 12.0
+_LARGEST_ORDER_SCORE = 2
 
 # Among four or more.
-_WIDE_NEIGHBOURHOOD, _GAINS = 20, (0.6, 1.5)  # so wide and so limited that a lost frame does not pass for light inking
-_CLEAR_GAP, _BARE = 0.35, 0.3  # the least difference between printing and bare, and the most ink of bare, as a share
-_SMALLEST_SHARED_LOSS, _CHANCE_SHARED_LOSS = 0.5, 3.0
-_FULL_WITNESS = 3 * 3  # printing impressions times bare ones. Fewer coincide by chance more often, and weigh less.
+# Inking is evened out so widely, and within such limits, that a lost frame does not pass for light inking.
+_WIDE_NEIGHBOURHOOD = 20  # px
+_GAINS = 0.6, 1.5
+_CLEAR_GAP = 0.35  # the least difference between printing and bare
+_BARE = 0.3  # the most ink of bare, as a share of printing
+_SMALLEST_SHARED_LOSS = 0.5
+_CHANCE_SHARED_LOSS = 3.0
+_FULL_SUPPORT = 3 * 3  # printing impressions times bare ones. Fewer coincide by chance more often, and weigh less.
 _CLEAR_RATIO = 4.0  # between the shared losses of two. Impressions from within ten years of each other reach 2.5.
 
 
@@ -35,13 +41,13 @@ class PairWear:
 
     lost_in_first: np.ndarray
     lost_in_second: np.ndarray
-    lead: float  # 1 or more if the second is clearly the later, -1 or less if the first is
+    order_score: float  # 1 or more if the second is clearly the later, -1 or less if the first is
 
     @property
     def earlier(self) -> Order:
-        if abs(self.lead) < 1:
+        if abs(self.order_score) < 1:
             return "undecided"
-        return "first" if self.lead > 0 else "second"
+        return "first" if self.order_score > 0 else "second"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +55,7 @@ class SharedWear:
     """What several impressions of a block lack in the same place, where all the others print."""
 
     lost: np.ndarray  # (K, H, W) bool
-    leads: np.ndarray  # (K, K) 1 or more where the row's impression is clearly earlier than the column's
+    order_scores: np.ndarray  # (K, K) 1 or more where the row's impression is clearly earlier than the column's
 
 
 def wear_between(first: np.ndarray, second: np.ndarray) -> PairWear:
@@ -59,32 +65,32 @@ def wear_between(first: np.ndarray, second: np.ndarray) -> PairWear:
     later = int(lost[1].sum() > lost[0].sum())
     specks = missing[later].sum() - lost[later].sum()
     needed = _OVER_THE_OTHER * lost[1 - later].sum() + _OVER_THE_SPECKS * specks + _CHANCE_LOSS
-    lead = min(float(lost[later].sum() / needed), _LARGEST_LEAD)
-    return PairWear(lost[0], lost[1], lead if later else -lead)
+    order_score = min(float(lost[later].sum() / needed), _LARGEST_ORDER_SCORE)
+    return PairWear(lost[0], lost[1], order_score if later else -order_score)
 
 
 def shared_wear(inks: np.ndarray) -> SharedWear:
     """At each pixel, the impressions are sorted by their ink. A clear gap in that row parts the earlier from the later.
 
-    Either side needs witnesses: what only one lacks may be a failure to print, and what only one has may be dirt.
+    Either side needs a quorum: what only one lacks may be a failure to print, and what only one has may be dirt.
     """
     own, nearby = _evenly_inked(inks)
     known = np.isfinite(own).sum(axis=0)
     order = np.argsort(own, axis=0)
     ascending = np.take_along_axis(own, order, axis=0)
     most_so_far = np.fmax.accumulate(np.take_along_axis(nearby, order, axis=0), axis=0)
-    witnesses = max(2, len(inks) // 4)
+    quorum = max(2, len(inks) // 4)
     lost = np.zeros(inks.shape, bool)
     losses = np.zeros((len(inks), len(inks)))
-    for bare in range(witnesses, len(inks) - witnesses + 1):
+    for bare in range(quorum, len(inks) - quorum + 1):
         printed = ascending[bare]
         gap = printed - most_so_far[bare - 1]
-        is_split = (gap > _CLEAR_GAP) & (gap > (1 - _BARE) * printed) & (known >= bare + witnesses)
+        is_split = (gap > _CLEAR_GAP) & (gap > (1 - _BARE) * printed) & (known >= bare + quorum)
         gap = np.where(is_split, gap, 0)
         (sizes,) = _spot_sums(gap > 0, gap)
         spots = sizes > _SMALLEST_SHARED_LOSS
-        credence = min(1, bare * (len(inks) - bare) / _FULL_WITNESS) ** 2
-        weights = credence * gap[spots] * (1 - _SMALLEST_SHARED_LOSS / sizes[spots])
+        weight_of_split = min(1, bare * (len(inks) - bare) / _FULL_SUPPORT) ** 2
+        weights = weight_of_split * gap[spots] * (1 - _SMALLEST_SHARED_LOSS / sizes[spots])
         lacks = own[:, spots] < printed[spots]
         losses += ((own[:, spots] >= printed[spots]) * weights) @ lacks.T
         lost[:, spots] |= lacks

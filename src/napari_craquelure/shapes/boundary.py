@@ -13,12 +13,13 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.preview import fitted, mask_at
 from napari_craquelure.imaging.volume import Volume
 from napari_craquelure.shapes.distribution import normals
-from napari_craquelure.shapes.scene import spacing_of
+from napari_craquelure.shapes.scale_space import spacing_of
 
 _IMAGE_SIDE = 2048  # px, at which a mask is read
 _MOST_SAMPLES = {2: 600, 3: 96}  # along the longest side of the object, by its dimensions
 _CONTOUR_POINTS = 100
-_VERTICES, _MOST_VERTICES = 1000, 5000  # usually, and for a thin wall
+_VERTICES = 1000
+_MOST_VERTICES = 5000  # for a thin wall
 _VERTICES_PER_SQUARE_STEP = 1.4  # that marching cubes makes
 _MOST_ON_BORDER = 0.6  # of a mask's border: any more, and it is the background that was marked
 _SPECK = 0.05  # of the largest piece
@@ -62,16 +63,16 @@ class Region:
     pixel: np.ndarray  # its size
 
     @classmethod
-    def of(cls, mask: Image | Volume, subject: Image | Volume, name: str) -> "Region":
+    def of(cls, mask: Image | Volume, raster: Image | Volume, name: str) -> "Region":
         """A mask covers its whole image, at any resolution. What is nonzero in it is the object."""
-        pixel = np.divide(subject.size, mask.size)
-        if (np.abs(pixel * max(mask.size) / max(subject.size) - 1) * mask.size > 1).any():
-            raise CraquelureError(f"{name} has the size {mask.size}, which doesn't fit its image's {subject.size}.")
+        pixel = np.divide(raster.size, mask.size)
+        if (np.abs(pixel * max(mask.size) / max(raster.size) - 1) * mask.size > 1).any():
+            raise CraquelureError(f"{name} has the size {mask.size}, which doesn't fit its image's {raster.size}.")
         if isinstance(mask, Volume):
             inside = np.asarray(mask.voxels) != 0
         else:
             inside = mask_at(mask, fitted(mask.size, min(_IMAGE_SIDE, max(mask.size)))) > 0.5
-            pixel = np.divide(subject.size, inside.shape)
+            pixel = np.divide(raster.size, inside.shape)
         border = np.concatenate([inside.take([0, -1], axis).ravel() for axis in range(inside.ndim)])
         if border.mean() > _MOST_ON_BORDER or inside.sum() < 3**inside.ndim:
             raise CraquelureError(f"{name} shows no object: it must be zero around the object, and nonzero on it.")
@@ -81,7 +82,7 @@ class Region:
         shares = measure.block_reduce(inside, tuple(strides), np.mean, func_kwargs={"dtype": np.float32})
         corner = np.array([side.start for side in box]) - _MARGIN * strides
         origin = (corner + strides / 2) * pixel - 0.5
-        spacing = spacing_of(subject)
+        spacing = spacing_of(raster)
         return cls(_tidied(np.pad(shares, _MARGIN)), origin * spacing, strides * pixel * spacing)
 
     def boundary(self) -> Boundary:
@@ -104,10 +105,11 @@ class Region:
             output_shape=tuple(np.ceil(self.shares.shape / scales).astype(int) + 1),
             order=1,
         )
-        return _relaxed(_mesh(coarse, self.origin, np.full(3, step)), whole)
+        return _smoothed(_mesh(coarse, self.origin, np.full(3, step)), whole)
 
     def _contours(self, shares: np.ndarray, step: float | None) -> Boundary:
-        points, cells = list[np.ndarray](), []
+        points = list[np.ndarray]()
+        cells = []
         for contour in measure.find_contours(shares, 0.5):
             loop = self.origin + contour * self.pixel
             along = np.append(0, np.linalg.norm(np.diff(loop, axis=0), axis=1).cumsum())
@@ -133,12 +135,11 @@ def _mesh(shares: np.ndarray, origin: np.ndarray, pixel: np.ndarray) -> Boundary
     return Boundary(origin + vertices, faces.astype(np.int64))
 
 
-def _relaxed(mesh: Boundary, onto: Boundary) -> Boundary:
-    """Marching cubes leaves slivers. Each vertex goes to the middle of its neighbours, and back to the surface."""
+def _smoothed(mesh: Boundary, onto: Boundary) -> Boundary:
+    """Marching cubes leaves slivers. Laplacian smoothing evens them out, and the vertices stay on the surface."""
     ends = mesh.cells.ravel(), np.roll(mesh.cells, 1, axis=1).ravel()
-    links = sparse.coo_array((np.ones(mesh.cells.size), ends), (len(mesh.points),) * 2) + sparse.eye_array(
-        len(mesh.points)
-    )
+    count = len(mesh.points)
+    links = sparse.coo_array((np.ones(mesh.cells.size), ends), (count, count)) + sparse.eye_array(count)
     points = mesh.points
     for _ in range(3):
         points = onto.nearest(links @ points / links.sum(axis=1).reshape(-1, 1))

@@ -39,6 +39,8 @@ class Neighbour(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Classification:
+    """The best guess at a class, and whether it is `sure`."""
+
     label: str
     doubt: str  # empty if there is none
     neighbours: list[Neighbour]
@@ -54,6 +56,8 @@ class Classification:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ShapeClassifier:
+    """A k-nearest-neighbour classifier of silhouettes. `train`, `from_catalogue` and `load` make one."""
+
     vectors: np.ndarray  # (N, LENGTH)
     labels: list[str]  # "" for an example that has none
     paths: list[Path | None]
@@ -63,7 +67,12 @@ class ShapeClassifier:
     def train(
         cls, images: Sequence[ImageLike], labels: Sequence[str], *, progress: Progress = silent
     ) -> "ShapeClassifier":
-        """Learn from photographs, each of one upright object, and their classes. One example of a class is enough.
+        """Learn from photographs and their classes. One example of a class is enough.
+
+        Args:
+            images: Each of one upright object. Files that can't be used are listed in `skipped`.
+            labels: The class of each, or "" if it has none.
+            progress: Is told how far the work is.
 
         >>> classifier = ShapeClassifier.train(["1.jpg", "2.jpg"], ["hydria", "pelike"])
         """
@@ -74,7 +83,8 @@ class ShapeClassifier:
             for start in range(0, len(images), _AT_ONCE):
                 progress(start / len(images), f"Outlining object {start + 1} of {len(images)}")
                 outcomes += pool.map(_measured, images[start : start + _AT_ONCE])
-        examples, skipped = [], {}
+        examples = []
+        skipped = {}
         for image, label, outcome in zip(images, labels, outcomes, strict=True):
             if not isinstance(outcome, CraquelureError):
                 examples.append((*outcome, str(label)))
@@ -83,9 +93,8 @@ class ShapeClassifier:
             else:
                 raise outcome
         if not any(label for *_, label in examples):
-            raise CraquelureError(
-                " ".join(["There is no example with a class to learn from.", *list(skipped.values())[:1]])
-            )
+            cause = next(iter(skipped.values()), "")
+            raise CraquelureError(f"There is no example with a class to learn from. {cause}".strip())
         vectors, paths, names = zip(*examples, strict=True)
         return cls(np.array(vectors, np.float32), list(names), list(paths), skipped)
 
@@ -93,19 +102,33 @@ class ShapeClassifier:
     def from_catalogue(
         cls, folder: PathLike, catalogue: PathLike, column: str | None = None, *, progress: Progress = silent
     ) -> "ShapeClassifier":
-        """Learn from the images under a folder that the catalogue lists. `column` holds the classes."""
+        """Learn from the images under a folder that the catalogue lists.
+
+        Args:
+            folder: The photographs.
+            catalogue: A table with a row for each file.
+            column: Its column of classes, if that has none of the usual names.
+            progress: Is told how far the work is.
+
+        >>> classifier = ShapeClassifier.from_catalogue("vases", "vases/catalogue.csv")
+        """
         table = read_catalogue(catalogue)
         images = images_under(folder)
         labels = dict(zip(images, table.values(images, *[column] if column else CLASS_COLUMNS), strict=True))
         listed = table.matched(images)
         learnt = cls.train(list(listed), [labels[image] for image in listed], progress=progress)
-        found, column_of_files = {tuple(row.cells) for row in listed.values()}, table.column(*FILE_COLUMNS)
+        found = {tuple(row.cells) for row in listed.values()}
+        column_of_files = table.column(*FILE_COLUMNS)
         absent = [row.cells[column_of_files] for row in table.rows if tuple(row.cells) not in found]
         missing = {Path(folder, name): f"{name} is in the catalogue, but not in the folder." for name in absent if name}
         return replace(learnt, skipped=learnt.skipped | missing)
 
     def classify(self, image: ImageLike, strokes: np.ndarray | None = None) -> Classification:
-        """Name the shape of the object in a photograph. `strokes` correct the silhouette: see `find_silhouette`.
+        """Name the shape of the object in a photograph.
+
+        Args:
+            image: One whole, upright object before a plain wall.
+            strokes: Corrections of the silhouette, as for `find_silhouette`.
 
         >>> print(classifier.classify("detail.jpg"))
         pelike? Unsure: the object runs out of the picture, so it may not be whole.
@@ -129,18 +152,28 @@ class ShapeClassifier:
         return float(np.clip(np.mean(usual), _VERY_CLOSE, CLOSE))
 
     def nearest(self, vector: np.ndarray, eligible: np.ndarray) -> list[Neighbour]:
+        """The five nearest a shape vector, in L1 distance, among the examples that are `eligible` (N,)."""
         distances = np.where(eligible, np.abs(self.vectors - vector).sum(axis=1), np.inf)
         best = [index for index in np.argsort(distances, kind="stable")[:NEIGHBOURS].tolist() if eligible[index]]
         return [Neighbour(index, self.labels[index], float(distances[index]), self.paths[index]) for index in best]
 
     def save(self, path: PathLike) -> None:
+        """Save it to `path`, a .safetensors file.
+
+        >>> classifier.save("classes.safetensors")
+        """
         notes = {"labels": self.labels, "paths": [one and str(one) for one in self.paths]}
         write_arrays(path, *_FORMAT, {"vectors": self.vectors}, notes, filter(None, self.paths))
 
     @classmethod
     def load(cls, path: PathLike) -> "ShapeClassifier":
+        """Open what `save` wrote to `path`.
+
+        >>> classifier = ShapeClassifier.load("classes.safetensors")
+        """
         with reading_arrays(path, *_FORMAT) as (arrays, notes):
-            labels, paths = list(map(str, notes["labels"])), [Path(one) if one else None for one in notes["paths"]]
+            labels = list(map(str, notes["labels"]))
+            paths = [Path(one) if one else None for one in notes["paths"]]
             if arrays["vectors"].shape != (len(labels), LENGTH) or len(paths) != len(labels) or not any(labels):
                 raise ValueError("its examples and their labels don't fit together")
             return cls(arrays["vectors"], labels, paths)

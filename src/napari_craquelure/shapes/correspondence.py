@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from napari_craquelure.progress import Progress
 from napari_craquelure.shapes.boundary import Boundary, Region
-from napari_craquelure.shapes.distribution import moved_onto, normals, radius, similarity
+from napari_craquelure.shapes.distribution import fit_similarity, normals, procrustes_align, radius
 
 _REACHES = 1.0, 0.5, 0.25, 0.12  # radii: of the deformations, from stiff to supple
 _ROUNDS = 8  # at each reach
@@ -21,7 +21,7 @@ _SAMPLES = 1500  # of the target, which draw the template to them
 _BETTER_TURNED = 0.6  # of the misfit without a turn. A symmetric object fits about as well in several poses.
 
 
-def corresponding(regions: Sequence[Region], progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+def find_correspondences(regions: Sequence[Region], progress: Progress) -> tuple[np.ndarray, np.ndarray]:
     """Landmarks (N, K, D) on the boundary of each region, and the segments or triangles that join them."""
     targets = [region.boundary() for region in regions]
     template = regions[_most_typical(targets)].template()
@@ -30,8 +30,8 @@ def corresponding(regions: Sequence[Region], progress: Progress) -> tuple[np.nda
         shapes = []
         for number, target in enumerate(targets):
             progress(done + number / len(targets) / 2, "Pairing the outlines of the masks")
-            shapes.append(_deformed(template, target))
-        template = Boundary(moved_onto(np.array(shapes), template.points).mean(axis=0), template.cells)
+            shapes.append(_non_rigid_icp(template, target))
+        template = Boundary(procrustes_align(np.array(shapes), template.points).mean(axis=0), template.cells)
     return np.array(shapes), template.cells
 
 
@@ -44,13 +44,13 @@ def _most_typical(boundaries: Sequence[Boundary]) -> int:
     return int(cdist(traits, traits).sum(axis=1).argmin())
 
 
-def _deformed(template: Boundary, target: Boundary) -> np.ndarray:
+def _non_rigid_icp(template: Boundary, target: Boundary) -> np.ndarray:
     """Non-rigid ICP, with Gaussian-process deformations (Lüthi et al., 2018), and then onto the boundary itself."""
     pairing = _Pairing(target)
-    points = _posed(template, pairing)
+    points = _rigid_icp(template, pairing)
     for reach in _REACHES:
         start = points
-        basis = _basis(points, reach * float(radius(target.points)))
+        basis = _nystrom_basis(points, reach * float(radius(target.points)))
         for _ in range(_ROUNDS):
             goals, weights = pairing.goals(points, template.cells)
             system = basis.T @ (weights * basis) + _STIFFNESS * np.eye(basis.shape[1])
@@ -58,16 +58,17 @@ def _deformed(template: Boundary, target: Boundary) -> np.ndarray:
     return target.nearest(points)
 
 
-def _posed(template: Boundary, pairing: "_Pairing") -> np.ndarray:
+def _rigid_icp(template: Boundary, pairing: "_Pairing") -> np.ndarray:
     """On the target, the same way up as before unless it clearly lies another way."""
     target = pairing.target.points
     centred = (template.points - template.points.mean(axis=0)) * radius(target) / radius(template.points)
-    poses, misfits = [], []
+    poses = []
+    misfits = []
     for turn in _turns(centred, target):
         points = centred @ turn + target.mean(axis=0)
         for _ in range(_ROUNDS // 2):
             goals, weights = pairing.goals(points, template.cells)
-            linear, shift = similarity(points, goals)
+            linear, shift = fit_similarity(points, goals)
             points = points @ linear + shift
         poses.append(points)
         misfits.append(np.mean(weights * np.linalg.norm(goals - points, axis=1, keepdims=True)))
@@ -78,7 +79,8 @@ def _posed(template: Boundary, pairing: "_Pairing") -> np.ndarray:
 def _turns(source: np.ndarray, target: np.ndarray) -> Iterator[np.ndarray]:
     """None, and then each rotation that lays the principal axes of the source on those of the target."""
     yield np.eye(source.shape[1])
-    ours, theirs = _axes(source)[1], _axes(target)[1]
+    ours = _axes(source)[1]
+    theirs = _axes(target)[1]
     for signs in product((1, -1), repeat=len(ours)):
         if np.linalg.det(turn := ours * signs @ theirs.T) > 0:
             yield turn
@@ -88,7 +90,7 @@ def _axes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.linalg.eigh(np.cov(points.T))
 
 
-def _basis(points: np.ndarray, reach: float) -> np.ndarray:
+def _nystrom_basis(points: np.ndarray, reach: float) -> np.ndarray:
     anchors = points[:: len(points) // _ANCHORS + 1]
     across, among = (np.exp(-cdist(one, anchors, "sqeuclidean") / (2 * reach**2)) for one in (points, anchors))
     values, vectors = np.linalg.eigh(among)

@@ -1,4 +1,4 @@
-"""A Gaussian distribution of shapes, in any number of dimensions.
+"""A point distribution model (Cootes et al., 1995): a Gaussian of shapes, in any number of dimensions.
 
 Shapes are (K, D) landmarks. Leading axes, where a function allows them, are several shapes at once.
 """
@@ -11,22 +11,26 @@ from scipy.spatial.distance import cdist
 
 _MOST_MODES = 40
 # Few examples never span all shapes. Smooth bends of this size and reach, in radii, make up for that.
-_BENDS, _BEND_SIZE, _BEND_REACH = 24, 0.025, 0.45
-_SHIFT, _TURN_AND_ZOOM = 1.0, 0.3  # how loosely the pose is held
+_BENDS = 24
+_BEND_SIZE = 0.025
+_BEND_REACH = 0.45
+# How loosely the pose is held, as standard deviations.
+_SHIFT = 1.0  # radii
+_TURN_AND_ZOOM = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class Distribution:
+class ShapeDistribution:
     mean: np.ndarray  # (..., K, D)
     modes: np.ndarray  # (..., M, K, D): each is a step of one standard deviation
 
     @classmethod
-    def learn(cls, shapes: np.ndarray) -> "Distribution":
+    def learn(cls, shapes: np.ndarray) -> "ShapeDistribution":
         """Principal components of (N, K, D) shapes, after Procrustes alignment. The mean has a radius of 1."""
         mean = shapes[0]
         for _ in range(5):
             mean = (mean - mean.mean(axis=0)) / radius(mean)
-            aligned = moved_onto(shapes, mean)
+            aligned = procrustes_align(shapes, mean)
             mean = aligned.mean(axis=0)
         _, spreads, directions = np.linalg.svd((aligned - mean).reshape(len(shapes), -1), full_matrices=False)
         kept = min(int(np.sum(spreads > 1e-6)), _MOST_MODES)
@@ -38,7 +42,7 @@ class Distribution:
         count = amounts.shape[-1]
         return np.asarray(self.mean + np.einsum("...m,...mkd->...kd", amounts, self.modes[..., :count, :, :]))
 
-    def with_bends(self) -> "Distribution":
+    def with_bends(self) -> "ShapeDistribution":
         """Also allow a Gaussian process of smooth deformations, in a low-rank (Nyström) form."""
         anchors = self.mean[:: len(self.mean) // 200 + 1]
         across, among = (
@@ -47,17 +51,19 @@ class Distribution:
         values, vectors = (part[..., -_BENDS:] for part in np.linalg.eigh(among))
         fields = _BEND_SIZE * (across @ vectors / np.sqrt(values.clip(1e-6))).T
         bends = np.einsum("mk,ed->mekd", fields, np.eye(self.mean.shape[1])).reshape(-1, *self.mean.shape)
-        return Distribution(self.mean, np.concatenate([self.modes, bends]))
+        return ShapeDistribution(self.mean, np.concatenate([self.modes, bends]))
 
-    def placed(self, points: np.ndarray, numbers: np.ndarray | slice = slice(None)) -> "Distribution":
+    def placed(self, points: np.ndarray, numbers: np.ndarray | slice = slice(None)) -> "ShapeDistribution":
         """Shifted, turned and scaled to put these landmarks on the points, and free to move a little."""
-        linear, shift = similarity(self.mean[numbers], points)
-        mean, dimensions = self.mean @ linear + shift, self.mean.shape[1]
-        centred, unit = mean - mean.mean(axis=-2, keepdims=True), np.eye(dimensions)
+        linear, shift = fit_similarity(self.mean[numbers], points)
+        mean = self.mean @ linear + shift
+        dimensions = self.mean.shape[1]
+        centred = mean - mean.mean(axis=-2, keepdims=True)
+        unit = np.eye(dimensions)
         turns = [np.outer(one, other) - np.outer(other, one) for one, other in combinations(unit, 2)]
         pose = [_TURN_AND_ZOOM * centred @ matrix for matrix in (unit, *turns)]
         pose += [_SHIFT * radius(mean)[..., None, None] * np.broadcast_to(axis, mean.shape) for axis in unit]
-        return Distribution(
+        return ShapeDistribution(
             mean, np.concatenate([self.modes @ linear[..., None, :, :], np.stack(pose, axis=-3)], axis=-3)
         )
 
@@ -72,10 +78,10 @@ class Distribution:
         precision = design.mT @ design + np.eye(design.shape[-1])
         return np.linalg.solve(precision, design.mT @ wanted)[..., 0], precision
 
-    def given(self, numbers: np.ndarray, points: np.ndarray, error: float) -> "Distribution":
+    def conditioned(self, numbers: np.ndarray, points: np.ndarray, error: float) -> "ShapeDistribution":
         """The posterior, when these landmarks lie within about `error` of the points."""
         amounts, precision = self.regress(numbers, points, np.eye(points.shape[1])[None] / error)
-        return Distribution(
+        return ShapeDistribution(
             self.instance(amounts), np.tensordot(np.linalg.inv(np.linalg.cholesky(precision)), self.modes, 1)
         )
 
@@ -90,7 +96,7 @@ def radius(shapes: np.ndarray) -> np.ndarray:
     return np.asarray(np.sqrt(shapes.var(axis=-2).sum(axis=-1)))
 
 
-def similarity(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def fit_similarity(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The turn and zoom (..., D, D) and the shift for which `source @ linear + shift` is nearest the target."""
     here, there = (points.mean(axis=-2, keepdims=True) for points in (source, target))
     left, _, right = np.linalg.svd((source - here).mT @ (target - there))
@@ -99,8 +105,8 @@ def similarity(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.n
     return linear, there - here @ linear
 
 
-def moved_onto(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    linear, shift = similarity(source, target)
+def procrustes_align(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    linear, shift = fit_similarity(source, target)
     return np.asarray(source @ linear + shift)
 
 

@@ -16,13 +16,13 @@ from napari_craquelure.io.tables import column_key, file_named, header_and_body,
 from napari_craquelure.io.volumes import read_mesh, read_volume
 from napari_craquelure.progress import Progress, silent
 from napari_craquelure.shapes.choices import YAxis
-from napari_craquelure.shapes.distribution import Distribution
+from napari_craquelure.shapes.distribution import ShapeDistribution
 from napari_craquelure.shapes.fitting import ShapeFit
 from napari_craquelure.shapes.landmark_tables import NAME_COLUMNS, Marked, from_table, from_tps
 from napari_craquelure.shapes.landmarks import check_count, checked_landmarks
 from napari_craquelure.shapes.model import ShapeModel
-from napari_craquelure.shapes.patches import surroundings
-from napari_craquelure.shapes.scene import STEPS, Scene
+from napari_craquelure.shapes.patches import patch_features
+from napari_craquelure.shapes.scale_space import STEPS, ScaleSpace
 from napari_craquelure.shapes.search import steps_of
 
 _LOOKED_AT = 8  # examples, to tell which way y counts
@@ -32,9 +32,12 @@ _CLEARLY_MORE_ALIKE = 0.15  # in correlation
 def learn_from_table(path: PathLike, *, y_axis: YAxis | None = None, progress: Progress = silent) -> ShapeModel:
     """Learn a shape model from a TPS file, or from a table of landmarks, masks or meshes.
 
-    The columns are file, point, x and y; or id, X1, Y1, X2 and so on; or file and mask; or file and mesh. Images lie
-    under the table's folder. `y_axis` is "down" from the top or "up" from the bottom. Without it, TPS files count up
-    and long tables down, and for wide tables, which come both ways, the images decide.
+    Args:
+        path: A table has the columns file, point, x and y; or id, X1, Y1, X2 and so on; or file and mask; or file and
+            mesh. The images lie under its folder.
+        y_axis: "down" from the top or "up" from the bottom. Without it, TPS files count up and long tables down, and
+            for wide tables, which come both ways, the images decide.
+        progress: Is told how far the work is.
 
     >>> model = learn_from_table("wings/landmarks.tps")
     """
@@ -56,7 +59,13 @@ def learn_from_table(path: PathLike, *, y_axis: YAxis | None = None, progress: P
 
 
 def write_fit(path: PathLike, fit: ShapeFit, name: str, inputs: Iterable[Path] = ()) -> None:
-    """Save a fit to the image called `name`, as a long table with each landmark's distance and uncertainty.
+    """Save a fit as a long table, with each landmark's distance and uncertainty.
+
+    Args:
+        path: A .csv file.
+        fit: What `ShapeModel.fit` gave.
+        name: What to call the image in the table.
+        inputs: Files that must not be overwritten.
 
     >>> write_fit("wing.csv", model.fit("wing.jpg"), "wing.jpg")
     """
@@ -83,7 +92,8 @@ def _files(table: Catalogue, *names: str) -> list[Path]:
 
 
 def _from_meshes(table: Catalogue, progress: Progress) -> ShapeModel:
-    volumes, files = _files(table, *NAME_COLUMNS), _files(table, "mesh")
+    volumes = _files(table, *NAME_COLUMNS)
+    files = _files(table, "mesh")
     meshes = [read_mesh(file, read_volume(volume)) for volume, file in zip(volumes, files, strict=True)]
     for file, (_, faces) in zip(files, meshes, strict=True):
         if not np.array_equal(faces, meshes[0][1]):
@@ -114,21 +124,23 @@ def _likelier_y_axis(marked: Marked) -> YAxis:
     images = [read_image(path) for path in marked.images[:_LOOKED_AT]]
     shapes = marked.landmarks[:_LOOKED_AT]
     flipped = np.array([_from_below(*pair) for pair in zip(shapes, images, strict=True)])
-    lead = _likeness(images, shapes) - _likeness(images, flipped)
-    if abs(lead) < _CLEARLY_MORE_ALIKE:
+    advantage = _patch_correlation(images, shapes) - _patch_correlation(images, flipped)
+    if abs(advantage) < _CLEARLY_MORE_ALIKE:
         raise CraquelureError(
             "The images don't show whether y counts down from the top, as in ImageJ, or up from the bottom, as in "
             "tpsDig. Say which, with the option for the y axis."
         )
-    return "down" if lead > 0 else "up"
+    return "down" if advantage > 0 else "up"
 
 
-def _likeness(images: list[Image], shapes: np.ndarray) -> float:
+def _patch_correlation(images: list[Image], shapes: np.ndarray) -> float:
     """The mean correlation between two images' patches at the landmarks."""
-    prior, level, seen = Distribution.learn(shapes), 1, []
+    prior = ShapeDistribution.learn(shapes)
+    level = 1
+    seen = []
     for image, shape in zip(images, shapes, strict=True):
         steps = steps_of(shape, prior, np.empty((0, 2), int), level)
-        patches = surroundings(Scene.around(image, shape, STEPS[: level + 1]), level, shape, steps, 0)
+        patches = patch_features(ScaleSpace.around(image, shape, STEPS[: level + 1]), level, shape, steps, 0)
         detail = (patches - patches.mean(axis=(-2, -1), keepdims=True)).ravel()
         seen.append(detail / (np.linalg.norm(detail) + 1e-6))
     return float((np.array(seen) @ np.transpose(seen))[np.triu_indices(len(seen), 1)].mean())

@@ -9,8 +9,8 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.volume import Volume
 from napari_craquelure.progress import Progress
 from napari_craquelure.shapes.appearance import Appearance
-from napari_craquelure.shapes.distribution import Distribution
-from napari_craquelure.shapes.scene import Scene
+from napari_craquelure.shapes.distribution import ShapeDistribution
+from napari_craquelure.shapes.scale_space import ScaleSpace
 from napari_craquelure.shapes.search import Pins, Search, axis_of, steps_of
 
 POOR = 1.6  # times the distance of a typical example
@@ -51,57 +51,59 @@ class ShapeFit:
         )
 
 
-class Found(NamedTuple):
-    shape: np.ndarray  # (K, D), in the scene's frame
+class RawFit(NamedTuple):
+    shape: np.ndarray  # (K, D), in the scale space's frame
     distances: np.ndarray  # (K,)
     spreads: np.ndarray  # (K,): in proportion to the uncertainty, until they are calibrated
-    strain: float  # the shape's squared Mahalanobis distance from the mean
+    mahalanobis: float  # the shape's squared Mahalanobis distance from the mean
 
 
 @dataclass(frozen=True, eq=False)
 class Fitter:
-    """What is learnt from examples, in the scene's frame and without the checks that a user's input needs."""
+    """What is learnt from examples, in the scale space's frame and without the checks that a user's input needs."""
 
-    prior: Distribution
+    prior: ShapeDistribution
     cells: np.ndarray
     appearance: Appearance
 
-    def find(self, subject: Image | Volume, scene: Scene, start: np.ndarray, pinned: Pins, progress: Progress) -> Found:
-        search = self._search(scene, pinned)
+    def find(
+        self, raster: Image | Volume, space: ScaleSpace, start: np.ndarray, pinned: Pins, progress: Progress
+    ) -> RawFit:
+        search = self._search(space, pinned)
         shape = search.run(start, progress=progress)
         distances = _distances(search, shape, _JUDGED_LEVELS).max(axis=0)
-        spreads, strain = search.posterior(shape)
+        spreads, mahalanobis = search.posterior(shape)
         if descent := self.appearance.descent:
             is_free = ~np.isin(np.arange(len(shape)), list(pinned))
-            shape[is_free] = descent.refined(subject, shape, axis_of(shape, self.prior))[is_free]
-        return Found(shape, distances, spreads * distances.clip(1) ** 2, strain)
+            shape[is_free] = descent.refined(raster, shape, axis_of(shape, self.prior))[is_free]
+        return RawFit(shape, distances, spreads * distances.clip(1) ** 2, mahalanobis)
 
-    def doubt(self, found: Found, scene: Scene, start: np.ndarray, pinned: Pins, most_strain: float) -> str:
+    def doubt(self, found: RawFit, space: ScaleSpace, start: np.ndarray, pinned: Pins, most_mahalanobis: float) -> str:
         """A search finds something in any texture. A fit must be clearly better than that, and like the examples."""
         rng = np.random.default_rng(0)
         by_chance = []
         for _ in range(_SURROGATES):
-            search = self._search(scene.scrambled(rng), pinned)
+            search = self._search(space.surrogate(rng), pinned)
             by_chance.append(_distances(search, search.run(start, _CHANCE_LEVELS), _CHANCE_LEVELS))
-        achieved = _distances(self._search(scene, pinned), found.shape, _CHANCE_LEVELS)
+        achieved = _distances(self._search(space, pinned), found.shape, _CHANCE_LEVELS)
         if achieved.mean() > _NEAR_CHANCE * np.mean(by_chance):
             return "the shape fits little better than it does by chance"
         is_poor = found.distances > POOR
         if is_poor.mean() > _MOST_POOR:
             return f"only {np.sum(~is_poor)} of {len(is_poor)} landmarks fit the image well"
-        if found.strain > most_strain and not pinned:  # a user who clicks knows better what shape it has
+        if found.mahalanobis > most_mahalanobis and not pinned:  # a user who clicks knows better what shape it has
             return "the shape is far from any that the examples have"
         return ""
 
-    def distances(self, scene: Scene, shape: np.ndarray, number: int, points: np.ndarray) -> np.ndarray:
+    def distances(self, space: ScaleSpace, shape: np.ndarray, number: int, points: np.ndarray) -> np.ndarray:
         """(N,) if one landmark of the shape lay at each of the points."""
         steps = steps_of(shape, self.prior, self.cells, _CANDIDATE_LEVEL)[[number]]
-        experts = self.appearance.experts(scene)
+        experts = self.appearance.experts(space)
         found = [expert.distances(_CANDIDATE_LEVEL, points[:, None], steps, np.array([number])) for expert in experts]
         return np.mean(found, axis=0).ravel()
 
-    def _search(self, scene: Scene, pinned: Pins) -> Search:
-        return Search(self.prior, self.cells, self.appearance.experts(scene), pinned)
+    def _search(self, space: ScaleSpace, pinned: Pins) -> Search:
+        return Search(self.prior, self.cells, self.appearance.experts(space), pinned)
 
 
 def _distances(search: Search, shape: np.ndarray, levels: int) -> np.ndarray:

@@ -14,13 +14,13 @@ from napari_craquelure.io.arrays import reading_arrays, write_arrays
 from napari_craquelure.io.files import PathLike
 from napari_craquelure.shapes.appearance import Appearance
 from napari_craquelure.shapes.calibration import Calibration
-from napari_craquelure.shapes.descent import FEATURES, Descent
-from napari_craquelure.shapes.distribution import Distribution
+from napari_craquelure.shapes.descent import FEATURES, SupervisedDescent
+from napari_craquelure.shapes.distribution import ShapeDistribution
 from napari_craquelure.shapes.fitting import Fitter
 from napari_craquelure.shapes.landmarks import checked_cells
-from napari_craquelure.shapes.patches import CHANNELS, SIDE, Patches
-from napari_craquelure.shapes.profiles import Profiles
-from napari_craquelure.shapes.scene import STEPS
+from napari_craquelure.shapes.patches import CHANNELS, SIDE, PatchModel
+from napari_craquelure.shapes.profiles import ProfileModel
+from napari_craquelure.shapes.scale_space import STEPS
 
 _FORMAT = "shape model", 2
 _NOTES_OF_VERSION_1 = {"half": 3}
@@ -32,7 +32,7 @@ def write_model(
     arrays = {"cells": fitter.cells, "usual_place": usual_place, "factors": calibration.factors}
     for part in filter(None, (fitter.prior, *vars(fitter.appearance).values())):
         arrays |= {field.name: getattr(part, field.name) for field in fields(part)}
-    notes = {"half": arrays.pop("half", None), "most_strain": calibration.most_strain}
+    notes = {"half": arrays.pop("half", None), "most_strain": calibration.most_mahalanobis}
     write_arrays(path, *_FORMAT, arrays, notes, inputs)
 
 
@@ -41,7 +41,7 @@ def read_model(path: PathLike) -> tuple[Fitter, np.ndarray, Calibration]:
     with reading_arrays(path, *_FORMAT) as (arrays, notes):
         _check_sizes(arrays)
         stored = arrays | (notes or _NOTES_OF_VERSION_1)
-        appearance = Appearance(*(_part(kind, stored) for kind in (Profiles, Patches, Descent)))
+        appearance = Appearance(*(_part(kind, stored) for kind in (ProfileModel, PatchModel, SupervisedDescent)))
         cells = checked_cells(arrays["cells"], *arrays["mean"].shape)
         if appearance.profiles:
             np.linalg.cholesky(appearance.profiles.covariances)
@@ -49,7 +49,7 @@ def read_model(path: PathLike) -> tuple[Fitter, np.ndarray, Calibration]:
                 raise ValueError("its profiles have the wrong length")
         elif not appearance.patches:
             raise ValueError("it holds no appearance")
-        prior = Distribution(arrays["mean"], arrays["modes"])
+        prior = ShapeDistribution(arrays["mean"], arrays["modes"])
         calibration = (
             Calibration(arrays["factors"], float(notes["most_strain"])) if notes else Calibration.assumed(prior)
         )

@@ -6,7 +6,10 @@ from scipy import ndimage
 
 _LEVELS = 40
 LENGTH = 6 * _LEVELS + 1
-_OPENINGS, _KNOBS, _SLENDERNESS = 0.75, 3.0, 0.5  # weights beside the outline's 1
+# Weights beside the outline's 1.
+_OPENINGS = 0.75
+_KNOBS = 3.0
+_SLENDERNESS = 0.5
 
 
 def shape_vector(mask: np.ndarray) -> np.ndarray:
@@ -15,8 +18,10 @@ def shape_vector(mask: np.ndarray) -> np.ndarray:
     All are in units of the mean radius. The sum of two vectors' differences is about their typical difference in those.
     """
     mask = mask[ndimage.find_objects(mask.astype(np.uint8))[0]]
-    columns, present = np.arange(mask.shape[1]) + 0.5, mask.any(axis=1, keepdims=True)
-    left, right = mask.argmax(axis=1)[:, None], mask.shape[1] - mask[:, ::-1].argmax(axis=1)[:, None]
+    columns = np.arange(mask.shape[1]) + 0.5
+    present = mask.any(axis=1, keepdims=True)
+    left = mask.argmax(axis=1)[:, None]
+    right = mask.shape[1] - mask[:, ::-1].argmax(axis=1)[:, None]
     axis = np.median((left + right)[present]) / 2
     gaps = ~mask & (columns > left) & (columns < right) & present
     sides = np.hstack([axis - left, right - axis]) * present

@@ -13,7 +13,7 @@ from scipy import ndimage
 from scipy.special import softmax
 
 from napari_craquelure.shapes.experts import ALL, Numbers, Observation
-from napari_craquelure.shapes.scene import Scene, frames
+from napari_craquelure.shapes.scale_space import ScaleSpace, frames
 
 SIDE = 9  # samples, a step apart
 CHANNELS = 3
@@ -31,7 +31,7 @@ _DISTANCE_PER_SPREAD = 0.2  # so that a score three spreads too low is poor
 
 
 @dataclass(frozen=True, eq=False)
-class Patches:
+class PatchModel:
     """Filters are scaled so that a typical example, left out of the learning, scores 1, and any other place 0."""
 
     filters: np.ndarray  # (levels, K, CHANNELS, SIDE, SIDE)
@@ -40,19 +40,19 @@ class Patches:
     whitening: np.ndarray  # (levels, K, 2, 2): turns a miss, in steps, into standard deviations
 
     @classmethod
-    def learn(cls, examples: Sequence[np.ndarray]) -> "Patches":
-        """From what `surroundings` saw in each image: (levels, K, CHANNELS, side, side)."""
+    def learn(cls, examples: Sequence[np.ndarray]) -> "PatchModel":
+        """From what `patch_features` saw in each image: (levels, K, CHANNELS, side, side)."""
         levels = [_learn_level(np.array(level)) for level in zip(*examples, strict=True)]
         return cls(*(np.array(part, np.float32) for part in zip(*levels, strict=True)))
 
-    def seen_in(self, scene: Scene) -> "PatchExpert":
-        return PatchExpert(self, scene)
+    def expert(self, space: ScaleSpace) -> "PatchExpert":
+        return PatchExpert(self, space)
 
 
 @dataclass(frozen=True, eq=False)
 class PatchExpert:
-    patches: Patches
-    scene: Scene
+    patches: PatchModel
+    space: ScaleSpace
 
     def distances(self, level: int, points: np.ndarray, steps: np.ndarray, numbers: Numbers = ALL) -> np.ndarray:
         return self._distances(level, self._scores(level, points, steps, 0, numbers)[..., 0], numbers)
@@ -67,16 +67,18 @@ class PatchExpert:
     def _scores(
         self, level: int, points: np.ndarray, steps: np.ndarray, reach: int, numbers: Numbers = ALL
     ) -> np.ndarray:
-        features = surroundings(self.scene, level, points, steps, reach)
+        features = patch_features(self.space, level, points, steps, reach)
         return _correlated(features, self.patches.filters[level, numbers]) + self.patches.biases[level, numbers, None]
 
     def _distances(self, level: int, scores: np.ndarray, numbers: Numbers = ALL) -> np.ndarray:
         return np.asarray(1 + _DISTANCE_PER_SPREAD * (1 - scores) / self.patches.spreads[level, numbers]).clip(0)
 
 
-def surroundings(scene: Scene, level: int, points: np.ndarray, steps: np.ndarray, reach: int = _REACH) -> np.ndarray:
+def patch_features(
+    space: ScaleSpace, level: int, points: np.ndarray, steps: np.ndarray, reach: int = _REACH
+) -> np.ndarray:
     """(..., CHANNELS, side, side) around each point: the strength and direction of edges, whichever side is lighter."""
-    light = scene.patches(level, points, steps, SIDE + 2 * reach + 3)
+    light = space.patches(level, points, steps, SIDE + 2 * reach + 3)
     # Roberts' cross, which is centred between the samples.
     slopes = light[..., 1:, 1:] - light[..., :-1, :-1] + 1j * (light[..., 1:, :-1] - light[..., :-1, 1:])
     strength = np.abs(slopes)
@@ -100,7 +102,7 @@ def _correlated(features: np.ndarray, filters: np.ndarray) -> np.ndarray:
 
 
 def _learn_level(seen: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The fields of `Patches`, from features (N, K, CHANNELS, side, side)."""
+    """The fields of `PatchModel`, from features (N, K, CHANNELS, side, side)."""
     windows = sliding_window_view(seen, (SIDE, SIDE), axis=(-2, -1))
     example, number, row, column = (
         np.random.default_rng(0).integers((*seen.shape[:2], *windows.shape[3:5]), size=(_BACKGROUND_PATCHES, 4)).T

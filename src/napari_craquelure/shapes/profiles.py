@@ -9,11 +9,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import softmax
 
 from napari_craquelure.shapes.experts import ALL, Numbers, Observation
-from napari_craquelure.shapes.scene import Scene
+from napari_craquelure.shapes.scale_space import ScaleSpace
 
 _HALF = 5  # samples on each side of the outline
 _SLIP = 0.35  # of a step: examples are also taken this far off, because the search never lands quite on the outline
-_BORROWED = 12  # examples' worth of the covariance that all landmarks share. It keeps each one's from being singular.
+_POOLED_EXAMPLES = (
+    12  # examples' worth of the covariance that all landmarks share. It keeps each one's from being singular.
+)
 _FLOOR = 0.04  # the least standard deviation of a feature
 _FLAT = 0.15  # of the tonal range: a profile with less contrast is not stretched to the full
 _LEVEL_WEIGHT = 2.0  # gives the level about the range of the other features
@@ -24,28 +26,28 @@ _LEAST_VARIANCE = 0.15  # square steps
 
 
 @dataclass(frozen=True, eq=False)
-class Profiles:
+class ProfileModel:
     means: np.ndarray  # (levels, K, F)
     covariances: np.ndarray  # (levels, K, F, F)
     half: int = _HALF
 
     @classmethod
-    def learn(cls, examples: Sequence[np.ndarray]) -> "Profiles":
-        """From what `cross_sections` saw in each image, at each level. If any is grey, colour is left out."""
+    def learn(cls, examples: Sequence[np.ndarray]) -> "ProfileModel":
+        """From what `profile_features` saw in each image, at each level. If any is grey, colour is left out."""
         shared = min(example.shape[-1] for example in examples)
         seen = np.concatenate([example[..., :shared] for example in examples], axis=2)
         means = seen.mean(axis=2, keepdims=True)
         own = (seen - means).mT @ (seen - means) / seen.shape[2]
         pooled = own.mean(axis=1, keepdims=True)
-        blend = (len(examples) * own + _BORROWED * pooled) / (len(examples) + _BORROWED)
+        blend = (len(examples) * own + _POOLED_EXAMPLES * pooled) / (len(examples) + _POOLED_EXAMPLES)
         return cls(means[:, :, 0], blend + _FLOOR**2 * np.eye(shared))
 
-    def seen_in(self, scene: Scene) -> "ProfileExpert":
+    def expert(self, space: ScaleSpace) -> "ProfileExpert":
         """A model that was learnt in colour knows a grey image, such as an X-ray, by its edges alone."""
         edges = 2 * self.half  # the first features, which don't depend on which side is lighter
         in_colour = self.means.shape[-1] > 3 * edges
-        count = edges if in_colour and not scene.in_colour else self.means.shape[-1]
-        return ProfileExpert(scene, self.means[..., :count], self.whitening[..., :count, :count], self.half)
+        count = edges if in_colour and not space.in_colour else self.means.shape[-1]
+        return ProfileExpert(space, self.means[..., :count], self.whitening[..., :count, :count], self.half)
 
     @cached_property
     def whitening(self) -> np.ndarray:
@@ -55,7 +57,7 @@ class Profiles:
 
 @dataclass(frozen=True, eq=False)
 class ProfileExpert:
-    scene: Scene
+    space: ScaleSpace
     means: np.ndarray
     whitening: np.ndarray
     half: int
@@ -78,20 +80,22 @@ class ProfileExpert:
         self, level: int, points: np.ndarray, steps: np.ndarray, reach: int, numbers: Numbers = ALL
     ) -> np.ndarray:
         """Squared Mahalanobis distances (..., K, 2 * reach + 1) of the profiles at whole `steps` from the points."""
-        features = _features(self.scene, level, points, steps, reach, self.half)[..., : self.means.shape[-1]]
+        features = _features(self.space, level, points, steps, reach, self.half)[..., : self.means.shape[-1]]
         whitened = (features - self.means[level, numbers, None]) @ self.whitening[level, numbers].mT
         return np.asarray(np.square(whitened).sum(axis=-1))
 
 
-def cross_sections(scene: Scene, level: int, points: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def profile_features(space: ScaleSpace, level: int, points: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """(K, 3, F) features of one example."""
-    slipped = [_features(scene, level, points + slip * steps, steps, 0, _HALF) for slip in (-_SLIP, 0, _SLIP)]
+    slipped = [_features(space, level, points + slip * steps, steps, 0, _HALF) for slip in (-_SLIP, 0, _SLIP)]
     return np.concatenate(slipped, axis=1)
 
 
-def _features(scene: Scene, level: int, points: np.ndarray, steps: np.ndarray, reach: int, half: int) -> np.ndarray:
+def _features(
+    space: ScaleSpace, level: int, points: np.ndarray, steps: np.ndarray, reach: int, half: int
+) -> np.ndarray:
     along = np.arange(-half - reach, half + reach + 1)[:, None]
-    line = scene.sample(level, points[..., None, :] + along * steps[..., None, :])
+    line = space.sample(level, points[..., None, :] + along * steps[..., None, :])
     profiles = sliding_window_view(line, 2 * half + 1, axis=-2)  # (..., offsets, channels, samples)
     brightness = profiles[..., 0, :].mean(axis=-1, keepdims=True)
     light = profiles[..., 0, :] - brightness

@@ -1,4 +1,4 @@
-"""Fit a distribution of shapes to an image, from coarse to fine."""
+"""The search of an active shape model (Cootes et al., 1995): from several starts, and from coarse to fine."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from itertools import product
 import numpy as np
 
 from napari_craquelure.progress import Progress, silent
-from napari_craquelure.shapes.distribution import Distribution, normals, radius, similarity
+from napari_craquelure.shapes.distribution import ShapeDistribution, fit_similarity, normals, radius
 from napari_craquelure.shapes.experts import Expert
-from napari_craquelure.shapes.scene import STEPS
+from napari_craquelure.shapes.scale_space import STEPS
 
 Pins = Mapping[int, np.ndarray]  # landmarks that are held where they were clicked
 
@@ -28,7 +28,7 @@ CLICK_ERROR = 0.01  # radii
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    prior: Distribution
+    prior: ShapeDistribution
     cells: np.ndarray
     experts: Sequence[Expert]  # the quickest first
     pinned: Pins
@@ -57,7 +57,7 @@ class Search:
         steps = steps_of(shapes, self.prior, self.cells, level)
         return np.array([expert.distances(level, shapes, steps) for expert in self.experts])
 
-    def regress(self, level: int, shapes: np.ndarray) -> tuple[Distribution, np.ndarray, np.ndarray]:
+    def regress(self, level: int, shapes: np.ndarray) -> tuple[ShapeDistribution, np.ndarray, np.ndarray]:
         """One round, in which the model follows the experts as far as it can.
 
         Gives the prior at the pose of the shapes, the amounts of its modes, and their precision.
@@ -84,7 +84,7 @@ class Search:
         return self.experts if level else self.experts[:1]
 
     @cached_property
-    def _bendable(self) -> Distribution:
+    def _bendable(self) -> ShapeDistribution:
         return self.prior.with_bends()
 
     def _starts(self, start: np.ndarray) -> np.ndarray:
@@ -98,13 +98,13 @@ class Search:
         return np.asarray(placed.instance(amounts) - placed.mean + start)
 
 
-def steps_of(shapes: np.ndarray, prior: Distribution, cells: np.ndarray, level: int) -> np.ndarray:
+def steps_of(shapes: np.ndarray, prior: ShapeDistribution, cells: np.ndarray, level: int) -> np.ndarray:
     """One step from each landmark: across the outline, or where there is none, along an axis of the whole shape."""
     across = normals(shapes, cells) * radius(shapes)[..., None, None]
     has_normal = across.any(axis=-1, keepdims=True)
     return np.where(has_normal, across, axis_of(shapes, prior)[..., None, :]) * STEPS[level]
 
 
-def axis_of(shapes: np.ndarray, prior: Distribution) -> np.ndarray:
+def axis_of(shapes: np.ndarray, prior: ShapeDistribution) -> np.ndarray:
     """A vector one radius long, which turns with the shape."""
-    return similarity(prior.mean, shapes)[0][..., 0, :]
+    return fit_similarity(prior.mean, shapes)[0][..., 0, :]

@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from napari_craquelure.colour.choices import Method
-from napari_craquelure.colour.palette import Palette, from_lab, masked_share, to_lab
+from napari_craquelure.colour.cielab import from_lab, to_lab
+from napari_craquelure.colour.working_image import WorkingImage, masked_share
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.image import Image, Pixels
@@ -19,8 +20,9 @@ from napari_craquelure.imaging.pyramid import level_sizes
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.render.resample import as_type, with_levels
 
-_WINDOW, _EDGE = 3, 0.02  # of the guided filter: px, and the contrast above which the change follows an edge
-_NUDGE = 0.05
+_WINDOW = 3  # px, of the guided filter
+_EDGE = 0.02  # the contrast above which the change follows an edge
+_NUDGE = 0.05  # the step of the finite differences
 
 Change = Callable[[np.ndarray], np.ndarray]  # of CIELAB values at the working size
 
@@ -40,7 +42,10 @@ class Recoloured(Image):
         return f"The colours are simulated, by the method '{self.method}'. {self.doubt}".strip()
 
     def at_strength(self, strength: float) -> "Recoloured":
-        """From 0, the source as it is, to 1. Nothing is solved again."""
+        """The same with a `strength` from 0, the source as it is, to 1. Nothing is solved again.
+
+        >>> cq.write_image("half.tif", preview.at_strength(0.5))
+        """
         check_strength(strength)
         return replace(self, levels=self._draw(strength))
 
@@ -50,8 +55,8 @@ def check_strength(strength: float) -> None:
         raise CraquelureError("The strength must lie between 0 and 1.")
 
 
-def recoloured(
-    source: Palette, model: Change, masks: Sequence[Image | None], others: Sequence[Image | None]
+def apply_change(
+    source: WorkingImage, model: Change, masks: Sequence[Image | None], others: Sequence[Image | None]
 ) -> Recoloured:
     """What is nonzero in the masks stays. The `others` are whatever else the model was learnt from."""
     image = source.image
@@ -71,7 +76,7 @@ def recoloured(
     return Recoloured(**facts, _draw=draw)
 
 
-def _guided_changes(source: Palette, model: Change) -> np.ndarray:
+def _guided_changes(source: WorkingImage, model: Change) -> np.ndarray:
     """(H, W, 3, 4): the change as a local affine map of the file's own values, as in He and Sun's fast guided filter.
 
     Such maps can be enlarged smoothly, and the change still follows every edge. Fine detail passes through the gains.
@@ -84,15 +89,13 @@ def _guided_changes(source: Palette, model: Change) -> np.ndarray:
     def mean(array: np.ndarray) -> np.ndarray:
         return cv2.blur(array.reshape(*values.shape[:2], -1), (_WINDOW, _WINDOW)).reshape(array.shape)
 
-    changed, nudges = change(values), np.where(values < 0.5, _NUDGE, -_NUDGE).astype(np.float32)
-    slopes = np.stack(
-        [
-            (change(values + nudges * axis) - changed) / nudges[..., [band]]
-            for band, axis in enumerate(np.eye(3, dtype="f4"))
-        ],
-        2,
-    )
-    middle, typical, prior = mean(values), mean(changed), _EDGE**2 * np.eye(3, dtype="f4")
+    changed = change(values)
+    nudges = np.where(values < 0.5, _NUDGE, -_NUDGE).astype(np.float32)
+    nudged = np.stack([change(values + nudges * axis) for axis in np.eye(3, dtype="f4")], axis=2)
+    slopes = (nudged - changed[..., None, :]) / nudges[..., None]
+    middle = mean(values)
+    typical = mean(changed)
+    prior = _EDGE**2 * np.eye(3, dtype="f4")
     spread = mean(values[..., :, None] * values[..., None, :]) - middle[..., :, None] * middle[..., None, :]
     shared = mean(values[..., :, None] * changed[..., None, :]) - middle[..., :, None] * typical[..., None, :]
     linear = np.linalg.solve(spread + prior, shared + _EDGE**2 * mean(slopes)).mT
@@ -105,13 +108,16 @@ def _tile(
     def enlarged(coarse: np.ndarray) -> np.ndarray:
         scale = np.divide(coarse.shape[:2], level.shape[:2])
         top, left = rescaled(box.origin, level.shape[:2], coarse.shape[:2])
-        matrix, flags = np.array([[scale[1], 0, left], [0, scale[0], top]]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        matrix = np.array([[scale[1], 0, left], [0, scale[0], top]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(coarse, matrix, box.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
-    pixels, (low, high) = load(level, box), limits
+    pixels = load(level, box)
+    low, high = limits
     colours = np.atleast_3d(pixels)[..., :3].astype(np.float32)
     terms = np.empty((*box.shape, 4), np.float32)
-    terms[..., :3], terms[..., 3] = colours - low, high - low
+    terms[..., :3] = colours - low
+    terms[..., 3] = high - low
     change = np.dstack([np.einsum("ijk,ijk->ij", enlarged(row), terms) for row in rows])
     if share is not None:
         change *= enlarged(share)[..., None]

@@ -9,10 +9,11 @@ import numpy as np
 from napari_craquelure.colour.agreement import needed_share
 from napari_craquelure.colour.backbone import LEVELS, Backbone
 from napari_craquelure.colour.choices import Method
+from napari_craquelure.colour.cielab import from_lab
+from napari_craquelure.colour.full_resolution import Recoloured, apply_change, check_strength
 from napari_craquelure.colour.guides import Guidance, RelatedWork, SameObject
 from napari_craquelure.colour.local_model import LocalModel, solve
-from napari_craquelure.colour.palette import Palette, from_lab
-from napari_craquelure.colour.recolouring import Recoloured, check_strength, recoloured
+from napari_craquelure.colour.working_image import WorkingImage
 from napari_craquelure.errors import CraquelureError, RegistrationError
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.preview import resized
@@ -43,6 +44,8 @@ def transfer(
     To preview a cleaning, use `preview_cleaning`: another work's colours say little about what a varnish hides.
 
     Args:
+        source: The image to recolour.
+        reference: The image that has the colours.
         method: "same object", "related work" or "global". "automatic" takes the first if the two register at once,
             beyond doubt and over most of the source, and else the second.
         strength: From 0, which changes nothing, to 1.
@@ -50,6 +53,7 @@ def transfer(
         source_mask: Nonzero on what is to stay unchanged.
         reference_mask: Nonzero on what is not to be used.
         model_folder: Holds the model for related works, which is then not downloaded.
+        progress: Is told how far the work is.
 
     >>> matched = transfer("campaign 1998.tif", "campaign 2024.tif")
     >>> matched.method, matched.doubt
@@ -62,9 +66,9 @@ def transfer(
     check_strength(strength)
     progress(0, "Reading the images")
     masks = [None if mask is None else as_image(mask) for mask in (source_mask, reference_mask)]
-    ours = Palette.of(as_image(source), masks[0], "source")
-    theirs = Palette.of(as_image(reference), masks[1], "reference")
-    model = LocalModel.overall(ours.lab[ours.used], theirs.lab[theirs.used])
+    ours = WorkingImage.of(as_image(source), masks[0], "source")
+    theirs = WorkingImage.of(as_image(reference), masks[1], "reference")
+    model = LocalModel.reinhard(ours.lab[ours.used], theirs.lab[theirs.used])
     registration, doubt = _registered(ours.image, theirs.image, masks, method, part(progress, 0.05, 0.2))
     matching = part(progress, 0.3, 1)
     last = None
@@ -79,7 +83,7 @@ def transfer(
         model = model.faded(share)
         if share == 0:
             doubt += " The colours of the two agree already, so nothing was changed."
-    result = recoloured(ours, model, masks[:1], [theirs.image, masks[1]])
+    result = apply_change(ours, model, masks[:1], [theirs.image, masks[1]])
     if last:
         guidance = np.rint(255 * from_lab(last.lab)).astype(np.uint8)
         result = replace(result, guidance=guidance, confidence=last.odds / (1 + last.odds))
@@ -111,22 +115,22 @@ def _registered(
 
 
 def _progressive(
-    source: Palette, guide: Callable[[int, np.ndarray], Guidance], overall: LocalModel, progress: Progress
+    source: WorkingImage, guide: Callable[[int, np.ndarray], Guidance], overall: LocalModel, progress: Progress
 ) -> tuple[LocalModel, Guidance]:
     """Each level solves for the whole change again, from the source itself, so that errors don't add up."""
-    model, so_far = overall, overall(source.lab)
+    model = overall
+    so_far = overall(source.lab)
     for level in reversed(range(LEVELS)):
-        progress(
-            0.6**level - 0.6 ** (LEVELS - 1) * (level > 0), f"Matching colours, level {LEVELS - level} of {LEVELS}"
-        )
+        progress(0.6 ** (level + 1), f"Matching colours, level {LEVELS - level} of {LEVELS}")
         guidance = guide(level, so_far)
-        size, odds = guidance.odds.shape, guidance.odds
+        size = guidance.odds.shape
+        odds = guidance.odds
         small = resized(source.lab, size)
         if level < LEVELS - 1:
             # What the coarser levels found stands against a spot that suddenly asks for something else.
             misses = np.linalg.norm(resized(so_far, size) - guidance.lab, axis=2)
             odds = odds / (1 + (misses / (_OUTLIER * np.median(misses[odds > 0]) + 0.01)) ** 2) ** 2
-        solved = solve(small, guidance.lab, 2**level * odds, guidance.kinds, model)
-        model = solved.enlarged(small, source.lab) if level else solved
+        solved = solve(small, guidance.lab, 2**level * odds, guidance.semantics, model)
+        model = solved.upsampled(small, source.lab) if level else solved
         so_far = model(source.lab)
     return model, guidance._replace(odds=odds)

@@ -6,6 +6,7 @@ from functools import cached_property
 import imagecodecs
 import numpy as np
 
+from napari_craquelure.colour.cielab import SRGB, to_lab
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.display import Limits, default_limits
@@ -14,20 +15,18 @@ from napari_craquelure.imaging.preview import fitted, in_colour, mask_at, read_r
 
 WORKING_SIDE = 512
 _MASK_SIDE = 2048
-SRGB, _LAB = imagecodecs.cms_profile("srgb"), imagecodecs.cms_profile("lab4")
-_RELATIVE_COLORIMETRIC = 1
 _FEWEST_PIXELS = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Palette:
+class WorkingImage:
     image: Image
     values: np.ndarray  # (H, W, 3) float32 from 0 to 1, as they are in the file
     used: np.ndarray  # (H, W) bool
     limits: Limits  # of the file's values
 
     @classmethod
-    def of(cls, image: Image, mask: Image | None, role: str, limits: Limits | None = None) -> "Palette":
+    def of(cls, image: Image, mask: Image | None, role: str, limits: Limits | None = None) -> "WorkingImage":
         """A part of an image needs the `limits` of the whole."""
         name = image.name or f"The {role}"
         if image.is_cube or image.labels or image.dtype == bool or min(image.size) < 16:
@@ -64,23 +63,3 @@ class Palette:
 def masked_share(mask: Image, image: Image) -> np.ndarray:
     """How much of each pixel of the image a mask covers, at a size that keeps its outline."""
     return mask_at(mask, fitted(image.size, min(_MASK_SIDE, max(image.size))))
-
-
-def to_lab(values: np.ndarray, profile: bytes = SRGB) -> np.ndarray:
-    """In hundreds, so that lightness runs from 0 to 1."""
-    return _converted(values, (profile, _LAB), ("rgb", "lab")) / 100
-
-
-def from_lab(lab: np.ndarray, profile: bytes = SRGB) -> np.ndarray:
-    return _converted(100 * lab, (_LAB, profile), ("lab", "rgb")).clip(0, 1)
-
-
-def _converted(values: np.ndarray, profiles: tuple[bytes, bytes], spaces: tuple[str, str]) -> np.ndarray:
-    return imagecodecs.cms_transform(
-        np.ascontiguousarray(values, np.float32),
-        *profiles,
-        colorspace=spaces[0],
-        outcolorspace=spaces[1],
-        outdtype=np.float32,
-        intent=_RELATIVE_COLORIMETRIC,
-    )

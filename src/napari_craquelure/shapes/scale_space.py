@@ -1,4 +1,4 @@
-"""The part of an image or a volume around a shape, smoothed for each level of the search."""
+"""A Gaussian scale space of the part of a raster, which is an image or a volume, around a shape."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -22,7 +22,7 @@ _OPPONENTS = np.array([[0.3, 0.59, 0.11], [1, -1, 0], [0.5, 0.5, -1]], np.float3
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class ScaleSpace:
     """Points are in a frame in which all axes have one unit: pixels times `spacing`."""
 
     levels: list[np.ndarray]  # for each step, (channels, ...)
@@ -30,20 +30,22 @@ class Scene:
     pixel: np.ndarray  # its size
 
     @classmethod
-    def around(cls, subject: Image | Volume, shape: np.ndarray, steps: tuple[float, ...] = STEPS) -> "Scene":
-        size, spacing = float(radius(shape)), spacing_of(subject)
+    def around(cls, raster: Image | Volume, shape: np.ndarray, steps: tuple[float, ...] = STEPS) -> "ScaleSpace":
+        size = float(radius(shape))
+        spacing = spacing_of(raster)
         first = np.floor((shape.min(axis=0) - _MARGIN * size) / spacing).clip(0).astype(int)
-        last = np.minimum(np.ceil((shape.max(axis=0) + _MARGIN * size) / spacing), subject.size).astype(int)
+        last = np.minimum(np.ceil((shape.max(axis=0) + _MARGIN * size) / spacing), raster.size).astype(int)
         if (last - first < 4).any():
-            raise CraquelureError(f"The landmarks lie outside {subject.name or 'the image'}.")
-        if isinstance(subject, Volume):
+            raise CraquelureError(f"The landmarks lie outside {raster.name or 'the image'}.")
+        if isinstance(raster, Volume):
             strides = (last - first) // _MOST_VOXELS + 1
-            channels = np.asarray(subject.voxels[tuple(map(slice, first, last, strides))], np.float32)[None]
-            origin, pixel = first * spacing, strides * spacing
+            channels = np.asarray(raster.voxels[tuple(map(slice, first, last, strides))], np.float32)[None]
+            origin = first * spacing
+            pixel = strides * spacing
         else:
             box = Box(*first.tolist(), *last.tolist())
             rows, columns = np.ceil(np.divide(box.shape, max(1, size * steps[-1]))).astype(int).tolist()
-            channels = _channels(read_resized(cropped(subject, box), (rows, columns)), subject.rgb)
+            channels = _channels(read_resized(cropped(raster, box), (rows, columns)), raster.rgb)
             pixel = np.divide(box.shape, (rows, columns))
             origin = first + (pixel - 1) / 2
         channels = np.nan_to_num(channels, posinf=0, neginf=0)
@@ -75,7 +77,7 @@ class Scene:
         )
         return values.reshape(*places.shape[:-2], side, side)
 
-    def scrambled(self, rng: np.random.Generator) -> "Scene":
+    def surrogate(self, rng: np.random.Generator) -> "ScaleSpace":
         """A surrogate with the same spectrum (Theiler et al., 1992): the texture alone.
 
         The signs of its cosine transform are drawn at random. Fourier phases would turn the borders into ripples.
@@ -92,9 +94,9 @@ def frames(steps: np.ndarray) -> np.ndarray:
     return np.stack([steps, steps[..., ::-1] * [-1, 1]], axis=-2)
 
 
-def spacing_of(subject: Image | Volume) -> np.ndarray:
+def spacing_of(raster: Image | Volume) -> np.ndarray:
     """In units of the finest axis: the slices of a scan are often thicker than its pixels are wide."""
-    return np.divide(subject.spacing, min(subject.spacing)) if isinstance(subject, Volume) else np.ones(2)
+    return np.divide(raster.spacing, min(raster.spacing)) if isinstance(raster, Volume) else np.ones(2)
 
 
 def _channels(pixels: Any, rgb: bool) -> np.ndarray:
