@@ -8,11 +8,11 @@ import numpy as np
 from scipy import fft, ndimage
 
 from napari_craquelure.errors import CraquelureError
+from napari_craquelure.imaging.derive import cropped
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.preview import read_resized
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.imaging.volume import Volume
-from napari_craquelure.render.resample import cropped
 from napari_craquelure.shapes.distribution import radius
 
 STEPS = 1 / 9, 1 / 18, 1 / 36, 1 / 72  # between the samples of a profile, in radii of the shape, coarse to fine
