@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -18,6 +20,18 @@ def index(length):
 def test_lazy_pixels_slice_like_an_array(key):
     lazy = remembered(lazy_pixels(lambda box, bands: PIXELS[(*box.slices, bands)], PIXELS.shape, PIXELS.dtype))
     assert np.array_equal(np.asarray(lazy[key]), PIXELS[key])
+
+
+def draw(box, bands):
+    return PIXELS[(*box.slices, bands)]
+
+
+def test_lazy_pixels_compute_like_an_array_and_can_be_sent_to_a_cluster():
+    lazy = lazy_pixels(draw, PIXELS.shape, PIXELS.dtype)
+    assert np.array_equal(lazy == 7, PIXELS == 7)
+    assert np.array_equal(255 - lazy, 255 - PIXELS)
+    assert np.array_equal(lazy.max(axis=2), PIXELS.max(axis=2))
+    assert np.array_equal(pickle.loads(pickle.dumps(lazy)), PIXELS)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Camera raw, Photoshop's files and HDF5 in, and ENVI out."""
 
-import shutil
 import struct
 import subprocess
 import sys
@@ -20,7 +19,9 @@ from napari_craquelure.io.folders import survey
 RANDOM = np.random.default_rng(0)
 RGB = RANDOM.integers(2**16, size=(40, 60, 3), dtype=np.uint16)
 MAPS = RANDOM.random((40, 60, 3), dtype=np.float32)
-needs_imagemagick = pytest.mark.skipif(not shutil.which("convert"), reason="needs ImageMagick")
+# Other programs are called `convert` too.
+_VERSION = subprocess.getoutput("convert -version")
+needs_imagemagick = pytest.mark.skipif(not _VERSION.startswith("Version: ImageMagick"), reason="needs ImageMagick")
 
 
 def write_dng(path, light=(0.2, 0.2, 0.2), orientation=1):

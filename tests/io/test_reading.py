@@ -1,7 +1,6 @@
 import struct
 import zlib
 
-import dask.array as da
 import imagecodecs
 import numpy as np
 import PIL.Image
@@ -15,6 +14,7 @@ from PIL import ImageCms, ImageOps
 from spectral.io import envi
 
 import napari_craquelure as cq
+from napari_craquelure.imaging.lazy import LazyPixels
 
 RGB = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
 CUBE = np.random.default_rng(0).integers(0, 60_000, (30, 50, 70), np.uint16)
@@ -112,7 +112,7 @@ def test_envi_cubes_are_lazy_and_keep_their_wavelengths(tmp_path, interleave, op
     metadata = {"wavelength": [400.5 + band for band in range(70)], "wavelength units": "Nanometers"}
     envi.save_image(str(tmp_path / "cube.hdr"), CUBE, interleave=interleave, byteorder="big", metadata=metadata)
     image = cq.read_image(tmp_path / opened)
-    assert isinstance(image.levels[0], da.Array)
+    assert isinstance(image.levels[0], LazyPixels)
     assert np.array_equal(image, CUBE)
     assert (image.band_names[1], len(image.sources)) == ("401.5 nm", 2)
 

@@ -111,3 +111,12 @@ def test_a_neighbour_fills_what_a_piece_lacks(gap):
     joined, _ = stitch([piece(1, lacking, (0, 0), **facts), piece(2, flat, (0, 0), simulated=True)], SIZE)
     assert np.asarray(joined) == pytest.approx(flat, abs=0.01)
     assert joined.simulated
+
+
+def test_the_mask_is_the_same_before_and_after_the_pixels_are_drawn():
+    def shifted():
+        return resample(cq.Image((np.full((1100, 1100), 9, np.uint8),)), lambda points: points + 300, [(1100, 1100)])
+
+    drawn = shifted()
+    assert np.array_equal(np.asarray(drawn) > 0, drawn.has_data)
+    assert np.array_equal(drawn.has_data, shifted().has_data)

@@ -1,21 +1,21 @@
 """What all commands share: the settings, the progress bar, and the cluster."""
 
+import gc
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
-import rich.console
-import rich.progress
 import typer
 from pydantic import ValidationError
 
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.features.device_setting import use_device
 from napari_craquelure.geometry.choices import Resolution
-from napari_craquelure.progress import Progress
+from napari_craquelure.progress import Progress, silent
 from napari_craquelure.registration.options import OPTION_FIELDS, Options
 from napari_craquelure.render.choices import Interpolation
 
@@ -65,23 +65,53 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
 @contextmanager
 def working(scheduler: str | None = None) -> Iterator[Progress]:
     """Show a progress bar on a terminal, and use the cluster if there is one."""
-    console = rich.console.Console(stderr=True)
-    columns = (
-        rich.progress.BarColumn(),
-        rich.progress.TaskProgressColumn(),
-        rich.progress.TextColumn("{task.description}", markup=False),
-    )
-    with (
-        rich.progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar,
-        _cluster(scheduler),
-    ):
-        task = bar.add_task("Starting", total=1)
-        yield lambda done, activity: bar.update(task, completed=done, description=activity)
+    with _progress_bar() if sys.stderr.isatty() else nullcontext(silent) as progress, _cluster(scheduler):
+        yield progress
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Modules last as long as the program, and searching them for garbage takes a third of their time to load."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.unfreeze()  # the two together make them old, and so seldom searched
+        gc.enable()
+
+
+@contextmanager
+def tiles_in_parallel() -> Iterator[None]:
+    """Each core draws its own tile, so OpenCV's threads would only compete with them."""
+    import cv2
+
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads)
 
 
 def report_skipped(problems: Mapping[Path, str]) -> None:
     for problem in problems.values():
         typer.echo(f"Skipped. {problem}", err=True)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
+    import rich.console
+    import rich.progress
+
+    columns = (
+        rich.progress.BarColumn(),
+        rich.progress.TaskProgressColumn(),
+        rich.progress.TextColumn("{task.description}", markup=False),
+    )
+    with rich.progress.Progress(*columns, console=rich.console.Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda done, activity: bar.update(task, completed=done, description=activity)
 
 
 def _cluster(address: str | None) -> AbstractContextManager[object]:

@@ -1,5 +1,7 @@
 """The `napari-craquelure` command."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -39,6 +41,8 @@ def _settings(
 
 
 def main() -> None:
+    """Run the command line, and report any failure as one sentence."""
+    atexit.register(gc.freeze)  # or Python spends its last half second searching PyTorch for garbage
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # what matters comes back as an error of ours
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a file's name may not fit the terminal's code page

@@ -1,5 +1,6 @@
 """Commands for one pair of images."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,8 @@ from napari_craquelure.cli.conventions import (
     OutputResolution,
     PixelSize,
     Scheduler,
+    importing,
+    tiles_in_parallel,
     with_options,
     working,
 )
@@ -50,7 +53,7 @@ def register(
     scheduler: Scheduler = None,
 ) -> None:
     """Register one image to another, write the result, and say how far it can be trusted."""
-    named = reference, moving, reference_mask, moving_mask, landmarks, pins, options.weights
+    named = [reference, moving, reference_mask, moving_mask, landmarks, pins, options.weights]
     inputs = [path for path in named if path]
     check_output(output, inputs)
     if record:
@@ -63,8 +66,7 @@ def register(
     outline = _points(within, "--within") if within else None
     with working(scheduler) as progress:
         progress(0, "Reading the images")
-        first = cq.read_image(reference)
-        second = cq.read_image(moving)
+        first, second = _read_while_importing(reference, moving)
         if pixel_size is not None:
             first = first.with_scale(pixel_size)
         result = cq.register(
@@ -80,7 +82,8 @@ def register(
             progress=part(progress, 0, 0.6),
         )
         warped = cq.warp(second, result, resolution=resolution, interpolation=interpolation)
-        cq.write_image(output, warped, compress=compress, progress=part(progress, 0.6, 1))
+        with tiles_in_parallel():
+            cq.write_image(output, warped, compress=compress, progress=part(progress, 0.6, 1))
         if record:
             cq.save_registration(record, result)
         if error_map:
@@ -90,6 +93,15 @@ def register(
     print(result.quality)
     if scale := describe(result.pixel_size):
         print(f"The reference has {scale}.")
+
+
+def _read_while_importing(*paths: Path) -> "list[cq.Image]":
+    """Decoding leaves Python free to import PyTorch meanwhile, which takes longer than all the rest."""
+    with importing(), ThreadPoolExecutor(1) as reader:
+        images = [reader.submit(cq.read_image, path) for path in paths]
+        if all(path.exists() for path in paths):  # a mistyped name is told at once
+            import napari_craquelure.registration.automatic  # noqa: F401
+    return [image.result() for image in images]
 
 
 def _points(text: str, flag: str) -> list[tuple[float, float]]:
@@ -117,11 +129,13 @@ def apply(
     """Apply a saved registration to another image."""
     check_output(output, (record, image))
     with working(scheduler) as progress:
-        result = cq.load_registration(record)
-        warped = cq.warp(
-            image, result, resolution=resolution, inverse=inverse, labels=labels, interpolation=interpolation
-        )
-        cq.write_image(output, warped, compress=compress, progress=progress)
+        with importing():
+            result = cq.load_registration(record)
+            warped = cq.warp(
+                image, result, resolution=resolution, inverse=inverse, labels=labels, interpolation=interpolation
+            )
+        with tiles_in_parallel():
+            cq.write_image(output, warped, compress=compress, progress=progress)
 
 
 def sample(folder: Annotated[Path, typer.Argument(help="Where to put the four images.")]) -> None:

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-import dask.array as da
 import numpy as np
 from numpy.typing import DTypeLike
 
 from napari_craquelure.errors import CraquelureError
+from napari_craquelure.imaging.lazy import LazyPixels
+from napari_craquelure.imaging.lazy import Pixels as Pixels
 from napari_craquelure.imaging.scale import BY_THE_USER, Spacing, spacing_of
 from napari_craquelure.imaging.stamp import Stamp
 
-Pixels: TypeAlias = np.ndarray | da.Array
 Shape: TypeAlias = tuple[int, int]
 
 
@@ -119,6 +119,10 @@ def from_arrays(
 
 
 def _as_pixels(array: Any) -> Pixels:
-    if isinstance(array, np.ndarray | da.Array):
+    if isinstance(array, np.ndarray | LazyPixels):
         return array
-    return da.from_array(array, name=False) if hasattr(array, "chunks") else np.asarray(array)
+    if not hasattr(array, "chunks"):
+        return np.asarray(array)
+    import dask.array as da  # slow to import
+
+    return array if isinstance(array, da.Array) else da.from_array(array, name=False)

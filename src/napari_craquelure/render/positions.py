@@ -65,7 +65,7 @@ class TilePositions:
     def _knots(self) -> np.ndarray:
         first = self.box.origin // self.spacing - _MARGIN
         last = (self.box.origin + self.box.shape - 1) // self.spacing + _MARGIN
-        cells = np.moveaxis(np.mgrid[first[0] : last[0] + 1, first[1] : last[1] + 1], 0, -1)
+        cells = np.moveaxis(np.indices(last - first + 1), 0, -1) + first
         return self.to_source((cells + 0.5) * self.spacing - 0.5)
 
     @cached_property

@@ -1,7 +1,7 @@
 """Draw an image on another grid, lazily and a tile at a time, in its own pixel type."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import get_args
 
@@ -11,7 +11,7 @@ from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.derive import cropped as cropped
 from napari_craquelure.imaging.derive import derive, nearest_levels
 from napari_craquelure.imaging.image import Image, Pixels, Shape
-from napari_craquelure.imaging.lazy import ALL, band_shape, lazy_pixels, load
+from napari_craquelure.imaging.lazy import ALL, TILE, band_shape, lazy_pixels, load
 from napari_craquelure.imaging.preview import rescaled
 from napari_craquelure.imaging.pyramid import (
     STORED_LEVEL_MARGIN,
@@ -72,6 +72,8 @@ class _Sampler:
     size: Shape
     method: Interpolation
     overhang: float
+    # Tiles that lay wholly on the image when they were drawn. Their mask needs no second pass through the map.
+    _covered: set[Box] = field(default_factory=set, init=False, compare=False)
 
     def draw(self, box: Box, bands: slice) -> np.ndarray:
         shape = box.shape + band_shape(self.image.shape, bands)
@@ -94,12 +96,14 @@ class _Sampler:
         has_data = positions.inside() if mask is None else self.draw_has_data(box, ALL)
         if has_data is not None:
             tile[~has_data] = 0
+        elif box.shape == (TILE, TILE):
+            self._covered.add(box)
         return tile
 
     def draw_has_data(self, box: Box, bands: slice) -> np.ndarray:
         if self._mask_sampler is not None:
             return self._mask_sampler.draw(box, bands).astype(bool, copy=False)
-        inside = self._positions(box).inside()
+        inside = None if box in self._covered else self._positions(box).inside()
         return np.ones(box.shape, bool) if inside is None else inside
 
     def _draw_in_parts(self, box: Box, bands: slice) -> np.ndarray:

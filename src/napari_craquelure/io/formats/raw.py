@@ -3,15 +3,14 @@
 import math
 from pathlib import Path
 
-import dask.array as da
 import numpy as np
 
-from napari_craquelure.imaging.lazy import lazy_pixels
+from napari_craquelure.imaging.lazy import LazyPixels, lazy_pixels
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import check_unchanged, stamp
 
 
-def raw_pixels(path: Path, offset: int, dtype: np.dtype, shape: tuple[int, ...], order: str) -> da.Array:
+def raw_pixels(path: Path, offset: int, dtype: np.dtype, shape: tuple[int, ...], order: str) -> LazyPixels:
     """`shape` is (H, W) or (H, W, bands). `order` is that of the file's axes: "YXB", "YBX" or "BYX"."""
     height, width, depth = (*shape, 1)[:3]
     needed = offset + math.prod(shape) * dtype.itemsize

@@ -1,5 +1,6 @@
 """Hand a lazy image to a writer tile by tile, computing each pixel once and holding few at a time."""
 
+import math
 import os
 import secrets
 from collections import deque
@@ -10,7 +11,6 @@ from itertools import groupby, islice, product
 from pathlib import Path
 from typing import Any
 
-import dask
 import numpy as np
 
 from napari_craquelure.imaging.image import Image, Pixels
@@ -20,6 +20,7 @@ from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.progress import Progress
 
 _BYTES_AT_ONCE = 64_000_000
+_MOST_TILES_AT_ONCE = 64
 _SCRATCH_IN_MEMORY_BYTES = 200_000_000
 
 Tile = tuple[int, Box, np.ndarray]  # the plane, where it lies, and its pixels
@@ -27,13 +28,14 @@ Tile = tuple[int, Box, np.ndarray]  # the plane, where it lies, and its pixels
 
 def computed(pixels: Pixels, boxes: Iterator[Box], bands: slice = ALL) -> Iterator[tuple[Box, np.ndarray]]:
     """Boxes of an array, in order. The next few are computed meanwhile, on all cores or on the cluster."""
-    depth = len(range(pixels.shape[2])[bands]) if pixels.ndim == 3 else 1
-    count = int(np.clip(_BYTES_AT_ONCE // (TILE**2 * depth * pixels.dtype.itemsize), 2, 64))
+    depth = math.prod(band_shape(pixels.shape, bands))
+    count = int(np.clip(_BYTES_AT_ONCE // (TILE**2 * depth * pixels.dtype.itemsize), 2, _MOST_TILES_AT_ONCE))
     if cluster_is_active():
+        import dask
+
         while batch := list(islice(boxes, count)):
-            yield from zip(
-                batch, dask.compute(*(pixels[(*box.slices, bands)[: pixels.ndim]] for box in batch)), strict=True
-            )
+            tiles = dask.compute(*(pixels[(*box.slices, bands)[: pixels.ndim]] for box in batch))
+            yield from zip(batch, tiles, strict=True)
         return
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         started = ((box, pool.submit(load, pixels, box, bands)) for box in boxes)

@@ -29,6 +29,7 @@ _JPEG = (
     COMPRESSION.JPEG_LOSSY,
     *JPEG_2000,
 )  # they see to YCbCr
+_READ_BUFFER_BYTES = 2**23  # by default, tifffile holds two more copies of up to 256 MB
 _BEFORE_NOTES = "napari-craquelure"  # as the software tag: our own file, whose resolution is its scale
 
 
@@ -102,7 +103,7 @@ def _pixels(level: Level, at_once: bool) -> Pixels:
     if at_once or is_one_strip or page.imagedepth > 1:
         conventions.check_size(shape, series.dtype.itemsize, whole=True)
         if is_interleaved:
-            return series.asarray().reshape(shape)
+            return series.asarray(buffersize=_READ_BUFFER_BYTES).reshape(shape)
         planes = np.stack([one.asarray() for one in pages]) if level.parts[1:] else series.asarray()
         return np.moveaxis(planes.reshape(-1, *level.size), 0, -1)
     if len(level.parts) == 1 and not series.is_multifile and series.dataoffset is not None and page.is_final:

@@ -8,12 +8,11 @@ from itertools import groupby, product
 from pathlib import Path
 from threading import Lock
 
-import dask.array as da
 import numpy as np
 import tifffile
 from tifffile import TiffFrame, TiffPage
 
-from napari_craquelure.imaging.lazy import lazy_pixels
+from napari_craquelure.imaging.lazy import LazyPixels, lazy_pixels
 from napari_craquelure.imaging.stamp import Stamp
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import check_unchanged, reading, stamp
@@ -24,7 +23,7 @@ _TILES_KEPT_BYTES = 16_000_000
 _PLANES_KEPT = 4
 
 
-def segmented_pixels(pages: Sequence[TiffPage | TiffFrame], shape: tuple[int, ...]) -> da.Array:
+def segmented_pixels(pages: Sequence[TiffPage | TiffFrame], shape: tuple[int, ...]) -> LazyPixels:
     """The pages may lie in several files. `shape` is (H, W) or (H, W, bands)."""
     first = pages[0].aspage()
     dtype = np.dtype(first.dtype)
