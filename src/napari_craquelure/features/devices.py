@@ -1,8 +1,10 @@
 """Run networks on an accelerator only once it has given the CPU's answer, and from one thread at a time."""
 
 import warnings
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from copy import deepcopy
+from functools import cache
 from threading import RLock
 from typing import TypeVar
 
@@ -14,6 +16,7 @@ from napari_craquelure.features.device_setting import Device, wanted_device
 
 Network = TypeVar("Network", bound=nn.Module)
 
+CPU = torch.device("cpu")
 _LARGEST_DIFFERENCE = 0.02  # of the outputs' norm: half precision differs by a tenth of this
 _ACCELERATOR = RLock()  # Apple's driver kills a process that uses it from two threads
 _faults: dict[tuple[str, torch.device], str] = {}  # what each trial found; empty if nothing
@@ -49,19 +52,37 @@ def place(network: Network, example: Tensor, name: Device = "auto") -> Network:
         return network if _faults[trial] else _moved(network, device)
 
 
-@torch.inference_mode()
-def infer(network: nn.Module, inputs: Tensor) -> tuple[Tensor, ...]:
-    """Run a network wherever it is. The input and the outputs are on the CPU, so no other code meets a device."""
-    device = next(network.parameters()).device
-    with nullcontext() if device.type == "cpu" else _ACCELERATOR:
+@contextmanager
+def using(device: torch.device, half_precision: bool = False) -> Iterator[None]:
+    """Have a device to this thread alone. Half precision is used only where the hardware makes it quicker."""
+    is_quicker = device.type == "cuda" or (device == CPU and has_bfloat16())
+    with nullcontext() if device == CPU else _ACCELERATOR, torch.inference_mode():
         try:
-            with torch.autocast("cuda") if device.type == "cuda" else nullcontext():
-                outputs = network(inputs.to(device))
-            return tuple(maps.float().cpu() for maps in ((outputs,) if isinstance(outputs, Tensor) else outputs))
+            with torch.autocast(device.type) if half_precision and is_quicker else nullcontext():
+                yield
         except RuntimeError as error:
             if "out of memory" in str(error):  # Apple's devices have no error class for it
                 raise torch.OutOfMemoryError(str(error)) from error
             raise
+
+
+@cache
+def has_bfloat16() -> bool:
+    """Whether this CPU multiplies in bfloat16. Others emulate it, slowly."""
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older versions of PyTorch can't tell
+    return bool(capabilities.get("avx512_bf16"))
+
+
+def device_of(network: nn.Module) -> torch.device:
+    return next(network.parameters()).device
+
+
+def infer(network: nn.Module, inputs: Tensor) -> tuple[Tensor, ...]:
+    """Run a network wherever it is. The input and the outputs are on the CPU, so no other code meets a device."""
+    device = device_of(network)
+    with using(device, half_precision=device != CPU):
+        outputs = network(inputs.to(device))
+        return tuple(maps.float().cpu() for maps in ((outputs,) if isinstance(outputs, Tensor) else outputs))
 
 
 def _fault(network: nn.Module, example: Tensor, device: torch.device) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from napari_craquelure.features.contrast import CONTRAST_REACH, standard_contrast
-from napari_craquelure.features.devices import infer
+from napari_craquelure.features.devices import CPU, device_of, infer, using
 from napari_craquelure.features.network import ALIGNMENT, REACH, STRIDE, CraquelureNet, Prediction, sample_at
 from napari_craquelure.features.weights import placed_network
 from napari_craquelure.imaging.lazy import cluster_is_active
@@ -47,6 +47,7 @@ class Detector:
     limit: int = 8000
     threshold: float = 0.0
     batch_size: int = 1  # patches of one shape that the network sees together. Only a graphics card gains from more.
+    is_rough: bool = False  # a CPU may then use half precision, as a graphics card always does
 
     def __getstate__(self) -> dict[str, Any]:
         """A cluster's worker has devices of its own, so the network travels from the CPU and is placed on arrival."""
@@ -55,12 +56,16 @@ class Detector:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, network=placed_network(state["network"]))
 
-    @torch.inference_mode()
-    def predict(self, windows: np.ndarray, tonal_range: float) -> Prediction:
-        """Run the network on (N, H, W) grey windows. Its maps may run on a little past the bottom and right."""
-        return Prediction(*infer(self.network, self._inputs(windows, tonal_range)))
+    @property
+    def device(self) -> torch.device:
+        return device_of(self.network)
 
-    @torch.inference_mode()
+    def predict(self, windows: np.ndarray, tonal_range: float) -> Prediction:
+        """The maps of (N, H, W) grey windows, on the device. They may run on a little past the bottom and right."""
+        inputs = self._inputs(windows, tonal_range)
+        with using(self.device, half_precision=self.is_rough or self.device != CPU):
+            return Prediction(*(maps.float() for maps in self.network(inputs.to(self.device))))
+
     def cracks(self, windows: np.ndarray, tonal_range: float) -> np.ndarray:
         """For (N, H, W) grey windows, how likely each pixel is to lie on a crack."""
         (logits,) = infer(self.network.cracks, self._inputs(windows, tonal_range))
@@ -112,7 +117,8 @@ class Detector:
         ]
 
     def _in_patch(self, prediction: Prediction, grey: np.ndarray, patch: Box, context: Box) -> Keypoints:
-        cells = (prediction.landmarks.sigmoid() * prediction.matchability.sigmoid()).sqrt()[0, 0].numpy()
+        with using(self.device):
+            cells = (prediction.landmarks.sigmoid() * prediction.matchability.sigmoid()).sqrt()[0, 0].cpu().numpy()
         heat = cv2.resize(cells, None, fx=STRIDE, fy=STRIDE, interpolation=cv2.INTER_CUBIC)[Box.of(grey.shape).slices]
         highest = cv2.dilate(heat, np.ones((2 * SUPPRESSION_RADIUS + 1,) * 2, np.uint8))
         is_peak = (heat == highest) & (heat > self.threshold) & np.isfinite(grey)
@@ -133,4 +139,6 @@ class Detector:
 
 def _descriptors(prediction: Prediction, points: np.ndarray) -> torch.Tensor:
     maps = prediction.descriptors
-    return torch.nn.functional.normalize(sample_at(maps, torch.from_numpy(points)[None].to(maps))[0])
+    with using(maps.device):
+        places = torch.from_numpy(points)[None].float().to(maps.device)
+        return torch.nn.functional.normalize(sample_at(maps, places)[0]).cpu()

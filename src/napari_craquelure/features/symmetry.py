@@ -6,6 +6,7 @@ then only reorders each field, so one pass of the network describes an image in 
 
 import math
 from itertools import product
+from typing import Self
 
 import numpy as np
 import torch
@@ -47,6 +48,7 @@ class SymmetricConv(nn.Module):
     """A convolution whose filters are learnt once and used in all eight poses. One input channel means an image."""
 
     slots: Tensor
+    frozen: Tensor | None
 
     def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1, dilation: int = 1, gain: float = 1.0):
         super().__init__()
@@ -62,13 +64,20 @@ class SymmetricConv(nn.Module):
         ]
         slots = np.stack(posed, axis=1).reshape(outputs, inputs, size, size)
         self.register_buffer("slots", torch.from_numpy(slots), persistent=False)
+        self.register_buffer("frozen", None, persistent=False)
 
     @property
     def weight(self) -> Tensor:
         """(outputs, inputs, size, size), as an ordinary convolution takes it."""
-        return self.filters.flatten().index_select(0, self.slots.flatten()).view(self.slots.shape)
+        weight = self.filters.flatten().index_select(0, self.slots.flatten()).view(self.slots.shape)
+        return weight.to(memory_format=torch.channels_last)
+
+    def train(self, mode: bool = True) -> Self:
+        """Outside training the filters are posed only once: for a small image that takes longer than using them."""
+        self.frozen = None if mode else self.weight.detach()
+        return super().train(mode)
 
     def forward(self, maps: Tensor) -> Tensor:
         bias = None if self.bias is None else self.bias.repeat_interleave(FIELD)
-        weight = self.weight.to(memory_format=torch.channels_last)
+        weight = self.weight if self.frozen is None else self.frozen
         return nn.functional.conv2d(maps, weight, bias, self.stride, self.padding, self.dilation)

@@ -1,4 +1,6 @@
-"""Find the motions that many matches agree on, when nearly all of the matches are wrong."""
+"""Find what many matches agree on when nearly all are wrong: by a Hough transform, and then by RANSAC (Lowe, 2004)."""
+
+from itertools import product
 
 import numpy as np
 
@@ -6,6 +8,18 @@ _DRAWN_PAIRS, _HYPOTHESES, _VOTERS = 12_000, 400, 600
 _LARGEST_STRAY = 0.42  # of a motion's scale and turn from none, as |z - 1| for a complex factor z
 _SHORTEST_BASELINE = 16
 _CELL = 16  # px: matches closer than this see the same paint, and have one vote between them
+_BINS = 2**12  # on each axis of the Hough space
+
+
+def hough_peaks(groups: np.ndarray, shifts: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct groups among (N,), and for each the most weight that its (N, 2) shifts gather in a bin of size 1."""
+    names, members = np.unique(groups, return_inverse=True)
+    peaks = np.zeros(len(names))
+    for offset in product((0, 0.5), repeat=2):  # so that no cluster of votes is split by every grid
+        rows, columns = np.floor(shifts + offset).astype(int).T % _BINS
+        bins, voters = np.unique((members * _BINS + rows) * _BINS + columns, return_inverse=True)
+        np.maximum.at(peaks, bins // _BINS**2, np.bincount(voters, weights))
+    return names, peaks
 
 
 def common_motions(first: np.ndarray, second: np.ndarray, tolerance: float, count: int) -> list[np.ndarray]:

@@ -1,7 +1,7 @@
 """Find how two images lie on each other, from no hint at all, or refuse."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,9 +15,9 @@ from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.progress import Progress
 from napari_craquelure.registration.pose.coverage import covered_share
-from napari_craquelure.registration.pose.proposals import Proposal, Proposer
+from napari_craquelure.registration.pose.proposals import Heartbeat, Proposal, Proposer
 from napari_craquelure.registration.pose.sweep import sweep
-from napari_craquelure.registration.pose.views import at_known_pose, likely_attempts, unlikely_attempts
+from napari_craquelure.registration.pose.views import Round, at_known_pose, close_up_rounds, detail_rounds, likely_rounds
 from napari_craquelure.registration.refine.alignment import Alignment, closer_look, first_alignment
 from napari_craquelure.registration.refine.blocks import BlockMatcher
 from napari_craquelure.registration.refine.periodic import is_periodic
@@ -32,7 +32,6 @@ _HOLLOW = 0.09  # see `Candidate.centrality`
 _CLICK_ERROR = 0.04  # of the overlap's longer side
 _NOWHERE = np.empty((0, 2))
 
-Heartbeat = Callable[[], None]
 Ask = Callable[[np.ndarray, Heartbeat], list[Proposal]]
 """Proposes alignments that don't rest on the given reference points."""
 
@@ -73,14 +72,18 @@ def search(
 
     No pose is proposed from keypoints near the reference points `avoiding`.
     """
-    plan: list[Ask] = [
-        partial(proposer.propose, attempt) for attempt in likely_attempts(reference, moving, proposer.options, scale)
-    ]
+    def asks(rounds: Iterable[Round]) -> list[Ask]:
+        return [partial(proposer.propose, round_, reference) for round_ in rounds]
+
+    plan = asks(likely_rounds(reference, moving, proposer.options, scale))
     likely = len(plan)
     if thorough and proposer.options.input_size == "automatic":
+        plan += asks(detail_rounds(reference, moving, (256, 512, 1024, 2048)))
+        plan += asks(detail_rounds(moving, reference, (256, 512)))
         if proposer.options.refine:  # the sweep gives no keypoints to fit
             plan.append(lambda avoiding, _: [] if len(avoiding) else sweep(reference, moving))
-        plan += [partial(proposer.propose, attempt) for attempt in unlikely_attempts(reference, moving)]
+        plan += asks(detail_rounds(moving, reference, (1024, 2048)))
+        plan += asks(close_up_rounds(reference, moving))
     candidates: list[Candidate] = []
     for index, ask in enumerate(plan):
         activity = "Trying other sizes and angles" if index > 1 else "Matching cracks and brushwork"
@@ -88,7 +91,7 @@ def search(
         decisive = [candidate for candidate in candidates if _is_decisive(reference, moving, candidate)]
         if any(candidate.centrality > _HOLLOW or index >= likely for candidate in decisive):
             break
-    log.info("%d of %d attempts gave %d believable poses", index + 1, len(plan), len(candidates))
+    log.info("%d of %d rounds gave %d believable poses", index + 1, len(plan), len(candidates))
     if not candidates:
         raise RegistrationError(
             "These images have no cracks or brushwork in common that could be found. "
@@ -107,8 +110,8 @@ def search_near(reference: Grey, moving: Grey, clicks: Matches, proposer: Propos
     scale, tolerance = rough.scale(overlap), _CLICK_ERROR * max(overlap.shape)
     candidates: list[Candidate] = []
     report = partial(progress, 0, "Matching near the landmarks")
-    for attempt in at_known_pose(reference, moving, rough.axes(overlap.centre)):
-        _try(reference, moving, partial(proposer.propose, attempt), candidates, report)
+    for round_ in at_known_pose(reference, moving, rough.axes(overlap.centre)):
+        _try(reference, moving, partial(proposer.propose, round_, reference), candidates, report)
     for side in (256, 512):  # the coarser level forgives rougher clicks, and the finer one sees more
         report()
         proposal = Proposal(clicks, 0, max(1, 1 / scale, np.sqrt(overlap.area) / side))

@@ -1,9 +1,9 @@
 """The scales and angles at which two images are compared, likely ones first."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,10 @@ from napari_craquelure.registration.options import Options
 SIDE = 512  # px of a view that shows cracks and brushwork; most pairs are settled at half that
 _LARGEST_ZOOM = 1.5  # enlarging further shows the network nothing but blur
 _SMALLEST_SIDE = 72
-_RUNG = np.sqrt(2)  # descriptors tolerate half of this step in scale,
-_ANGLES = (30, -30)  # and half of this one in angle. Quarter turns and mirrors come for free.
+# Descriptors tolerate half of a step in either list. Quarter turns and mirrors only reorder them.
+_QUERY_SIDES = 362, 256, 181, 128, 90
+_TURNS = 30, -30
+_CLOSE_UP = 768  # px of the middle of a view
 
 
 @dataclass(frozen=True)
@@ -44,92 +46,76 @@ class View:
         return np.asarray(self.grey.sample(self.to_image(box.centre)[None], self.axes[None], box.shape)[0])
 
 
-Attempt = tuple[View, View]
+class Round(NamedTuple):
+    """Each query is looked for in the target. In one of them the paint should have about its size and angle there."""
+
+    queries: list[View]
+    target: View
 
 
-def likely_attempts(reference: Grey, moving: Grey, options: Options, scale: float | None) -> Iterator[Attempt]:
-    """Pairs of views, in one of which the paint should have the same size and nearly the same angle."""
+def likely_rounds(reference: Grey, moving: Grey, options: Options, scale: float | None) -> Iterator[Round]:
+    """Both images show about the same, or `scale` says how they differ."""
     if options.input_size != "automatic":
         yield _at_fixed_size(reference, moving, options)
         return
-    alike = _alike(reference, moving)
-    yield alike[0]
-    if scale:
-        yield from at_known_pose(reference, moving, scale * np.eye(2))
-    yield from alike[1:]
-    for attempt in alike:
-        yield from _turned(attempt)
+    # The smaller views are quicker, and better if one image is blurred or noisy.
+    largest = min(SIDE, _LARGEST_ZOOM * min(reference.span, moving.span))
+    for index, side in enumerate([SIDE / 2, largest] if largest > SIDE / np.sqrt(2) else [largest]):
+        target = _level(reference, side)
+        yield Round([_level(moving, side)], target)
+        if scale and index == 0:
+            yield from at_known_pose(reference, moving, scale * np.eye(2))
+        yield Round([_level(moving, side, degrees) for degrees in _TURNS], target)
 
 
-def unlikely_attempts(reference: Grey, moving: Grey) -> Iterator[Attempt]:
-    """Those that need more and larger views: of details, and of fine cracks."""
-    yield from _ladder(reference, moving, SIDE / 2, range(1, 3))
-    yield from _ladder(reference, moving, SIDE, range(1, 6))
-    yield from _ladder(reference, moving, 2 * SIDE, range(3, 8))
-    yield from _ladder(reference, moving, 4 * SIDE, range(7, 10))
-    yield from _close_up(reference, moving)
+def detail_rounds(whole: Grey, part: Grey, sides: Iterable[int]) -> Iterator[Round]:
+    """One image shows only a part of the other, which is seen at these sizes."""
+    for wanted in sides:
+        side = min(wanted, _LARGEST_ZOOM * whole.span)
+        # What is large in a large view was looked for in a smaller one.
+        largest = min(side / 1.2, SIDE**2 / wanted * 1.5, 2 * _LARGEST_ZOOM * part.span)
+        queries = [_level(part, own, degrees) for own in _QUERY_SIDES if own <= largest for degrees in (0, *_TURNS)]
+        if queries and side > wanted / 2:
+            yield Round(queries, _level(whole, side))
 
 
-def at_known_pose(reference: Grey, moving: Grey, axes: np.ndarray) -> Iterator[Attempt]:
+def close_up_rounds(reference: Grey, moving: Grey) -> Iterator[Round]:
+    """Cracks vanish from a small view. Where they are all that two images share, the middles are compared closer up."""
+    finest = min(reference.span, moving.span)
+    for wanted in 2 * SIDE * 2 ** np.arange(4):
+        side = min(wanted, finest)
+        if side > wanted / 1.5:
+            target = _level(reference, side)
+            if wanted > 4 * SIDE:  # the smaller ones are already described
+                target = replace(target, longest=2 * _CLOSE_UP)
+            yield Round([replace(_level(moving, side), longest=_CLOSE_UP)], target)
+
+
+def at_known_pose(reference: Grey, moving: Grey, axes: np.ndarray) -> Iterator[Round]:
     """`axes` (2, 2) are the steps in the moving image for a step down and a step across in the reference."""
     scale = float(np.sqrt(abs(np.linalg.det(axes))))
     degrees = (np.degrees(np.arctan2(axes[1, 0], axes[0, 0])) + 45) % 90 - 45
     smaller, larger = sorted([reference.span, moving.span / scale])
     step = max(smaller / SIDE, larger / (4 * SIDE), min(smaller, larger / 4) / (SIDE / 2), 1 / min(1, scale))
     if smaller / step >= _SMALLEST_SIDE:
-        yield View(reference, step), View(moving, step * scale, degrees)
+        yield _smaller_in_larger(View(reference, step), View(moving, step * scale, degrees))
 
 
-def _at_fixed_size(reference: Grey, moving: Grey, options: Options) -> Attempt:
+def _level(grey: Grey, side: float, degrees: float = 0) -> View:
+    """The level of an image's pyramid that is as large as a square of this side."""
+    return View(grey, grey.span / side, degrees)
+
+
+def _at_fixed_size(reference: Grey, moving: Grey, options: Options) -> Round:
     narrowest = min(reference.box.right, moving.box.right)
 
     def view(grey: Grey) -> View:
         steps = {"same width": grey.box.right / narrowest, "custom height": grey.box.bottom / options.custom_height}
         return View(grey, steps.get(options.input_size, 1.0))
 
-    return view(reference), view(moving)
+    return _smaller_in_larger(view(reference), view(moving))
 
 
-def _alike(reference: Grey, moving: Grey) -> list[Attempt]:
-    """Both images show about the same. The smaller views are quicker, and better if one image is blurred or noisy."""
-    side = min(SIDE, _LARGEST_ZOOM * min(reference.span, moving.span))
-    sides = [SIDE / 2, side] if side > SIDE / _RUNG else [side]
-    return [(View(reference, reference.span / side), View(moving, moving.span / side)) for side in sides]
-
-
-def _ladder(reference: Grey, moving: Grey, whole_side: float, rungs: range) -> Iterator[Attempt]:
-    upright = list(_parts(reference, moving, whole_side, rungs))
-    yield from upright
-    for attempt in upright:
-        yield from _turned(attempt, SIDE * 0.6)
-
-
-def _parts(reference: Grey, moving: Grey, whole_side: float, rungs: range) -> Iterator[Attempt]:
-    """Each image in turn is an ever smaller part of the other."""
-    for (whole, part), rung in product([(reference, moving), (moving, reference)], rungs):
-        side = min(whole_side, _LARGEST_ZOOM * whole.span)
-        if side > whole_side / 2 and _SMALLEST_SIDE <= side / _RUNG**rung <= 2 * _LARGEST_ZOOM * part.span:
-            views = View(whole, whole.span / side), View(part, part.span / round(side / _RUNG**rung))
-            yield views if whole is reference else views[::-1]
-
-
-def _close_up(reference: Grey, moving: Grey) -> Iterator[Attempt]:
-    """Cracks vanish from a small view. Where they are all that two images share, the middles are compared closer up."""
-    finest = min(reference.span, moving.span)
-    for side in 2 * SIDE * 2.0 ** np.arange(4):
-        if side < 2 * finest:
-            side = min(side, finest)
-            yield (
-                View(reference, reference.span / side, longest=3 * SIDE),
-                View(moving, moving.span / side, longest=1.5 * SIDE),
-            )
-
-
-def _turned(attempt: Attempt, longest: float = np.inf) -> Iterator[Attempt]:
-    """The smaller view is the one to turn: the other's keypoints are kept."""
-    first, second = attempt
-    for degrees in _ANGLES:
-        if first.box.area < 0.8 * second.box.area:
-            yield View(first.grey, first.step, degrees, longest), second
-        else:
-            yield first, View(second.grey, second.step, degrees, longest)
+def _smaller_in_larger(*views: View) -> Round:
+    query, target = sorted(views, key=lambda view: view.box.area)
+    return Round([query], target)
