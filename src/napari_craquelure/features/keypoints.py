@@ -1,14 +1,13 @@
 """Keypoints and their descriptors, found a patch at a time so that the image may have any size."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import chain, groupby, islice
 from typing import Any
 
 import cv2
-import dask
 import numpy as np
 import torch
 
@@ -98,13 +97,12 @@ class Detector:
         patches, best = whole.tiles(self.patch_size // ALIGNMENT * ALIGNMENT), list[Keypoints]()
         while batch := list(islice(patches, _PATCHES_AT_ONCE)):
             places = [(patch, patch.grown(OVERLAP).within(whole.grown(_MARGIN))) for patch in batch]
-            find, tasks = dask.delayed(self._in_patches, pure=False), []
+            tasks = []
             for _, alike in groupby(places, lambda place: place[1].shape):
                 while together := list(islice(alike, self.batch_size)):
-                    tasks.append(find(np.stack([read(context) for _, context in together]), together, tonal_range))
-            # On a cluster if there is one. Otherwise one at a time, because torch already uses every core.
-            found = dask.compute(*tasks, scheduler=None if cluster_is_active() else "synchronous")
-            best = [reduce(self._best_of, chain(best, *found))]
+                    greys = np.stack([read(context) for _, context in together])
+                    tasks.append(partial(self._in_patches, greys, together, tonal_range))
+            best = [reduce(self._best_of, chain(best, *_run(tasks)))]
         return best[0]
 
     def _in_patches(self, greys: np.ndarray, places: list[tuple[Box, Box]], tonal_range: float) -> list[Keypoints]:
@@ -135,6 +133,15 @@ class Detector:
         points = np.vstack([first.points, second.points])
         both = Keypoints(points, scores, torch.cat([first.descriptors, second.descriptors]))
         return both[np.argsort(-scores, kind="stable")[: self.limit]]
+
+
+def _run(tasks: list[partial[list[Keypoints]]]) -> Iterable[list[Keypoints]]:
+    """On a cluster if there is one. Otherwise one at a time, because torch already uses every core."""
+    if not cluster_is_active():
+        return (task() for task in tasks)
+    import dask  # slow to load
+
+    return list(dask.compute(*(dask.delayed(task.func, pure=False)(*task.args) for task in tasks)))
 
 
 def _descriptors(prediction: Prediction, points: np.ndarray) -> torch.Tensor:

@@ -15,12 +15,19 @@ _SIMILARITIES_AT_ONCE = {"cpu": 2**19, "cuda": 2**26, "mps": 2**24}  # on a CPU,
 _ALL_SYMMETRIES = np.array([channel_order(symmetry, DESCRIPTOR_SIZE) for symmetry in range(FIELD)])
 
 
-def nearest_in_every_symmetry(queries: Tensor, stored: Tensor, device: torch.device = CPU) -> np.ndarray:
-    """(N, 8) the most alike of the stored descriptors, for each query after each flip or quarter turn."""
+def neighbours_in_every_symmetry(
+    queries: Tensor, stored: Tensor, count: int, device: torch.device = CPU
+) -> tuple[np.ndarray, np.ndarray]:
+    """Indices and cosines (N, 8, count) of stored descriptors that are like each query, after each flip or turn.
+
+    They are the nearest in each of `count` equal parts of the stored ones, which costs no more than the nearest of all.
+    """
+    part = len(stored) // count
     posed = queries[:, _ALL_SYMMETRIES].flatten(0, 1)
     with using(device, half_precision=True):
-        nearest = [_argmax(block) for block in _similarities(posed, stored, device)]
-    return np.concatenate(nearest).reshape(-1, FIELD)
+        found = [_row_maxima(block.view(-1, part)) for block in _similarities(posed, stored[: part * count], device)]
+    indices, cosines = (np.concatenate(blocks).reshape(-1, FIELD, count) for blocks in zip(*found, strict=True))
+    return indices + part * np.arange(count), cosines
 
 
 def mutual_neighbours(first: Keypoints, second: Keypoints, symmetry: int = 0, device: torch.device = CPU) -> np.ndarray:
@@ -31,16 +38,13 @@ def mutual_neighbours(first: Keypoints, second: Keypoints, symmetry: int = 0, de
     if not len(first) or not len(second):
         return np.empty((0, 2), int)
     posed = second.descriptors[:, _ALL_SYMMETRIES[symmetry]]
-    row_bests = []
-    partners = []
+    found = []
     with using(device):
         column_best = torch.full((len(second),), -1.0, device=device)
         for block in _similarities(first.descriptors, posed, device):
-            row_bests.append(block.amax(dim=1))
-            partners.append(_argmax(block))
+            found.append(_row_maxima(block))
             column_best = torch.maximum(column_best, block.amax(dim=0))
-        best = torch.cat(row_bests).cpu().numpy()
-        partner = np.concatenate(partners)
+        partner, best = map(np.concatenate, zip(*found, strict=True))
         mutual = np.flatnonzero(best >= column_best.cpu().numpy()[partner])
     mutual = mutual[np.argsort(-best[mutual], kind="stable")]
     return np.column_stack([mutual, partner[mutual]])
@@ -55,8 +59,12 @@ def _similarities(first: Tensor, second: Tensor, device: torch.device) -> Iterat
         yield rows @ columns
 
 
-def _argmax(block: Tensor) -> np.ndarray:
-    if not block.is_cpu:
-        return block.argmax(dim=1).cpu().numpy()
-    # NumPy's is several times quicker. It has no bfloat16, but positive floats sort as their bits do.
-    return np.asarray((block.view(torch.int16) if block.dtype == torch.bfloat16 else block).numpy().argmax(axis=1))
+def _row_maxima(block: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """Where each row is highest, and how high."""
+    if block.is_cpu:
+        # NumPy's is several times quicker. It has no bfloat16, but positive floats sort as their bits do.
+        sortable = block.view(torch.int16) if block.dtype == torch.bfloat16 else block
+        columns = torch.from_numpy(sortable.numpy().argmax(axis=1))
+    else:
+        columns = block.argmax(dim=1)
+    return columns.cpu().numpy(), block.gather(1, columns[:, None])[:, 0].float().cpu().numpy()

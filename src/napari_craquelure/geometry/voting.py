@@ -1,25 +1,47 @@
 """Find what many matches agree on when nearly all are wrong: by a Hough transform, and then by RANSAC (Lowe, 2004)."""
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 _DRAWN_PAIRS, _HYPOTHESES, _VOTERS = 12_000, 400, 600
 _LARGEST_STRAY = 0.42  # of a motion's scale and turn from none, as |z - 1| for a complex factor z
 _SHORTEST_BASELINE = 16
-_CELL = 16  # px: matches closer than this see the same paint, and have one vote between them
+CELL = 16  # px: matches closer than this see the same paint, and have one vote between them
 _BINS = 2**12  # on each axis of the Hough space
 
 
-def hough_peaks(groups: np.ndarray, shifts: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct groups among (N,), and for each the most weight that its (N, 2) shifts gather in a bin of size 1."""
-    names, members = np.unique(groups, return_inverse=True)
-    peaks = np.zeros(len(names))
+class HoughPeaks(NamedTuple):
+    """The best bin of each group, the highest first."""
+
+    groups: np.ndarray  # (G,)
+    votes: np.ndarray  # (G,)
+    shifts: np.ndarray  # (G, 2) the middle of the bin
+
+
+def hough_peaks(groups: np.ndarray, shifts: np.ndarray, weights: np.ndarray) -> HoughPeaks:
+    """Where, within each of the (N,) groups, the (N, 2) shifts gather most weight in a bin of size 1."""
+    found = []
     for offset in product((0, 0.5), repeat=2):  # so that no cluster of votes is split by every grid
-        rows, columns = np.floor(shifts + offset).astype(int).T % _BINS
-        bins, voters = np.unique((members * _BINS + rows) * _BINS + columns, return_inverse=True)
-        np.maximum.at(peaks, bins // _BINS**2, np.bincount(voters, weights))
-    return names, peaks
+        rows, columns = np.floor(shifts + offset).astype(int).T + _BINS // 2
+        bins, voters = np.unique((groups * _BINS + rows) * _BINS + columns, return_inverse=True)
+        votes = np.bincount(voters, weights)
+        owners, places = np.divmod(bins, _BINS**2)
+        best = _best_of_each(owners, votes)
+        middles = np.column_stack(np.divmod(places[best], _BINS)) - _BINS // 2 + 0.5 - offset
+        found.append((owners[best], votes[best], middles))
+    owners, votes, middles = map(np.concatenate, zip(*found, strict=True))
+    order = np.argsort(-votes, kind="stable")
+    best = order[np.sort(np.unique(owners[order], return_index=True)[1])]
+    return HoughPeaks(owners[best], votes[best], middles[best])
+
+
+def _best_of_each(owners: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """Which have the most votes of their owner. The owners are sorted."""
+    starts = np.flatnonzero(np.diff(owners, prepend=-1))
+    highest = np.repeat(np.maximum.reduceat(votes, starts), np.diff(starts, append=len(votes)))
+    return np.asarray(votes == highest)
 
 
 def common_motions(first: np.ndarray, second: np.ndarray, tolerance: float, count: int) -> list[np.ndarray]:
@@ -56,7 +78,7 @@ def common_motions(first: np.ndarray, second: np.ndarray, tolerance: float, coun
 
 
 def independent_votes(points: np.ndarray) -> int:
-    return len(np.unique(np.floor(points / _CELL) @ [1, 1j]))
+    return len(np.unique(np.floor(points / CELL) @ [1, 1j]))
 
 
 def _misses(source: np.ndarray, target: np.ndarray, members: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import map_coordinates
+import scipy  # which imports `ndimage` on first use: applying a saved registration never needs it
 
 from napari_craquelure.imaging.tiles import Box
 
@@ -53,12 +53,12 @@ class BoundMap:
     def __call__(self, points: np.ndarray) -> np.ndarray:
         cells = (points.reshape(-1, 2) - self.origin) / self.spacing
         beyond = np.linalg.norm(cells - cells.clip(-0.5, np.subtract(self.radii.shape, 0.5)), axis=1) * self.spacing
-        radii = map_coordinates(self.radii, cells.T, order=1, mode="nearest") + _GROWTH_OUTSIDE * beyond
+        radii = scipy.ndimage.map_coordinates(self.radii, cells.T, order=1, mode="nearest") + _GROWTH_OUTSIDE * beyond
         return np.asarray(radii.reshape(points.shape[:-1]))
 
     def is_painting(self, points: np.ndarray) -> np.ndarray:
         cells = np.moveaxis((points - self.origin) / self.spacing, -1, 0)
-        return np.asarray(map_coordinates(self.painting, cells, order=0, mode="nearest"))
+        return np.asarray(scipy.ndimage.map_coordinates(self.painting, cells, order=0, mode="nearest"))
 
     def widened(self, radii: np.ndarray, cause: Cause) -> "BoundMap":
         """With another, independent error at each of `points`."""

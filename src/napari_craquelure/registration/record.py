@@ -17,7 +17,6 @@ from napari_craquelure.registration.bound import BoundMap, Cause
 from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.quality import Doubt, Quality
 from napari_craquelure.registration.result import Input, Registration
-from napari_craquelure.registration.verdict.error_bound import bound_of_residuals
 
 _LARGEST_MB = 100
 _Pair = tuple[float, float]
@@ -151,6 +150,8 @@ class _Version1(_Common):
 
     def restored(self) -> Registration:
         """It keeps its verdict and figures, and gets the bound that its matches allow."""
+        from napari_craquelure.registration.verdict.error_bound import bound_of_residuals  # slow to import
+
         main, old = self.smooth_map(), self.quality
         transform = Transform(main.matrix, main.spline)
         pixel = transform.coarser_pixel(self.reference.box, self.moving.box)

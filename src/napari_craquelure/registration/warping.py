@@ -14,7 +14,6 @@ from napari_craquelure.imaging.lazy import mapped
 from napari_craquelure.imaging.pyramid import level_sizes
 from napari_craquelure.imaging.scale import Spacing, agreed_spacing, spacing_of
 from napari_craquelure.io.images import ImageLike, as_image
-from napari_craquelure.registration.maps import quality_maps
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.render.choices import Interpolation
 from napari_craquelure.render.resample import resample
@@ -73,6 +72,8 @@ def warp(
 
 def error_image(result: Registration) -> Image:
     """The error bound, in reference pixels, as a lazy image on the reference's grid. It is NaN off the painting."""
+    from napari_craquelure.registration.maps import quality_maps  # slow to import, and warping needs none of it
+
     maps = quality_maps(result)
     cells = Image((maps.bound.astype(np.float32),), "error bound", sources=result.sources)
     sizes = level_sizes(result.reference.size)

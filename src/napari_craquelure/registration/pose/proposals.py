@@ -73,15 +73,15 @@ class Proposer:
         hypotheses = shortlist(queries, target, self.detector.device)[:_SHORTLISTED]
         log.debug("Votes at %s: %s", round_.target.box.shape, [(round(h.score,1), round_.queries[h.query].box.shape[0], h.symmetry) for h in hypotheses])
         motions = []
-        for score, query, symmetry in hypotheses:
+        for score, query, symmetry, footprint in hypotheses:
             if score > max(_WORTH_MATCHING, hypotheses[0].score / _CLEAR_LEAD):
-                found = self._motions(target, queries[query], symmetry)
-                motions += [(votes, matches, round_.queries[query]) for votes, matches in found]
+                found = self._motions(target[footprint.contains(target.points)], queries[query], symmetry)
+                motions += [(votes + score, votes, matches, round_.queries[query]) for votes, matches in found]
         motions.sort(key=lambda motion: -motion[0])
-        log.debug("Motions %s", [m[0] for m in motions[:4]])
+        log.debug("Motions %s", [m[1] for m in motions[:4]])
         proposals = []
-        for votes, matches, view in motions[:_RIVALS]:
-            if votes >= np.clip(motions[0][0] / 2, _FEWEST_VOTES, _BEYOND_CHANCE):
+        for _, votes, matches, view in motions[:_RIVALS]:
+            if votes >= np.clip(motions[0][1] / 2, _FEWEST_VOTES, _BEYOND_CHANCE):
                 ends = {round_.target: matches.reference, view: matches.moving}
                 proposals.append(self._proposal(ends, reference, votes))
         return [proposal for proposal in proposals if len(proposal.matches) >= _FEWEST_VOTES]
@@ -89,7 +89,7 @@ class Proposer:
     def _motions(self, target: Keypoints, query: Keypoints, symmetry: int) -> Iterator[tuple[int, Matches]]:
         """Sets of mutual nearest neighbours, from the query to the target, that agree; and their independent votes."""
         if self.options.input_size == "automatic":
-            query = query[: max(_FEWEST_COMPARED, _MOST_COMPARISONS // len(target))]
+            query = query[: max(_FEWEST_COMPARED, _MOST_COMPARISONS // max(1, len(target)))]
         pairs = mutual_neighbours(target, query, symmetry, self.detector.device)
         matches = Matches.between(target.points[pairs[:, 0]], query.points[pairs[:, 1]])
         posed = matches.moving @ symmetry_matrix(symmetry).T

@@ -18,6 +18,7 @@ _SMALLEST_SIDE = 72
 # Descriptors tolerate half of a step in either list. Quarter turns and mirrors only reorder them.
 _QUERY_SIDES = 362, 256, 181, 128, 90
 _TURNS = 30, -30
+_TURNED_CROP = 1.1
 _CLOSE_UP = 768  # px of the middle of a view
 
 
@@ -103,7 +104,9 @@ def at_known_pose(reference: Grey, moving: Grey, axes: np.ndarray) -> Iterator[R
 
 def _level(grey: Grey, side: float, degrees: float = 0) -> View:
     """The level of an image's pyramid that is as large as a square of this side."""
-    return View(grey, grey.span / side, degrees)
+    # A turned one is cut to its middle, as its corners would be blank.
+    longest = _TURNED_CROP * side if degrees else np.inf
+    return View(grey, grey.span / side, degrees, longest)
 
 
 def _at_fixed_size(reference: Grey, moving: Grey, options: Options) -> Round:
