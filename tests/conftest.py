@@ -17,7 +17,9 @@ def pytest_collection_modifyitems(items):
     """A file's tests stay on one worker, for its cached scenes; and all that open windows do, for the mouse."""
     for item in items:
         has_window = item.path.parent.name == "plugin" or item.path.name == "test_manual.py"
-        item.add_marker(pytest.mark.xdist_group("windows" if has_window else f"{item.path.parent.name}.{item.path.stem}"))
+        item.add_marker(
+            pytest.mark.xdist_group("windows" if has_window else f"{item.path.parent.name}.{item.path.stem}")
+        )
 
 
 @pytest.fixture

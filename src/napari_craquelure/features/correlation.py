@@ -34,17 +34,43 @@ def edge_directions(windows: np.ndarray) -> np.ndarray:
 
 def correlate(templates: np.ndarray, areas: np.ndarray) -> np.ndarray:
     """How well each template fits its area at each offset, in standard deviations of chance. Offsets wrap around."""
-    shape = areas.shape[1:]
-    spectrum = fft.fft2(templates - templates.mean(axis=(1, 2), keepdims=True), shape, overwrite_x=True)
-    np.conjugate(spectrum, out=spectrum)
-    spectrum *= fft.fft2(areas) * _high_pass(*shape)
+    return correlate_spectra(template_spectra(templates, areas.shape[1:]), area_spectra(areas))
+
+
+def template_spectra(templates: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Conjugated, for areas of this shape."""
+    padded = np.zeros((len(templates), *shape), np.complex64)
+    corner = padded[:, : templates.shape[1], : templates.shape[2]]
+    np.subtract(templates, templates.mean(axis=(1, 2), keepdims=True), out=corner)
+    return np.asarray(np.conjugate(_fourier_transform(padded), out=padded))
+
+
+def area_spectra(areas: np.ndarray) -> np.ndarray:
+    spectra = _fourier_transform(areas.astype(np.complex64, order="C"))
+    spectra *= _high_pass(*areas.shape[1:])
+    return spectra
+
+
+def correlate_spectra(templates: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """As `correlate`, for spectra that are used more than once."""
+    spectra = templates * areas
     # A weave or a cradle puts its power into a few frequencies, and fits as well one period on. None may dominate.
-    power = np.abs(spectrum)
+    power = np.abs(spectra)
     cap = _LOUDEST * power.mean(axis=(1, 2), keepdims=True) + 1e-30
-    spectrum *= cap / np.maximum(power, cap, out=power)
-    surfaces = fft.ifft2(spectrum, overwrite_x=True).real
-    chance = np.sqrt(np.einsum("nij,nij->n", surfaces, surfaces) / surfaces[0].size)
-    return np.asarray(surfaces / (chance[:, None, None] + 1e-12))
+    spectra *= np.divide(cap, np.maximum(power, cap, out=power), out=power)
+    surfaces = power
+    np.copyto(surfaces, _fourier_transform(spectra, cv2.DFT_INVERSE | cv2.DFT_SCALE).real)
+    flat = surfaces.reshape(len(surfaces), -1)
+    chance = np.sqrt(np.vecdot(flat, flat) / flat.shape[1])
+    surfaces /= chance[:, None, None] + 1e-12
+    return np.asarray(surfaces)
+
+
+def _fourier_transform(windows: np.ndarray, flags: int = 0) -> np.ndarray:
+    """In place. OpenCV's takes half the time of SciPy's."""
+    for window in windows.view(np.float32).reshape(*windows.shape, 2):
+        cv2.dft(window, window, flags)
+    return windows
 
 
 @lru_cache(maxsize=4)

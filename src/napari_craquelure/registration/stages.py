@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from napari_craquelure.errors import RegistrationError
 from napari_craquelure.features.keypoints import Detector
 from napari_craquelure.geometry.choices import Model
 from napari_craquelure.geometry.matches import Matches
@@ -15,7 +16,7 @@ from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.progress import Progress, part
 from napari_craquelure.registration.bound import Cause
 from napari_craquelure.registration.drawings import drawn_joins
-from napari_craquelure.registration.pose.search import Found
+from napari_craquelure.registration.pose.search import NOTHING_IN_COMMON, Found
 from napari_craquelure.registration.quality import Doubt
 from napari_craquelure.registration.refine.alignment import Alignment
 from napari_craquelure.registration.refine.levels import refine
@@ -27,6 +28,7 @@ from napari_craquelure.registration.verdict.estimate import refined_estimate
 log = logging.getLogger(__name__)
 
 _MOSTLY_WRONG = 0.4  # of the painting is silent, so that the rest may lie another way
+_REFUTED = 0.8  # is silent, so that a weak pose was only a likeness, as of two icons in one kind of frame
 _CLEAR_LEAD = 1.5  # in confirmed area
 _EXPLAINED_PX = 2  # of the level at which a rival was found
 _CONTESTED = "Parts of the images suggest another alignment. Mask what is not the painting, or add landmarks."
@@ -55,12 +57,14 @@ class Stages:
         # The rival may be a plank that is far out of place, so its matches are worth a try.
         hints = rival.confirming if rival else Matches.none()
         best = self._refined(replace(found.alignment, strays=hints), part(progress, 0, 0.8))
-        bound, is_ahead = best.estimate.bound, True
-        if np.mean(bound.causes[bound.painting] == Cause.SILENT) > _MOSTLY_WRONG:
+        is_ahead = True
+        if _silent_share(best) > _MOSTLY_WRONG:
             log.info("Much of the painting doesn't match, so another pose is tried on the rest")
             if rival := rival or search_again(best.alignment.evidence):
                 other, best = sorted([best, self._refined(rival, part(progress, 0.8, 1))], key=_confirmed_area)
                 rival, is_ahead = other.alignment, _confirmed_area(best) > _CLEAR_LEAD * _confirmed_area(other)
+        if found.is_marginal and _silent_share(best) > _REFUTED:
+            raise RegistrationError(NOTHING_IN_COMMON)
         doubts = list(signs_of_a_copy(self.reference, best.moving, best.alignment, self.detector))
         if rival is None or _is_explained(rival, best.alignment):
             return best.estimate, doubts
@@ -71,6 +75,12 @@ class Stages:
         alignment = refine(self.reference, self.moving, alignment, progress, drawn)
         evened, alignment, scan_lines = with_even_lines(self.reference, self.moving, alignment, drawn)
         return _Refined(evened, alignment, refined_estimate(self.reference, evened, alignment, self.model, scan_lines))
+
+
+def _silent_share(refined: _Refined) -> float:
+    """Of the painting: where both images show clear detail, and it doesn't match."""
+    bound = refined.estimate.bound
+    return float(np.mean(bound.causes[bound.painting] == Cause.SILENT))
 
 
 def _confirmed_area(refined: _Refined) -> float:

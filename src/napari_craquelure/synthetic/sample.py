@@ -32,7 +32,9 @@ def sample_images() -> dict[str, Image]:
         view = MODALITIES[name](painting, np.random.default_rng(_SEEDS[name]))
         size = round(_SIZE[0] * zoom), round(_SIZE[1] * zoom)
         pixels = photograph(view, size, camera(size, _SIZE, degrees, zoom, shift))
-        images[name] = Image((pixels,), f"generated {name}", pixels.ndim == 3).with_scale(_PIXEL_MM / zoom, "of the generated painting")
+        images[name] = Image((pixels,), f"generated {name}", pixels.ndim == 3).with_scale(
+            _PIXEL_MM / zoom, "of the generated painting"
+        )
     return images
 
 

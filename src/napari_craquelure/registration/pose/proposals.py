@@ -1,8 +1,9 @@
-"""Rough alignments that the keypoints of two views suggest."""
+"""Rough alignments that the keypoints of a round's views suggest."""
 
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -17,8 +18,8 @@ from napari_craquelure.geometry.voting import common_motions, independent_votes
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.options import Options
-from napari_craquelure.registration.pose.shortlist import shortlist
-from napari_craquelure.registration.pose.views import Round, View
+from napari_craquelure.registration.pose.shortlist import Hypothesis, shortlist
+from napari_craquelure.registration.pose.views import Round, View, between_views
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +28,8 @@ _RIVALS = 3
 _BEYOND_CHANCE = 16  # votes
 _AVOIDED = 16  # px of a view
 _GPU_BATCH = 8
-_MOST_COMPARISONS, _FEWEST_COMPARED = 2_000_000, 400
-_SHORTLISTED = 6
-_WORTH_MATCHING = 0.8  # a hypothesis's score
-_CLEAR_LEAD = 3
+_MOST_COMPARISONS = 2_000_000
+_VOTES_IN_A_WINDOW = 4  # that are worth one confirming window
 
 Heartbeat = Callable[[], None]
 
@@ -42,12 +41,23 @@ class Proposal:
     step: float  # reference pixels for each pixel of the views
 
 
+class _Motion(NamedTuple):
+    """Matches that agree on one pose."""
+
+    hypothesis: Hypothesis
+    votes: int  # those of them that lie apart
+    in_target: np.ndarray  # (N, 2)
+    in_query: np.ndarray  # (N, 2)
+
+
 def load_detector(options: Options) -> tuple[Detector, str]:
     """The detector that the options describe, and the checksum of its weights."""
     network, weights = load_network(options.weights, options.device)
     batch_size = _GPU_BATCH if network.stem.filters.is_cuda else 1
     is_rough = options.refine  # the keypoints then only say where to start
-    detector = Detector(network, options.patch_size, options.keypoints, options.keypoint_threshold, batch_size, is_rough)
+    detector = Detector(
+        network, options.patch_size, options.keypoints, options.keypoint_threshold, batch_size, is_rough
+    )
     return detector, weights
 
 
@@ -70,38 +80,36 @@ class Proposer:
 
         target = usable(round_.target)
         queries = [usable(view) for view in round_.queries]
-        hypotheses = shortlist(queries, target, self.detector.device)[:_SHORTLISTED]
-        log.debug("Votes at %s: %s", round_.target.box.shape, [(round(h.score,1), round_.queries[h.query].box.shape[0], h.symmetry) for h in hypotheses])
-        motions = []
-        for score, query, symmetry, footprint in hypotheses:
-            if score > max(_WORTH_MATCHING, hypotheses[0].score / _CLEAR_LEAD):
-                found = self._motions(target[footprint.contains(target.points)], queries[query], symmetry)
-                motions += [(votes + score, votes, matches, round_.queries[query]) for votes, matches in found]
-        motions.sort(key=lambda motion: -motion[0])
-        log.debug("Motions %s", [m[1] for m in motions[:4]])
-        proposals = []
-        for _, votes, matches, view in motions[:_RIVALS]:
-            if votes >= np.clip(motions[0][1] / 2, _FEWEST_VOTES, _BEYOND_CHANCE):
-                ends = {round_.target: matches.reference, view: matches.moving}
-                proposals.append(self._proposal(ends, reference, votes))
+        motions = [
+            motion
+            for hypothesis in shortlist(queries, target, self.detector.device)
+            for motion in self._motions(hypothesis, queries[hypothesis.query], target)
+        ]
+        motions.sort(key=lambda motion: -motion.votes - motion.hypothesis.score)
+        log.debug(
+            "In a view of %s, the best motions have %s votes", round_.target.box.shape, [m.votes for m in motions]
+        )
+        needed = np.clip(motions[0].votes / 2, _FEWEST_VOTES, _BEYOND_CHANCE) if motions else 0
+        proposals = [self._proposal(one, round_, reference) for one in motions[:_RIVALS] if one.votes >= needed]
         return [proposal for proposal in proposals if len(proposal.matches) >= _FEWEST_VOTES]
 
-    def _motions(self, target: Keypoints, query: Keypoints, symmetry: int) -> Iterator[tuple[int, Matches]]:
-        """Sets of mutual nearest neighbours, from the query to the target, that agree; and their independent votes."""
+    def _motions(self, hypothesis: Hypothesis, query: Keypoints, target: Keypoints) -> Iterator[_Motion]:
+        """By guided matching: the query is compared only with the part of the target where the votes put it."""
+        target = target[hypothesis.footprint.contains(target.points)]
         if self.options.input_size == "automatic":
-            query = query[: max(_FEWEST_COMPARED, _MOST_COMPARISONS // max(1, len(target)))]
-        pairs = mutual_neighbours(target, query, symmetry, self.detector.device)
-        matches = Matches.between(target.points[pairs[:, 0]], query.points[pairs[:, 1]])
-        posed = matches.moving @ symmetry_matrix(symmetry).T
-        for inliers in common_motions(matches.reference, posed, self.options.reprojection_threshold, _RIVALS):
-            yield independent_votes(matches.reference[inliers]), matches[inliers]
+            query = query[: _MOST_COMPARISONS // max(1, len(target))]
+        pairs = mutual_neighbours(target, query, hypothesis.symmetry, self.detector.device)
+        in_target = target.points[pairs[:, 0]]
+        in_query = query.points[pairs[:, 1]]
+        posed = in_query @ symmetry_matrix(hypothesis.symmetry).T
+        for inliers in common_motions(in_target, posed, self.options.reprojection_threshold, _RIVALS):
+            yield _Motion(hypothesis, independent_votes(in_target[inliers]), in_target[inliers], in_query[inliers])
 
-    def _proposal(self, ends: dict[View, np.ndarray], reference: Grey, votes: int) -> Proposal:
-        """From the matched points of two views."""
-        first, second = sorted(ends, key=lambda view: view.grey is not reference)
-        matches = Matches.between(first.to_image(ends[first]), second.to_image(ends[second]), 1.5 * first.step)
-        inliers = homography_inliers(matches, self.options.estimator, self.options.reprojection_threshold * first.step)
-        return Proposal(matches[inliers], (votes - _BEYOND_CHANCE) / 4, first.step)
+    def _proposal(self, motion: _Motion, round_: Round, reference: Grey) -> Proposal:
+        ends = {round_.target: motion.in_target, round_.queries[motion.hypothesis.query]: motion.in_query}
+        matches, step = between_views(ends, reference)
+        inliers = homography_inliers(matches, self.options.estimator, self.options.reprojection_threshold * step)
+        return Proposal(matches[inliers], (motion.votes - _BEYOND_CHANCE) / _VOTES_IN_A_WINDOW, step)
 
     def _keypoints(self, view: View, heartbeat: Heartbeat) -> Keypoints:
         def read(box: Box) -> np.ndarray:

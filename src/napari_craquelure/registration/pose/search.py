@@ -17,7 +17,13 @@ from napari_craquelure.progress import Progress
 from napari_craquelure.registration.pose.coverage import covered_share
 from napari_craquelure.registration.pose.proposals import Heartbeat, Proposal, Proposer
 from napari_craquelure.registration.pose.sweep import sweep
-from napari_craquelure.registration.pose.views import Round, at_known_pose, close_up_rounds, detail_rounds, likely_rounds
+from napari_craquelure.registration.pose.views import (
+    Round,
+    at_known_pose,
+    close_up_rounds,
+    detail_rounds,
+    likely_rounds,
+)
 from napari_craquelure.registration.refine.alignment import Alignment, closer_look, first_alignment
 from napari_craquelure.registration.refine.blocks import BlockMatcher
 from napari_craquelure.registration.refine.periodic import is_periodic
@@ -31,6 +37,10 @@ _CLEAR_LEAD = 3.0
 _HOLLOW = 0.09  # see `Candidate.centrality`
 _CLICK_ERROR = 0.04  # of the overlap's longer side
 _NOWHERE = np.empty((0, 2))
+NOTHING_IN_COMMON = (
+    "These images have no cracks or brushwork in common that could be found. "
+    "If they do show the same object, mark three or four landmarks in both."
+)
 
 Ask = Callable[[np.ndarray, Heartbeat], list[Proposal]]
 """Proposes alignments that don't rest on the given reference points."""
@@ -53,6 +63,7 @@ class Found:
     seeds: Matches
     alignment: Alignment
     rival: Alignment | None  # another with nearly as much support, if there is one
+    is_marginal: bool = False  # nothing but the images speaks for it, and they do so only weakly
 
     def keypoint_fit(self, model: Model, box: Box) -> Fit:
         """Without refinement. Keypoints are too rough for a spline."""
@@ -72,6 +83,7 @@ def search(
 
     No pose is proposed from keypoints near the reference points `avoiding`.
     """
+
     def asks(rounds: Iterable[Round]) -> list[Ask]:
         return [partial(proposer.propose, round_, reference) for round_ in rounds]
 
@@ -93,14 +105,11 @@ def search(
             break
     log.info("%d of %d rounds gave %d believable poses", index + 1, len(plan), len(candidates))
     if not candidates:
-        raise RegistrationError(
-            "These images have no cracks or brushwork in common that could be found. "
-            "If they do show the same object, mark three or four landmarks in both."
-        )
+        raise RegistrationError(NOTHING_IN_COMMON)
     best, *others = sorted(candidates, key=lambda candidate: -candidate.weight)
     near = (other.alignment for other in others if _CLEAR_LEAD * other.weight > best.weight)
     rival = next((other for other in near if not _explains(best.alignment, other.fit.matches)), None)
-    return Found(best.proposal.matches, best.alignment, rival)
+    return Found(best.proposal.matches, best.alignment, rival, best.support < _DECISIVE)
 
 
 def search_near(reference: Grey, moving: Grey, clicks: Matches, proposer: Proposer, progress: Progress) -> Found | None:

@@ -22,6 +22,8 @@ _NEIGHBOURS, _VOTES = 4, 8  # of each voter: in each symmetry, and the nearest o
 _TEMPERATURE = 0.1  # a neighbour whose cosine is lower by this has 1/e of the say
 _BIN, _SMALLEST_BIN = 0.11, 12  # of the query's side, and in px
 _FOOTPRINT = 1.3  # times the query's size
+_SHORTLISTED = 6
+_CLEAR_LEAD = 3  # times the score, beyond which the best needs no rival
 # (8, 9, 2, 2): each symmetry, with the slight zooms and turns that descriptors don't notice.
 _POSES = np.array(
     [
@@ -39,11 +41,11 @@ class Hypothesis(NamedTuple):
 
 
 def shortlist(queries: list[Keypoints], target: Keypoints, device: torch.device) -> list[Hypothesis]:
-    """Each query in each symmetry, the likeliest first."""
-    if len(target) < _NEIGHBOURS:
-        return []
+    """The likeliest few of all queries in all symmetries, the best first."""
     voters = {index: _spread_out(query) for index, query in enumerate(queries) if len(query)}
-    descriptors = torch.cat([target.descriptors[:0], *(keypoints.descriptors for keypoints in voters.values())])
+    if not voters or len(target) < _NEIGHBOURS:
+        return []
+    descriptors = torch.cat([keypoints.descriptors for keypoints in voters.values()])
     neighbours, cosines = neighbours_in_every_symmetry(descriptors, target.descriptors, _NEIGHBOURS, device)
     hypotheses = []
     start = 0
@@ -56,7 +58,8 @@ def shortlist(queries: list[Keypoints], target: Keypoints, device: torch.device)
         for symmetry, votes, centre in zip(*peaks, strict=True):
             footprint = Box.around(centre[None]).grown(reach)
             hypotheses.append(Hypothesis((votes - chance) / np.sqrt(chance), index, symmetry, footprint))
-    return sorted(hypotheses, reverse=True)
+    best = sorted(hypotheses, reverse=True)[:_SHORTLISTED]
+    return [one for one in best if one.score * _CLEAR_LEAD >= best[0].score]
 
 
 def _spread_out(keypoints: Keypoints) -> Keypoints:

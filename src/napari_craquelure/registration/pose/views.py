@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_craquelure.features.symmetry import symmetry_matrix
+from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.geometry.transform import rotation
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.tiles import Box
@@ -19,25 +21,27 @@ _SMALLEST_SIDE = 72
 _QUERY_SIDES = 362, 256, 181, 128, 90
 _TURNS = 30, -30
 _TURNED_CROP = 1.1
+_ROUGH_PX = 1.5  # the uncertainty of a match between views
 _CLOSE_UP = 768  # px of the middle of a view
 
 
 @dataclass(frozen=True)
 class View:
-    """An image, or its middle, shrunk and turned."""
+    """An image, or its middle, shrunk, turned and mirrored."""
 
     grey: Grey
     step: float  # pixels of the image for each pixel of the view
     degrees: float = 0
     longest: float = np.inf  # px of the view, beyond which it is cropped
+    symmetry: int = 0
 
     @cached_property
     def axes(self) -> np.ndarray:
-        return self.step * rotation(self.degrees)
+        return self.step * rotation(self.degrees) @ symmetry_matrix(self.symmetry)
 
     @cached_property
     def box(self) -> Box:
-        extent = np.abs(rotation(self.degrees)) @ self.grey.box.shape / self.step
+        extent = np.abs(self.axes.T) @ self.grey.box.shape / self.step**2
         return Box.of(tuple(np.ceil(extent.clip(1, self.longest) - 1e-6).astype(int).tolist()))
 
     def to_image(self, points: np.ndarray) -> np.ndarray:
@@ -45,6 +49,13 @@ class View:
 
     def read(self, box: Box) -> np.ndarray:
         return np.asarray(self.grey.sample(self.to_image(box.centre)[None], self.axes[None], box.shape)[0])
+
+
+def between_views(ends: dict[View, np.ndarray], reference: Grey) -> tuple[Matches, float]:
+    """The matches between the images, from their ends in a view of each; and the step of the reference's view."""
+    first, second = sorted(ends, key=lambda view: view.grey is not reference)
+    uncertainty = _ROUGH_PX * first.step
+    return Matches.between(first.to_image(ends[first]), second.to_image(ends[second]), uncertainty), first.step
 
 
 class Round(NamedTuple):

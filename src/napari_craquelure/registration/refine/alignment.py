@@ -49,10 +49,14 @@ class Alignment:
         return self.confirming.reference
 
     @property
+    def is_clear(self) -> bool:
+        """Whether most windows of the finest level confirm it."""
+        return bool(self.levels and len(self.evidence) >= _PLENTY * self.levels[-1].windows.is_filled.sum())
+
+    @property
     def next_side(self) -> int:
         """The largest window that the next level needs."""
-        is_clear = self.levels and len(self.evidence) >= _PLENTY * self.levels[-1].windows.is_filled.sum()
-        return _CLEAR_SIDE if is_clear else _FAINT_SIDE
+        return _CLEAR_SIDE if self.is_clear else _FAINT_SIDE
 
 
 def first_alignment(reference: Grey, moving: Grey, seeds: Matches, step: float) -> Alignment:

@@ -18,7 +18,7 @@ from napari_craquelure.registration.refine.propagation import grow_matches, on_a
 
 log = logging.getLogger(__name__)
 
-_LARGEST_LEAP = 2.9  # from one level to the next
+_CLEAR_RATIO, _FAINT_RATIO = 3.8, 2.9  # the most by which a level is finer than the one before
 _ROUNDS = 4
 _FINE_CELLS, _FINE_WINDOWS = 24, 900
 _CELL_PX, _COARSE_CELL_PX = 50, 400  # the smallest cell of the spline, at the finest level and before
@@ -30,19 +30,17 @@ def refine(
     reference: Grey, moving: Grey, alignment: Alignment, progress: Progress, drawn: tuple[Join, ...] = ()
 ) -> Alignment:
     """Go on to the full resolution of the coarser image. `drawn` are joins that a person has pointed out."""
-    *coarse, finest = _steps(reference, moving, alignment)
-    for index, step in enumerate(coarse):
-        progress(index / (len(coarse) + 1), "Refining the alignment")
-        alignment = refine_level(reference, moving, alignment, step, drawn, is_finest=False)
-    progress(len(coarse) / (len(coarse) + 1), "Refining the alignment")
-    return refine_level(reference.exact(), moving.exact(), alignment, finest, drawn, is_finest=True)
-
-
-def _steps(reference: Grey, moving: Grey, alignment: Alignment) -> list[float]:
     coarsest = alignment.finest.step
     finest = alignment.transform.coarser_pixel(reference.box, moving.box)
-    leaps = max(1, int(np.ceil(np.log(coarsest / finest) / np.log(_LARGEST_LEAP))))
-    return list(np.geomspace(coarsest, finest, leaps + 1)[1:])
+    while True:
+        step = alignment.finest.step
+        progress(np.log(coarsest / step) / max(1, np.log(coarsest / finest)), "Refining the alignment")
+        largest_ratio = _CLEAR_RATIO if alignment.is_clear else _FAINT_RATIO
+        levels_left = np.ceil(np.log(step / finest) / np.log(largest_ratio))
+        if levels_left <= 1:
+            return refine_level(reference.exact(), moving.exact(), alignment, finest, drawn, is_finest=True)
+        next_step = step * (finest / step) ** (1 / levels_left)
+        alignment = refine_level(reference, moving, alignment, next_step, drawn, is_finest=False)
 
 
 def refine_level(
