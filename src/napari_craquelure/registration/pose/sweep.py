@@ -20,7 +20,6 @@ from napari_craquelure.features.correlation import (
     template_spectra,
 )
 from napari_craquelure.features.symmetry import FIELD
-from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.registration.pose.proposals import Proposal
 from napari_craquelure.registration.pose.views import View, between_views
