@@ -86,10 +86,16 @@ def test_every_command_line_is_understood(line):
     assert command.make_context("manual", line).params
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", PAGES.get(page, ""), re.MULTILINE)
+    return ["", *(re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings)]
+
+
 def test_every_link_leads_somewhere():
+    broken = []
     for page, text in PAGES.items():
-        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+        for target, anchor in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", text):
             path = (page.parent / target).resolve() if target else page
-            headings = re.findall(r"^#+ (.*)", PAGES.get(path, ""), re.MULTILINE)
-            assert path.exists(), (page.name, target)
-            assert anchor in ["", *(re.sub(r"[^\w-]", "", one.lower().replace(" ", "-")) for one in headings)], anchor
+            if not path.exists() or anchor not in anchors(path):
+                broken.append(f"{page.name}: {target}#{anchor}")
+    assert broken == []
