@@ -15,14 +15,17 @@ _PENALTY = 0.5
 
 
 def main() -> None:
-    rng, examples, answers = np.random.default_rng(1000), [], []
+    rng = np.random.default_rng(1000)
+    examples = []
+    answers = []
     for one_block in np.arange(PAIRS) % 2 == 0:
         first, second = (Impression.of(as_image(scan)) for scan in two_prints(one_block, rng))
         if match := match_impressions(first, second):
             examples.append(pair_features(match, first.ink, warp_ink(match, second.ink, first.ink.shape)))
             answers.append(1 if one_block else -1)
     values = np.array([list(example.values()) for example in examples])
-    mean, spread = values.mean(axis=0), values.std(axis=0)
+    mean = values.mean(axis=0)
+    spread = values.std(axis=0)
 
     def logistic_loss(weights: np.ndarray) -> float:
         margins = answers * ((values - mean) / spread @ weights[1:] + weights[0])

@@ -31,12 +31,13 @@ def _distance(similarity: Tensor) -> Tensor:
     return (2 - 2 * similarity).clamp_min(1e-4).sqrt()
 
 
-def losses(prediction: Prediction, points: Tensor, landmarks: Tensor) -> tuple[dict[str, Tensor], float]:
+def losses(prediction: Prediction, points: Tensor, corners: Tensor) -> tuple[dict[str, Tensor], float]:
     """The losses by name, and the share of points that match. The batch holds all first views, then all second."""
     first, second = normalize(sample_at(prediction.descriptors.float(), points), dim=-1).flatten(0, 1).chunk(2)
     own = points.chunk(2)[0]
     same_spot = torch.block_diag(*(torch.cdist(own, own) < SAME_SPOT_PX))
-    positive, negatives = (first * second).sum(dim=1), (first @ second.T).masked_fill(same_spot, -1)
+    positive = (first * second).sum(dim=1)
+    negatives = (first @ second.T).masked_fill(same_spot, -1)
     odds = ((negatives - 1) / TEMPERATURE).exp()
     surprise = (torch.cat([odds.sum(dim=1), odds.sum(dim=0)]) / ((positive - 1) / TEMPERATURE).exp().repeat(2)).log1p()
     with torch.no_grad():
@@ -44,6 +45,6 @@ def losses(prediction: Prediction, points: Tensor, landmarks: Tensor) -> tuple[d
     return {
         "contrastive": surprise.mean(),
         "quadruplet": quadruplet_loss(positive, negatives),
-        "detection": cross_entropy(prediction.landmarks.float(), landmarks),
+        "detection": cross_entropy(prediction.corners.float(), corners),
         "matchability": cross_entropy(sample_at(prediction.matchability.float(), points).flatten(), matched.repeat(2)),
     }, matched.mean().item()

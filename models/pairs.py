@@ -19,7 +19,7 @@ from napari_craquelure.synthetic.noise import log_uniform
 
 VIEW = 128
 POINTS = 128
-LANDMARK_SIGMA = 2.2
+CORNER_SIGMA = 2.2
 _LARGEST_TURN = 14  # degrees, of each view
 _SCALES = 0.82, 1.16
 _TILT = 0.025
@@ -30,7 +30,7 @@ T = TypeVar("T")
 class View(NamedTuple):
     image: np.ndarray  # (1, VIEW, VIEW), as the network takes it
     points: np.ndarray  # (POINTS, 2), in the same order in both views
-    landmarks: np.ndarray  # (1, VIEW / 4, VIEW / 4) target
+    corners: np.ndarray  # (1, VIEW / 4, VIEW / 4) target
     cracks: np.ndarray  # (1, VIEW, VIEW) target; negative where unknown
 
 
@@ -38,7 +38,7 @@ class Scene(NamedTuple):
     """Two aligned grey images of FRAME px, and what is known of them."""
 
     images: list[np.ndarray]
-    landmarks: np.ndarray
+    corners: np.ndarray
     cracks: np.ndarray | None
 
 
@@ -46,7 +46,9 @@ class Pairs(IterableDataset[tuple[View, View]]):
     """An endless seeded stream. Half of it is cut from `aligned` sets of real images, if there are any."""
 
     def __init__(self, materials: Materials, aligned: list[list[np.ndarray]], rng: np.random.Generator):
-        self.materials, self.aligned, self.rng = materials, aligned, rng
+        self.materials = materials
+        self.aligned = aligned
+        self.rng = rng
 
     def __iter__(self) -> Iterator[tuple[View, View]]:
         rng = self.rng
@@ -87,16 +89,16 @@ def _grey(image: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image
 
 
-def _corners(image: np.ndarray) -> np.ndarray:
-    corners = cv2.goodFeaturesToTrack(cv2.GaussianBlur(_grey(image), (0, 0), 1), 150, 0.02, 7, blockSize=5)
-    return np.empty((0, 2)) if corners is None else corners[:, 0, ::-1]
+def _paint_corners(image: np.ndarray) -> np.ndarray:
+    found = cv2.goodFeaturesToTrack(cv2.GaussianBlur(_grey(image), (0, 0), 1), 150, 0.02, 7, blockSize=5)
+    return np.empty((0, 2)) if found is None else found[:, 0, ::-1]
 
 
 def _real_scene(images: list[np.ndarray], rng: np.random.Generator) -> Scene:
     window = _window(images[0].shape, int(log_uniform(FRAME, min(*images[0].shape, 6 * FRAME), rng)), rng)
     chosen = [images[index][window] for index in rng.choice(len(images), 2, replace=False)]
     crops = [cv2.resize(crop, (FRAME, FRAME), interpolation=cv2.INTER_AREA) / np.float32(255) for crop in chosen]
-    return Scene(crops, _corners(crops[0]), None)
+    return Scene(crops, _paint_corners(crops[0]), None)
 
 
 def _scene(materials: Materials, rng: np.random.Generator) -> Scene:
@@ -109,17 +111,19 @@ def _scene(materials: Materials, rng: np.random.Generator) -> Scene:
         hidden = _grey(_cut(stocks[rng.integers(3)], rng)[..., :3])
         return Painting(np.ascontiguousarray(layers[..., :3]), layers[..., 3].copy(), cracks, hidden)
 
-    cracks, junctions = np.zeros((FRAME, FRAME), np.float32), np.empty((0, 2))
+    cracks = np.zeros((FRAME, FRAME), np.float32)
+    junctions = np.empty((0, 2))
     if not has_own_cracks and rng.random() < 0.5:
         network = _pick(materials.networks, rng)
         window = _window(network.depth.shape, FRAME, rng)
-        cracks, junctions = network.depth[window], network.junctions - [window[0].start, window[1].start]
+        cracks = network.depth[window]
+        junctions = network.junctions - [window[0].start, window[1].start]
     first = second = painting(cracks, stock)
-    landmarks = junctions
+    corners = junctions
     if len(junctions) and rng.random() < 0.35:  # nothing but the cracks is shared
         second = painting(cracks, stocks[rng.integers(2)])
     else:
-        landmarks = np.vstack([junctions, _corners(first.colour)])
+        corners = np.vstack([junctions, _paint_corners(first.colour)])
     if has_own_cracks:  # real cracks, over paint that differs
         second = replace(first, colour=first.colour + rng.uniform(0, 0.4) * (_cut(stocks[0], rng)[..., :3] - 0.5))
     names = list(MODALITIES)
@@ -129,13 +133,13 @@ def _scene(materials: Materials, rng: np.random.Generator) -> Scene:
         images[1] = cradled(images[1], rng)
     elif rng.random() < 0.1:
         images[1] = element_map(first.colour, rng)
-    return Scene(images, landmarks, None if has_own_cracks else cracks)
+    return Scene(images, corners, None if has_own_cracks else cracks)
 
 
 def _two_views(scene: Scene, rng: np.random.Generator) -> tuple[View, View]:
     poses = [_pose(rng), _pose(rng)]
     # Points of interest, and points anywhere, because the detector will not always fire on the same spot.
-    candidates = np.vstack([rng.permutation(scene.landmarks)[: POINTS // 2], rng.uniform(0, FRAME, (12 * POINTS, 2))])
+    candidates = np.vstack([rng.permutation(scene.corners)[: POINTS // 2], rng.uniform(0, FRAME, (12 * POINTS, 2))])
     seen = np.stack([_moved(candidates, pose) for pose in poses])
     points = seen[:, ((seen > 3) & (seen < VIEW - 4)).all(axis=(0, 2))][:, :POINTS]
     first, second = (_view(scene, *arguments, rng) for arguments in zip(scene.images, poses, points, strict=True))
@@ -159,9 +163,9 @@ def _view(scene: Scene, image: np.ndarray, pose: np.ndarray, points: np.ndarray,
         return cv2.warpAffine(layer, pose[::-1, [1, 0, 2]], (VIEW, VIEW), borderMode=cv2.BORDER_REFLECT)
 
     cells = np.arange(VIEW // STRIDE) * STRIDE + (STRIDE - 1) / 2
-    landmarks = _moved(scene.landmarks, pose)
-    landmarks = landmarks[((landmarks > -4) & (landmarks < VIEW + 4)).all(axis=1)]
-    near_row, near_column = np.exp(-0.5 * ((landmarks.T[..., None] - cells) / LANDMARK_SIGMA) ** 2)
+    corners = _moved(scene.corners, pose)
+    corners = corners[((corners > -4) & (corners < VIEW + 4)).all(axis=1)]
+    near_row, near_column = np.exp(-0.5 * ((corners.T[..., None] - cells) / CORNER_SIGMA) ** 2)
     cracks = np.full((VIEW, VIEW), -1) if scene.cracks is None else np.clip(2 * posed(scene.cracks), 0, 1)
     on_painting = cv2.warpAffine(np.ones_like(image), pose[::-1, [1, 0, 2]], (VIEW, VIEW)) > 0.5
     seen = np.where(on_painting, degrade(posed(image), rng), np.float32("nan"))
@@ -170,5 +174,5 @@ def _view(scene: Scene, image: np.ndarray, pose: np.ndarray, points: np.ndarray,
     on_cracks = shown[cracks > 0.9]
     is_traceable = not on_cracks.size or np.abs(on_cracks).mean() > 1.35 * np.abs(shown[cracks < 0.5]).mean()
     maps = shown, np.minimum(near_row.T @ near_column, 1), np.where(on_painting & is_traceable, cracks, -1)
-    image, landmarks, cracks = (layer[None].astype(np.float32) for layer in maps)
-    return View(image, points.astype(np.float32), landmarks, cracks)
+    image, corners, cracks = (layer[None].astype(np.float32) for layer in maps)
+    return View(image, points.astype(np.float32), corners, cracks)

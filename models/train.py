@@ -55,7 +55,8 @@ def train(
     torch.manual_seed(seed)
     torch.set_num_threads(threads)
     cv2.setNumThreads(threads)
-    rng, device = np.random.default_rng(seed), choose_device("auto")
+    rng = np.random.default_rng(seed)
+    device = choose_device("auto")
     real = read_aligned(aligned) if aligned else []
     batches = DataLoader(Pairs(gather(textures, sheets, rng), real, rng), batch)
     network = (read_weights(start) if start else CraquelureNet()).to(device).train().requires_grad_()
@@ -65,13 +66,14 @@ def train(
         for stepper in steppers
     ]
     is_fast_in_bfloat16 = device.type == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    began, history = time.monotonic(), defaultdict(list)
+    began = time.monotonic()
+    history = defaultdict(list)
     for step, (first, second) in enumerate(islice(batches, steps), start=1):
         views = View(*(torch.cat(both).to(device) for both in zip(first, second, strict=True)))
         with torch.autocast(device.type, torch.bfloat16, enabled=is_fast_in_bfloat16):
             prediction = network(views.image)
             cracks = None if start else network.cracks(views.image[batch:])
-        terms, matched = losses(prediction, views.points, views.landmarks)
+        terms, matched = losses(prediction, views.points, views.corners)
         if cracks is not None:
             terms["cracks"] = crack_loss(cracks, views.cracks[batch:])
         network.zero_grad()

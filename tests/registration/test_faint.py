@@ -43,3 +43,10 @@ def test_a_refused_film_is_tried_again_without_its_cradle(monkeypatch):
     monkeypatch.setattr("napari_craquelure.registration.automatic._without_cradle", lambda _: cq.Image((film,)))
     monkeypatch.setattr(search, "detail_rounds", lambda *_: [])
     assert errors(cq.register(visible(), xray(6)), np.eye(3)).max() < 0.5
+
+
+def test_two_paintings_that_share_only_a_label_are_refused():
+    reference, other = visible(), visible(6).copy()
+    other[200:271, 200:342] = reference[200:271, 200:342]
+    with pytest.raises(cq.RegistrationError, match="no cracks or brushwork in common"):
+        cq.Registrar(reference).register(other, thorough=False)

@@ -1,0 +1,1 @@
+"""Measure registration against control points, beside the paper's method and SIFT."""

@@ -35,12 +35,21 @@ class Score:
 
 
 def evaluate(pairs: Sequence[Pair], options: Options | None = None, progress: Progress = silent) -> list[Score]:
-    """Score the full method, the paper's method (keypoints and a homography) with each estimator, and SIFT."""
+    """Score the full method, the paper's method (keypoints and a homography) with each estimator, and SIFT.
+
+    Args:
+        pairs: As `read_pairs` gives them. Each names a file of control points.
+        options: The settings, if not the defaults.
+        progress: Is told the share done and the activity, and may raise `Cancelled`.
+
+    >>> scores = evaluate(read_pairs("pairs.csv"))
+    """
     options = options or Options()
     scores = []
     controls = [read_control_points(_points_file(pair)) for pair in pairs]
     for index, (pair, control) in enumerate(zip(pairs, controls, strict=True)):
-        reference, moving = read_image(pair.reference), read_image(pair.moving)
+        reference = read_image(pair.reference)
+        moving = read_image(pair.moving)
         methods = _methods(reference, moving, options)
         for step, (name, method) in enumerate(methods.items()):
             progress((index + step / len(methods)) / len(pairs), f"Evaluating {moving.name}")
@@ -55,7 +64,8 @@ def evaluate(pairs: Sequence[Pair], options: Options | None = None, progress: Pr
 def _methods(reference: Image, moving: Image, options: Options) -> dict[str, Callable[[], Transform]]:
     """As in the paper, keypoints are found at the same width, unless another size is chosen. They are found once."""
     as_published = replace(options, input_size="same width") if options.input_size == "automatic" else options
-    greys, proposer = (Grey(reference), Grey(moving)), Proposer(load_detector(options)[0], as_published)
+    greys = (Grey(reference), Grey(moving))
+    proposer = Proposer(load_detector(options)[0], as_published)
 
     def keypoints(estimator: Estimator) -> Transform:
         if not all(grey.tonal_range for grey in greys):

@@ -19,7 +19,8 @@ def register_with_sift(reference: ImageLike, moving: ImageLike, longest: int | N
     )
     matches = cv2.BFMatcher(cv2.NORM_L2, crossCheck=True).match(second, first) if len(here) and len(there) else []
     if len(matches) >= _FEWEST_INLIERS:
-        moving_points, reference_points = there[[m.queryIdx for m in matches]], here[[m.trainIdx for m in matches]]
+        moving_points = there[[m.queryIdx for m in matches]]
+        reference_points = here[[m.trainIdx for m in matches]]
         matrix, inliers = cv2.findHomography(moving_points, reference_points, cv2.USAC_MAGSAC, 5.0, maxIters=20_000)
         if matrix is not None and inliers.sum() >= _FEWEST_INLIERS and np.linalg.det(matrix):
             matrix *= np.sign(matrix[2] @ [*np.median(moving_points[inliers.ravel() > 0], axis=0), 1])
@@ -33,12 +34,9 @@ def _features(image: ImageLike, longest: int | None) -> tuple[np.ndarray, np.nda
     step = max(1, max(image.size) / (longest or np.inf), np.sqrt(np.prod(image.size) / _MOST_PIXELS))
     if step > 1:
         pixels = cv2.resize(pixels, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
-    grey = (
-        cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-        if image.rgb
-        else pixels.mean(axis=2).astype(np.uint8)
-        if image.is_cube
-        else pixels
-    )
-    keypoints, descriptors = cv2.SIFT.create(8000, contrastThreshold=0.01).detectAndCompute(grey, None)
+    if image.rgb:
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    elif image.is_cube:
+        pixels = pixels.mean(axis=2).astype(np.uint8)
+    keypoints, descriptors = cv2.SIFT.create(8000, contrastThreshold=0.01).detectAndCompute(pixels, None)
     return np.array([keypoint.pt[::-1] for keypoint in keypoints]), descriptors, step

@@ -18,7 +18,14 @@ MEASURES = {"mean_error": "mean error", "max_error": "maximum error"}
 
 
 def success_rates(scores: Sequence[Score], measure: str) -> dict[str, dict[int, float]]:
-    """For each method, the per cent of pairs whose `measure` is at most 1, 2, and so on to 10 px."""
+    """For each method, the per cent of pairs whose `measure` is at most 1, 2, and so on to 10 px.
+
+    Args:
+        scores: From `evaluate`.
+        measure: "mean_error" or "max_error".
+
+    >>> success_rates(scores, "mean_error")["napari-craquelure"][3]
+    """
     errors: dict[str, list[float]] = {}
     for score in scores:
         errors.setdefault(score.method, []).append(getattr(score, measure))
@@ -29,7 +36,15 @@ def success_rates(scores: Sequence[Score], measure: str) -> dict[str, dict[int, 
 
 
 def write_evaluation(folder: PathLike, scores: Sequence[Score], inputs: Sequence[Path] = ()) -> tuple[Path, ...]:
-    """Write errors.csv, success_rates.csv and success_rates.png, numbered if those are taken, and give their paths."""
+    """Write errors.csv, success_rates.csv and success_rates.png, numbered if those are taken, and give their paths.
+
+    Args:
+        folder: Where to write them.
+        scores: From `evaluate`.
+        inputs: Files that must not be replaced.
+
+    >>> write_evaluation("evaluation", scores)
+    """
     files = list(dict.fromkeys(file for score in scores for file in vars(score.pair).values() if file))
     outputs = claim(folder, ["errors.csv", "success_rates.csv", "success_rates.png"], files, [*inputs, *files])
     errors = [

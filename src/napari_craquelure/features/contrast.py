@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 CONTRAST_REACH = 24
-_DETAIL_SIGMA, _CONTRAST_SIGMA = 3.0, 4.0
+_DETAIL_SIGMA = 3.0
+_CONTRAST_SIGMA = 4.0
 _NOISE_FLOOR = 0.004  # of the tonal range: flat areas stay quiet instead of being stretched into noise
 
 
@@ -18,7 +19,8 @@ def standard_contrast(grey: np.ndarray, tonal_range: float) -> np.ndarray:
     if known.all():
         detail = grey - _blur(grey, _DETAIL_SIGMA)
     else:
-        filled, weight = np.where(known, grey, np.float32(0)), known.astype(np.float32)
+        filled = np.where(known, grey, np.float32(0))
+        weight = known.astype(np.float32)
         detail = (filled - _blur(filled, _DETAIL_SIGMA) / np.maximum(_blur(weight, _DETAIL_SIGMA), 1e-3)) * weight
     detail /= np.float32(tonal_range)
     return detail / (_blur(np.abs(detail), _CONTRAST_SIGMA) * 1.25 + _NOISE_FLOOR)

@@ -17,7 +17,13 @@ from napari_craquelure.io.images import ImageLike, as_image
 
 
 def crack_map(image: ImageLike) -> Image:
-    """A lazy image from 0 (sound paint) to 255 (surely a crack). Each level shows the cracks visible at its size."""
+    """A lazy image from 0 (sound paint) to 255 (surely a crack). Each level shows the cracks visible at its size.
+
+    Args:
+        image: An `Image`, a path, or a NumPy or dask array.
+
+    >>> write_image("cracks.tif", crack_map("visible.tif"))
+    """
     image = as_image(image)
     draw = partial(_draw, Grey(image), Detector(load_network()[0]))
     levels = tuple(lazy_pixels(partial(draw, size), size, np.uint8) for size in level_sizes(image.size))
@@ -26,7 +32,8 @@ def crack_map(image: ImageLike) -> Image:
 
 def _draw(grey: Grey, detector: Detector, size: Shape, box: Box, bands: slice) -> np.ndarray:
     aligned = box._replace(top=box.top - box.top % ALIGNMENT, left=box.left - box.left % ALIGNMENT)
-    context, step = aligned.grown(OVERLAP).within(Box.of(size)), np.divide(grey.box.shape, size)
+    context = aligned.grown(OVERLAP).within(Box.of(size))
+    step = np.divide(grey.box.shape, size)
     window = grey.sample((context.centre[None] + 0.5) * step - 0.5, np.diag(step)[None], context.shape)
     cracks = detector.cracks(window, grey.tonal_range or 1)[0][box.relative_to(context).slices]
     return np.rint(255 * cracks).astype(np.uint8)

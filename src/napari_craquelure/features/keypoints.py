@@ -19,7 +19,8 @@ from napari_craquelure.imaging.lazy import cluster_is_active
 from napari_craquelure.imaging.tiles import Box
 
 SUPPRESSION_RADIUS = 3
-_PATCHES_AT_ONCE, _SMALLEST_PATCH = 8, 128
+_PATCHES_AT_ONCE = 8
+_SMALLEST_PATCH = 128
 _MARGIN = 16  # of no data around an image, or the network's padding would make all borders match each other
 OVERLAP = REACH + CONTRAST_REACH  # with this much around it, a patch gives what the whole image would
 
@@ -94,7 +95,8 @@ class Detector:
         return Keypoints(points, np.ones(len(points)), _descriptors(prediction, points + _MARGIN))
 
     def _detect(self, read: Callable[[Box], np.ndarray], whole: Box, tonal_range: float) -> Keypoints:
-        patches, best = whole.tiles(self.patch_size // ALIGNMENT * ALIGNMENT), list[Keypoints]()
+        patches = whole.tiles(self.patch_size // ALIGNMENT * ALIGNMENT)
+        best = list[Keypoints]()
         while batch := list(islice(patches, _PATCHES_AT_ONCE)):
             places = [(patch, patch.grown(OVERLAP).within(whole.grown(_MARGIN))) for patch in batch]
             tasks = []
@@ -116,7 +118,7 @@ class Detector:
 
     def _in_patch(self, prediction: Prediction, grey: np.ndarray, patch: Box, context: Box) -> Keypoints:
         with using(self.device):
-            cells = (prediction.landmarks.sigmoid() * prediction.matchability.sigmoid()).sqrt()[0, 0].cpu().numpy()
+            cells = (prediction.corners.sigmoid() * prediction.matchability.sigmoid()).sqrt()[0, 0].cpu().numpy()
         heat = cv2.resize(cells, None, fx=STRIDE, fy=STRIDE, interpolation=cv2.INTER_CUBIC)[Box.of(grey.shape).slices]
         highest = cv2.dilate(heat, np.ones((2 * SUPPRESSION_RADIUS + 1,) * 2, np.uint8))
         is_peak = (heat == highest) & (heat > self.threshold) & np.isfinite(grey)

@@ -22,7 +22,7 @@ STEM, WIDTH, CONTEXT = 24, 64, 128
 class Prediction(NamedTuple):
     """The network's maps for a batch of (B, 1, H, W) images."""
 
-    landmarks: Tensor  # (B, 1, H/4, W/4) logits: a crack branches or bends here, or the paint has a corner
+    corners: Tensor  # (B, 1, H/4, W/4) logits: a crack branches or bends here, or the paint has a corner
     matchability: Tensor  # (B, 1, H/4, W/4) logits: this descriptor will find its partner
     descriptors: Tensor  # (B, 96, H/4, W/4), not yet of unit length
 
@@ -80,9 +80,9 @@ class CraquelureNet(nn.Module):
         detail = self.detail(self.reduce(self.stem(images).abs()).relu_())
         context = self.context[:-1](detail)
         merged = self.merge(detail + _double(self.context[-1](context))).relu_()
-        landmarks, matchability = self.detection(merged).unflatten(1, (2, FIELD)).mean(2).split(1, dim=1)
+        corners, matchability = self.detection(merged).unflatten(1, (2, FIELD)).mean(2).split(1, dim=1)
         descriptors = self.description(merged) + _double(self.coarse_description(context))
-        return Prediction(landmarks - 2, matchability, descriptors)
+        return Prediction(corners - 2, matchability, descriptors)
 
 
 def _double(maps: Tensor) -> Tensor:

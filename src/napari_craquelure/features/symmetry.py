@@ -52,7 +52,9 @@ class SymmetricConv(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1, dilation: int = 1, gain: float = 1.0):
         super().__init__()
-        self.stride, self.dilation, self.padding = stride, dilation, dilation * (size - stride) // 2
+        self.stride = stride
+        self.dilation = dilation
+        self.padding = dilation * (size - stride) // 2
         fan_in = inputs * size * size
         self.filters = nn.Parameter(torch.randn(outputs // FIELD, fan_in) * gain * math.sqrt(2 / fan_in))
         # With no bias on an image, its negative gives exactly the opposite response.

@@ -22,7 +22,8 @@ from napari_craquelure.geometry.spline import Spline
 from napari_craquelure.geometry.transform import SmoothMap, Transform, project
 from napari_craquelure.imaging.tiles import Box
 
-_FEWEST_FOR_SPLINE, _FEWEST_FOR_A_PIECE = 12, 40
+_FEWEST_FOR_SPLINE = 12
+_FEWEST_FOR_A_PIECE = 40
 _WORTHWHILE_GAIN = 0.06  # a spline must predict left-out matches this much better than none
 NO_SAY = 1e-4  # a weight
 _NEIGHBOURS = 9
@@ -156,7 +157,8 @@ def _predicts_better(matches: Matches, errors: np.ndarray, simpler: np.ndarray) 
 
 def bend_pieces_apart(fit: Fit, chosen: np.ndarray, cells: int) -> Fit:
     """Give each chosen piece a smooth map of its own, in place of the shared bend, if that predicts better."""
-    transform, errors = fit.transform, fit.errors.copy()
+    transform = fit.transform
+    errors = fit.errors.copy()
     numbers = piece_of(transform.joins, fit.matches.moving)
     pieces = list(transform.pieces)
     for number in chosen[np.bincount(numbers)[chosen] >= _FEWEST_FOR_A_PIECE]:

@@ -9,7 +9,10 @@ from numpy.typing import ArrayLike
 
 @dataclass(frozen=True, eq=False)
 class Matches:
-    """Row i of `reference` shows the same spot as row i of `moving`. Both are (N, 2), as (row, column)."""
+    """Row i of `reference` shows the same spot as row i of `moving`. Both are (N, 2), as (row, column).
+
+    >>> Matches.between([[120, 80], [900, 640]], [[101, 75], [843, 611]])
+    """
 
     reference: np.ndarray
     moving: np.ndarray

@@ -52,7 +52,8 @@ def cut_along(joins: tuple[Join, ...], start: np.ndarray, end: np.ndarray, slack
 
 def clearance(joins: Sequence[Join], points: np.ndarray) -> np.ndarray:
     """How far each moving point is from any place where a join of its piece may lie, given its slack."""
-    pieces, room = piece_of(joins, points), np.full(len(points), np.inf)
+    pieces = piece_of(joins, points)
+    room = np.full(len(points), np.inf)
     for piece, bounds in enumerate(walls(joins)):
         for wall in bounds:
             room = np.where(pieces == piece, np.minimum(room, wall.distances(points) - wall.slack), room)

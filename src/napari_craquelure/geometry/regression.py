@@ -90,7 +90,10 @@ class Regression:
     @on_one_thread
     def solve(self, prior: Prior | None) -> Posterior:
         # The last row and column stand for the shifts, so one Schur complement gives the pull and the residual too.
-        gram, log_determinant, factor, coupled = self._gram, 0.0, None, None
+        gram = self._gram
+        log_determinant = 0.0
+        factor = None
+        coupled = None
         if prior is not None:
             penalty, log_penalty = self._penalty(prior)
             factor = _factor(self._normal + penalty)

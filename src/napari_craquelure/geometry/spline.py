@@ -49,7 +49,8 @@ class Spline:
         """The points that are shifted onto these."""
         points = shifted
         for _ in range(50):
-            previous, points = points, shifted - self(points)
+            previous = points
+            points = shifted - self(points)
             if not (np.abs(points - previous) > 1e-5).any():
                 break
         return points

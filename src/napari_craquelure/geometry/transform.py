@@ -127,7 +127,8 @@ class Transform:
     def snapped(self, box: Box) -> "Transform":
         """A shift by whole pixels, perhaps flipped or turned, if this is no more than that. It changes no value."""
         points = box.lattice(max(1, *box.shape) / 8).reshape(-1, 2)
-        moved, linear = self.reference_to_moving(points), np.rint(self.axes(box.centre))
+        moved = self.reference_to_moving(points)
+        linear = np.rint(self.axes(box.centre))
         whole = Transform(affine(linear, np.rint(np.median(moved - points @ linear.T, axis=0))))
         gaps = np.linalg.norm(whole.reference_to_moving(points) - moved, axis=1)
         return whole if abs(np.linalg.det(linear)) == 1 and gaps.mean() < 0.03 and gaps.max() < 0.1 else self

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-_DRAWN_PAIRS, _HYPOTHESES, _VOTERS = 12_000, 400, 600
+_DRAWN_PAIRS = 12_000
+_HYPOTHESES = 400
+_VOTERS = 600
 _LARGEST_STRAY = 0.42  # of a motion's scale and turn from none, as |z - 1| for a complex factor z
 _SHORTEST_BASELINE = 16
 CELL = 16  # px: matches closer than this see the same paint, and have one vote between them
@@ -53,7 +55,8 @@ def common_motions(first: np.ndarray, second: np.ndarray, tolerance: float, coun
         return []
     target, source = ((points @ [1, 1j]).astype(np.complex64) for points in (first, second))
     one, other = (np.random.default_rng(0).random((2, _DRAWN_PAIRS)) ** 2 * min(len(first), _VOTERS)).astype(int)
-    wanted, given = target[one] - target[other], source[one] - source[other]
+    wanted = target[one] - target[other]
+    given = source[one] - source[other]
     plausible = (abs(given) > _SHORTEST_BASELINE) & (abs(wanted - given) < _LARGEST_STRAY * abs(given))
     chosen = np.flatnonzero(plausible)[:_HYPOTHESES]
     factors = (wanted[chosen] / given[chosen])[:, None]

@@ -71,17 +71,20 @@ def fit_landmarks(landmarks: Matches, model: Model = "spline") -> tuple[Fit, int
         return fit, None
     rest = fit_transform(landmarks[np.arange(len(landmarks)) != suspect], allowed, box)
     error = rest.transform.moving_to_reference(landmarks.moving[suspect]) - landmarks.reference[suspect]
-    errors, weights = np.insert(rest.errors, suspect, error, axis=0), np.insert(rest.weights, suspect, 0)
+    errors = np.insert(rest.errors, suspect, error, axis=0)
+    weights = np.insert(rest.weights, suspect, 0)
     return replace(rest, matches=landmarks, errors=errors, weights=weights), suspect
 
 
 def _suspect(fit: Fit, model: Model, box: Box) -> int | None:
     """The pair without which the others agree best, if it is far from where they put it."""
-    landmarks, candidates = fit.matches, np.argsort(-fit.distances)[:8]
+    landmarks = fit.matches
+    candidates = np.argsort(-fit.distances)[:8]
     others = np.arange(len(landmarks)) != candidates[:, None]
     misses = np.array([fit_transform(landmarks[kept], model, box).transform.misses(landmarks) for kept in others])
     scatter = np.sqrt(np.square(misses).mean(axis=1, where=others))
-    best, pixel = scatter.argmin(), max(1, 1 / fit.transform.scale(box))
+    best = scatter.argmin()
+    pixel = max(1, 1 / fit.transform.scale(box))
     return (
         int(candidates[best])
         if misses[best, candidates[best]] > 6 * max(CLICK_ERROR_PX * pixel, scatter[best])
@@ -92,8 +95,19 @@ def _suspect(fit: Fit, model: Model, box: Box) -> int | None:
 def register_landmarks(
     reference: ImageLike, moving: ImageLike, landmarks: Matches, options: Options | None = None
 ) -> Registration:
-    """A registration from three or more clicked pairs, without looking at the images."""
-    reference, moving, options = as_image(reference), as_image(moving), options or Options()
+    """A registration from three or more clicked pairs, without looking at the images.
+
+    Args:
+        reference: The image that stays as it is.
+        moving: The image to align with it.
+        landmarks: The pairs. To have the images improve on them, give them to `register` instead.
+        options: Only the model counts.
+
+    >>> result = register_landmarks("visible.tif", "xray.tif", read_landmarks("landmarks.csv"))
+    """
+    reference = as_image(reference)
+    moving = as_image(moving)
+    options = options or Options()
     check_landmarks(landmarks, reference, moving)
     fit, suspect = fit_landmarks(landmarks, options.model)
     doubts = [Doubt("landmarks", "Aligned by the landmarks alone, and not checked against the images.")]

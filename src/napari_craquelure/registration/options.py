@@ -15,6 +15,11 @@ InputSize = Literal["automatic", "same width", "custom height", "original"]
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
 class Options:
+    """How to register. The defaults suit nearly every pair; each field has its description.
+
+    >>> register("visible.tif", "xray.tif", Options(model="homography"))
+    """
+
     model: Model = Field(
         default="spline",
         description="How the image may be deformed. A spline also follows a sagging canvas, a warped panel and joins.",

@@ -11,7 +11,12 @@ _CONTROL_COLUMNS = ("reference_y", "reference_x", "moving_y", "moving_x")
 
 
 def read_landmarks(path: PathLike) -> Matches:
-    """A row has a name, true or false, the moving x and y, and the reference x and y. Only true, whole pairs count."""
+    """Landmark pairs, from a table in the layout of BigWarp.
+
+    A row has a name, true or false, the moving x and y, and the reference x and y. Only true, whole pairs count.
+
+    >>> register("visible.tif", "xray.tif", landmarks=read_landmarks("landmarks.csv"))
+    """
     with reading(path, "BigWarp landmarks") as path:
         pairs = []
         for line, cells in read_rows(path):
@@ -29,6 +34,10 @@ def read_landmarks(path: PathLike) -> Matches:
 
 
 def write_landmarks(path: PathLike, landmarks: Matches) -> None:
+    """Save pairs of points at `path`, as `read_landmarks` reads them.
+
+    >>> write_landmarks("matches.csv", result.matches)
+    """
     places = np.hstack([landmarks.reference, landmarks.moving])[:, ::-1].tolist()
     write_rows(path, ([f"Pt-{index}", "true", *place] for index, place in enumerate(places)), quote_all=True)
 

@@ -24,7 +24,10 @@ DoubtKind = Literal[
 
 @dataclass(frozen=True)
 class Doubt:
-    """A reason to check an alignment."""
+    """A reason to check an alignment.
+
+    >>> [(doubt.kind, doubt.place) for doubt in result.quality.doubts]
+    """
 
     kind: DoubtKind
     message: str
@@ -33,7 +36,13 @@ class Doubt:
 
 @dataclass(frozen=True)
 class Quality:
-    """Lengths are in pixels of the coarser image, and shares are of the painting: see docs/alignment.md."""
+    """The verdict on a registration, with its reasons and figures.
+
+    Lengths are in pixels of the coarser image, and shares are of the painting: see docs/alignment.md.
+
+    >>> result.quality.verdict
+    'good'
+    """
 
     doubts: tuple[Doubt, ...]
     checked: str  # what a good verdict rests on

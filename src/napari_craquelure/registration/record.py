@@ -152,7 +152,8 @@ class _Version1(_Common):
         """It keeps its verdict and figures, and gets the bound that its matches allow."""
         from napari_craquelure.registration.verdict.error_bound import bound_of_residuals  # slow to import
 
-        main, old = self.smooth_map(), self.quality
+        main = self.smooth_map()
+        old = self.quality
         transform = Transform(main.matrix, main.spline)
         pixel = transform.coarser_pixel(self.reference.box, self.moving.box)
         points, _, _, residuals = map(np.array, zip(*self.matches, strict=True))
@@ -177,7 +178,8 @@ def save_registration(path: PathLike, result: Registration) -> None:
     >>> save_registration("xray.json", result)
     """
     refuse_to_overwrite(path, result.sources)
-    transform, matches = result.transform, result.matches
+    transform = result.transform
+    matches = result.matches
     columns = matches.reference, matches.moving, matches.covariance, result.residuals
     main, *far = map(_as_lists, transform.pieces)
     record = _Version2(

@@ -51,6 +51,13 @@ class Input:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Registration:
+    """Where each point of the moving image lies in the reference, and how sure that is. Points are (row, column).
+
+    >>> result = register("visible.tif", "xray.tif")
+    >>> place = result.moving_to_reference([[450, 600]])
+    >>> result.error_bound(place)
+    """
+
     reference: Input
     moving: Input
     transform: Transform
@@ -84,7 +91,8 @@ class Registration:
     @property
     def joins(self) -> np.ndarray:
         """(N, 2, 2) the ends, in the reference, of the lines along which the moving image was cut into pieces."""
-        joins, pieces = self.transform.joins, self.transform.pieces
+        joins = self.transform.joins
+        pieces = self.transform.pieces
         ends = [segment(joins, index, self.moving.box) for index in range(len(joins))]
         placed = [pieces[join.piece].backward(two) for join, two in zip(joins, ends, strict=True) if two is not None]
         return np.reshape(placed, (-1, 2, 2))

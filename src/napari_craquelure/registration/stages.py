@@ -62,7 +62,8 @@ class Stages:
             log.info("Much of the painting doesn't match, so another pose is tried on the rest")
             if rival := rival or search_again(best.alignment.evidence):
                 other, best = sorted([best, self._refined(rival, part(progress, 0.8, 1))], key=_confirmed_area)
-                rival, is_ahead = other.alignment, _confirmed_area(best) > _CLEAR_LEAD * _confirmed_area(other)
+                rival = other.alignment
+                is_ahead = _confirmed_area(best) > _CLEAR_LEAD * _confirmed_area(other)
         if found.is_marginal and _silent_share(best) > _REFUTED:
             raise RegistrationError(NOTHING_IN_COMMON)
         doubts = list(signs_of_a_copy(self.reference, best.moving, best.alignment, self.detector))

@@ -97,12 +97,14 @@ def _with_cracks(tone: np.ndarray, painting: Painting, rng: np.random.Generator)
 
 
 def _wood_grain(painting: Painting, rng: np.random.Generator) -> np.ndarray:
-    along, across = log_uniform(8, 120, rng), log_uniform(1.5, 6, rng)
+    along = log_uniform(8, 120, rng)
+    across = log_uniform(1.5, 6, rng)
     return clouds(painting.shape, (along, across), rng)
 
 
 def _weave(painting: Painting, rng: np.random.Generator) -> np.ndarray:
-    shape, pitch = painting.shape, log_uniform(3, 14, rng)
+    shape = painting.shape
+    pitch = log_uniform(3, 14, rng)
     rows, columns = np.indices(shape, np.float32) * (2 * np.pi / pitch)
     threads = np.sin(rows + clouds(shape, 8 * pitch, rng)) + np.sin(columns + clouds(shape, 8 * pitch, rng))
     return threads * (0.8 + 0.3 * clouds(shape, pitch, rng))

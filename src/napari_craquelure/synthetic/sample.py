@@ -19,7 +19,11 @@ _CAMERAS = {"visible": (0, 1, 0), "infrared": (2.5, 0.9, 14), "ultraviolet": (-1
 
 
 def sample_images() -> dict[str, Image]:
-    """A landscape under the names visible, infrared, ultraviolet and xray. The painter moved the sun."""
+    """A landscape under the names visible, infrared, ultraviolet and xray. The painter moved the sun.
+
+    >>> images = sample_images()
+    >>> result = register(images["visible"], images["xray"])
+    """
     rng = np.random.default_rng(0)
     colour, thickness = paint(_landscape(sun=(210, 860)), 8, 0.022, rng)
     underdrawing = cv2.Canny((255 * _landscape(sun=(260, 700))).astype(np.uint8), 12, 24)
@@ -54,7 +58,8 @@ def photograph(view: np.ndarray, size: Shape, to_painting: np.ndarray) -> np.nda
 
 
 def _landscape(sun: tuple[int, int]) -> np.ndarray:
-    rng, (rows, columns) = np.random.default_rng(4), np.indices(_SIZE)
+    rng = np.random.default_rng(4)
+    (rows, columns) = np.indices(_SIZE)
     height = np.clip(rows / 480, 0, 1)[..., None]
     design = (1 - height) * [0.3, 0.46, 0.62] + height * [0.92, 0.8, 0.58]
     design[np.hypot(rows - sun[0], columns - sun[1]) < 75] = 0.98, 0.88, 0.55

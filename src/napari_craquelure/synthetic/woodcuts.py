@@ -22,10 +22,12 @@ class Design(NamedTuple):
 
 def draw_design(size: Shape, rng: np.random.Generator) -> Design:
     """Figures with outlines and shading, perhaps in a frame."""
-    spacing, inner = rng.uniform(5, 9), Box.of(size).grown(-_MARGIN)
+    spacing = rng.uniform(5, 9)
+    inner = Box.of(size).grown(-_MARGIN)
     lines = [(inner.corners[[side, side - 1]], rng.uniform(2, 4)) for side in range(4 * rng.integers(2))]
     for _ in range(size[0] * size[1] // 4500):
-        centre, turns = inner.origin + rng.uniform(0.1, 0.9, 2) * inner.shape, np.linspace(0, 2 * np.pi, 40)
+        centre = inner.origin + rng.uniform(0.1, 0.9, 2) * inner.shape
+        turns = np.linspace(0, 2 * np.pi, 40)
         radii = rng.uniform(14, 48) * (
             1 + sum(rng.normal(0, 0.14) * np.sin(k * turns + rng.uniform(0, 7)) for k in (2, 3, 5))
         )
@@ -33,7 +35,9 @@ def draw_design(size: Shape, rng: np.random.Generator) -> Design:
         polygon = outline.astype(np.float32)
         lines = [part for path, width in lines for part in _outside(path, width, polygon)]
         lines.append((outline, rng.uniform(1.6, 4)))
-        heading, bend, width = np.exp(1j * rng.uniform(0, np.pi)), rng.normal(0, 0.006), rng.uniform(0.2, 0.5) * spacing
+        heading = np.exp(1j * rng.uniform(0, np.pi))
+        bend = rng.normal(0, 0.006)
+        width = rng.uniform(0.2, 0.5) * spacing
         for offset in np.arange(rng.uniform(-60, 20), 60, spacing):
             along = np.linspace(-70, 70, 36)
             stroke = heading * (along + 1j * (offset + rng.normal(0, 0.5) + bend * along**2))
@@ -54,7 +58,8 @@ def cut_block(design: Design, stray: float, rng: np.random.Generator) -> np.ndar
 
 def wear_out(block: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """The block with so many more wormholes, breaks and lost pieces."""
-    lost, standing = np.zeros(block.shape, np.uint8), np.argwhere(block > 0.9)
+    lost = np.zeros(block.shape, np.uint8)
+    standing = np.argwhere(block > 0.9)
     for spot in rng.choice(standing, count):
         length, width = [(0, rng.uniform(5, 9)), (rng.uniform(15, 60), rng.uniform(2.5, 4)), (12, 11)][rng.integers(3)]
         reach = _FINE * length / 2 * np.sin(rng.uniform(0, np.pi) + np.array([0, np.pi / 2]))
@@ -72,7 +77,8 @@ def pull_impression(block: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     ink = np.clip(4 * (spread + pressure - 0.5) + 0.5, 0, 1) * (spread > 0.03)
     ink *= (1 - rng.uniform(0, 0.6) * patches(shape, 60, 1.5, rng)) * (1 + 0.8 * grain).clip(0, 1)
     stretch = np.eye(2) + rng.normal(0, 0.007, (2, 2))
-    centre, sag = np.divide(shape[::-1], 2), np.dstack([clouds(shape, 300, rng) for _ in range(2)])
+    centre = np.divide(shape[::-1], 2)
+    sag = np.dstack([clouds(shape, 300, rng) for _ in range(2)])
     positions = (np.moveaxis(np.indices(shape)[::-1], 0, -1) - centre) @ stretch + centre + sag
     printed = cv2.remap(ink.astype(np.float32), positions.astype(np.float32), None, cv2.INTER_LINEAR)
     return cv2.resize(printed, None, fx=1 / _FINE, fy=1 / _FINE, interpolation=cv2.INTER_AREA)
@@ -97,7 +103,8 @@ def two_prints(one_block: bool, rng: np.random.Generator) -> tuple[np.ndarray, n
     later = wear_out(
         block if one_block else cut_block(design, log_uniform(1.2, 7, rng), rng), int(rng.integers(3, 25)), rng
     )
-    zoom, dirt = rng.uniform(0.85, 1.2), rng.random()
+    zoom = rng.uniform(0.85, 1.2)
+    dirt = rng.random()
     return scan(pull_impression(block, rng), rng, dirt), cv2.resize(
         scan(pull_impression(later, rng), rng, dirt), None, fx=zoom, fy=zoom
     )
@@ -105,9 +112,11 @@ def two_prints(one_block: bool, rng: np.random.Generator) -> tuple[np.ndarray, n
 
 def set_page(cuts: Sequence[np.ndarray], rng: np.random.Generator) -> tuple[np.ndarray, list[Box]]:
     """A scanned page with a title, the impressions side by side, and verse; and where they are."""
-    gap, size = int(rng.integers(4, 30)), (1200, max(820, sum(cut.shape[1] for cut in cuts) + 200))
+    gap = int(rng.integers(4, 30))
+    size = (1200, max(820, sum(cut.shape[1] for cut in cuts) + 200))
     type_ = np.zeros(size, np.uint8)
-    top, bottom = 230, 230 + max((cut.shape[0] for cut in cuts), default=0)
+    top = 230
+    bottom = 230 + max((cut.shape[0] for cut in cuts), default=0)
     for baseline, height in [(120, 44), (195, 24), *((row, 15) for row in range(bottom + 50, size[0] - 70, 27))]:
         words = " ".join("".join(rng.choice(_LETTERS, rng.integers(2, 8))) for _ in range(size[1] // (6 * height)))
         scale = cv2.getFontScaleFromHeight(cv2.FONT_HERSHEY_COMPLEX, height)
@@ -115,11 +124,14 @@ def set_page(cuts: Sequence[np.ndarray], rng: np.random.Generator) -> tuple[np.n
         cv2.putText(type_, text, (90, baseline), cv2.FONT_HERSHEY_COMPLEX, scale, (255,), 1 + height // 20, cv2.LINE_AA)
     if rng.random() < 0.5:
         cv2.rectangle(type_, (45, 45), (size[1] - 45, size[0] - 45), (255,), 3)
-    ink, boxes, left = type_ / np.float32(255), [], 80
+    ink = type_ / np.float32(255)
+    boxes = []
+    left = 80
     for cut in cuts:
         cut = cut[Box.around(np.argwhere(cut > 0.5)).slices]
         boxes.append(Box(bottom - cut.shape[0], left, bottom, left + cut.shape[1]))
-        ink[boxes[-1].slices], left = cut, boxes[-1].right + gap
+        left = boxes[-1].right + gap
+        ink[boxes[-1].slices] = cut
     table = int(rng.integers(0, 40))
     page = np.pad(scan(ink, rng), table, constant_values=rng.choice([20, 245]))
     return page, [box.relative_to(Box.of(size).grown(table)) for box in boxes]

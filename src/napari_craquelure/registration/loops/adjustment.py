@@ -61,7 +61,8 @@ def adjust(results: Mapping[Name, Registration], links: list[Link[Name]]) -> dic
     corrections = _least_squares(bounds, loops)
 
     # Routes share the reference and its flaws, so together they are taken to be no surer than the surest one.
-    surest, tightest_link = bounds.copy(), np.full(len(bounds), np.inf)
+    surest = bounds.copy()
+    tightest_link = np.full(len(bounds), np.inf)
     for here, there in (loops.ends.T, loops.ends.T[::-1]):
         np.minimum.at(surest, here, np.hypot(bounds[there], loops.bounds))
         np.minimum.at(tightest_link, here, loops.bounds)
@@ -89,7 +90,8 @@ def _nodes(results: list[Registration]) -> _Nodes:
 
 
 def _loops(nodes: _Nodes, results: Mapping[Name, Registration], links: list[Link[Name]]) -> _Loops:
-    names, parts = list(results), []
+    names = list(results)
+    parts = []
     for link in links:
         first, second = (np.flatnonzero(nodes.images == names.index(name)) for name in (link.first, link.second))
         _, in_first, in_second = np.intersect1d(nodes.cells[first], nodes.cells[second], return_indices=True)
@@ -119,7 +121,8 @@ def _blamed(nodes: _Nodes, loops: _Loops) -> tuple[np.ndarray, _Loops, np.ndarra
     is_at_fault = fails[:, None] & (suspicion > suspicion[:, ::-1])
     is_unexplained = fails & ~is_at_fault.any(axis=1)
 
-    bounds, conflicts = nodes.bounds.copy(), np.zeros(len(nodes.bounds))
+    bounds = nodes.bounds.copy()
+    conflicts = np.zeros(len(nodes.bounds))
     np.maximum.at(bounds, loops.ends[is_at_fault], _DISTRUST * misses[is_at_fault.any(axis=1)])
     np.maximum.at(conflicts, loops.ends[is_unexplained], misses[is_unexplained, None])
     return bounds, loops.take(~is_unexplained), conflicts
@@ -144,7 +147,8 @@ def _corrected(
 ) -> Registration:
     if not len(points):
         return result
-    transform, unfollowed = result.transform, np.linalg.norm(shifts, axis=1)
+    transform = result.transform
+    unfollowed = np.linalg.norm(shifts, axis=1)
     if np.percentile(unfollowed, 98) > _WORTH_CORRECTING_PX * result.coarser_pixel and (
         spline := _smoothed(result.overlap, points, shifts, weights)
     ):

@@ -8,7 +8,9 @@ from napari_craquelure.imaging.tiles import Box
 
 # How far a smooth deformation can be trusted from a match, as a share of the overlap's side.
 # A small crop has less room to bend in, so there a match vouches for a larger share.
-_NEAR, _NEAR_IN_A_CROP, _CROP_PX = 0.12, 0.2, 512
+_NEAR = 0.12
+_NEAR_IN_A_CROP = 0.2
+_CROP_PX = 512
 
 
 def reach(transform: Transform, reference: Box, moving: Box) -> float:

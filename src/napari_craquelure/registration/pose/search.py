@@ -31,7 +31,9 @@ from napari_craquelure.registration.refine.periodic import is_periodic
 log = logging.getLogger(__name__)
 
 # In windows that confirm an alignment. Between unrelated images, up to three do so by chance.
-_PROMISING, _BELIEVABLE, _DECISIVE = 2, 7, 14
+_PROMISING = 2
+_BELIEVABLE = 7
+_DECISIVE = 14
 _WIDE = 0.35  # of the overlap: no ruler or colour target is this large
 _CLEAR_LEAD = 3.0
 _HOLLOW = 0.09  # see `Candidate.centrality`
@@ -116,7 +118,8 @@ def search_near(reference: Grey, moving: Grey, clicks: Matches, proposer: Propos
     """The best supported alignment that agrees with a person's rough landmarks, if the images confirm any."""
     rough = fit_transform(clicks, "affine" if len(clicks) > 3 else "similarity", reference.box).transform
     overlap = rough.overlap(reference.box, moving.box)
-    scale, tolerance = rough.scale(overlap), _CLICK_ERROR * max(overlap.shape)
+    scale = rough.scale(overlap)
+    tolerance = _CLICK_ERROR * max(overlap.shape)
     candidates: list[Candidate] = []
     report = partial(progress, 0, "Matching near the landmarks")
     for round_ in at_known_pose(reference, moving, rough.axes(overlap.centre)):
@@ -166,7 +169,8 @@ def _verified(reference: Grey, moving: Grey, proposal: Proposal) -> Candidate:
     alignment = first_alignment(reference, moving, proposal.matches, proposal.step)
     if len(alignment.evidence) + max(0, proposal.backing) >= _PROMISING and len(alignment.evidence) < _DECISIVE:
         alignment = closer_look(reference, moving, alignment)
-    points, overlap = alignment.evidence, alignment.transform.overlap(reference.box, moving.box)
+    points = alignment.evidence
+    overlap = alignment.transform.overlap(reference.box, moving.box)
     # The proposal vouches for a faint pair too, but never alone.
     support = len(points) + np.clip(proposal.backing, 0, 2 * len(points))
     offsets = (points - overlap.centre) / np.maximum(overlap.shape, 1)

@@ -30,7 +30,8 @@ _RATIOS = 1.045 ** np.arange(42)
 _POSES = (0, 2.5), (0, -2.5), *((symmetry, 0) for symmetry in range(FIELD))  # with their degrees
 _WORTH_CHECKING = 7.0  # standard deviations of chance
 _BACKING = 1.2  # confirming windows that each further standard deviation is worth
-_CHECKED, _CHECKED_SIDE = 3, 208
+_CHECKED = 3
+_CHECKED_SIDE = 208
 
 
 class _Peak(NamedTuple):

@@ -12,7 +12,8 @@ from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.registration.refine.blocks import RADIUS, BlockMatches, Level, match_blocks
 
 # Until cracks can be seen, the spline stays too coarse to follow a hand that the painter moved.
-COARSE_CELLS, COARSE_WINDOWS = 6, 300
+COARSE_CELLS = 6
+COARSE_WINDOWS = 300
 FEWEST_MATCHES = 4
 _ROUNDS = 5
 _CLEAR_SIDE, _FAINT_SIDE = 56, 104  # px of a window: large ones are slow, and only needed for faint evidence
@@ -76,7 +77,8 @@ def closer_look(reference: Grey, moving: Grey, alignment: Alignment) -> Alignmen
 
 def _spread(reference: Grey, moving: Grey, earlier: Alignment, step: float) -> Alignment:
     """Measure and fit again for as long as that brings more of the painting within reach."""
-    fit, confirmed = earlier.fit, 0
+    fit = earlier.fit
+    confirmed = 0
     for _ in range(_ROUNDS):
         before = fit.transform
         found = match_blocks(reference, moving, before, step, COARSE_WINDOWS, earlier.next_side)
@@ -85,7 +87,8 @@ def _spread(reference: Grey, moving: Grey, earlier: Alignment, step: float) -> A
         overlap = before.overlap(reference.box, moving.box)
         fit = fit_transform(found.filled_in_from(earlier.fit.matches), "spline", overlap, COARSE_CELLS, before)
         moved = fit.transform.distances_from(before, overlap.lattice(max(overlap.shape) / 12))
-        confirmed, previously = len(found.confirming(fit.transform)), confirmed
+        previously = confirmed
+        confirmed = len(found.confirming(fit.transform))
         if moved.max() < RADIUS / 3 * step or confirmed <= previously:
             break
     return Alignment(fit, (*earlier.levels, found))

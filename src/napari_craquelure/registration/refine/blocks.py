@@ -111,10 +111,12 @@ class BlockMatcher:
         self, centres: np.ndarray, offsets: np.ndarray | float = 0, radius: int = RADIUS
     ) -> tuple[np.ndarray, Windows]:
         """How well each moving window fits the reference within `radius` of its centre plus its offset."""
-        step, side = self.level.step, self.level.side + 2 * BORDER
+        step = self.level.step
+        side = self.level.side + 2 * BORDER
         surfaces = np.zeros((len(centres), 2 * radius + 1, 2 * radius + 1), np.float32)
         detail = np.zeros((len(centres), 2))
-        places, axes = self.transform.reference_to_moving(centres), step * self.transform.axes(centres, side * step / 2)
+        places = self.transform.reference_to_moving(centres)
+        axes = step * self.transform.axes(centres, side * step / 2)
         targets = centres + offsets
         at_once = _PIXELS_AT_ONCE // (side + 2 * radius) ** 2 + 1
 
@@ -134,7 +136,8 @@ class BlockMatcher:
         self, centres: np.ndarray, surfaces: np.ndarray, offsets: np.ndarray | float = 0
     ) -> tuple[Matches, np.ndarray]:
         """Each window's best match, and its strength in standard deviations of chance."""
-        step, peaks = self.level.step, find_peaks(surfaces)
+        step = self.level.step
+        peaks = find_peaks(surfaces)
         here = centres + offsets + step * peaks.shifts
         return Matches(here, self.transform.reference_to_moving(centres), step**2 * peaks.covariance), peaks.strength
 
@@ -147,7 +150,8 @@ class BlockMatcher:
         for block in (2, 4):
             cells = ((centres - corner) / self.level.spacing + 0.25) // block
             _, group, counts = np.unique(cells @ [1, 1j], return_inverse=True, return_counts=True)
-            pooled, middles = np.zeros((len(counts), *surfaces.shape[1:]), np.float32), np.zeros((len(counts), 2))
+            pooled = np.zeros((len(counts), *surfaces.shape[1:]), np.float32)
+            middles = np.zeros((len(counts), 2))
             np.add.at(pooled, group, surfaces / np.sqrt(counts[group, None, None], dtype=np.float32))
             np.add.at(middles, group, centres / counts[group, None])
             found, strengths = self.peaks(middles, pooled)

@@ -53,11 +53,13 @@ class Consensus:
     def with_joins(self, joins: tuple[Join, ...]) -> tuple[Fit, Matches]:
         if self._is_anchored.sum() < FEWEST_MATCHES:
             return self.before, self.candidates[self._is_backed]
-        level, trend = self.matcher.level, self._trend
+        level = self.matcher.level
+        trend = self._trend
         is_believed = self._is_anchored | self._is_largest_surface_of_a_piece(joins)
         # A window across a join may have followed either side.
         is_clear = clearance(joins, self.candidates.moving) > level.side * level.step * trend.scale / 2
-        matches, weights = self.candidates[is_believed], None
+        matches = self.candidates[is_believed]
+        weights = None
         if self.is_finest or joins:
             weights = local_weights(matches, trend.shifts(matches)) * np.where(is_clear[is_believed], 1, NO_SAY)
         fit = fit_transform(matches, "spline", trend.box, self.cells, self.before.transform, joins, weights)

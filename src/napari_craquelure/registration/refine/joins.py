@@ -18,7 +18,8 @@ from napari_craquelure.registration.refine.blocks import SURE_PX, Level
 
 _MOST_JOINS = 24
 _FEWEST_IN_A_PIECE = 4
-_JUMP_DEVIATIONS, _SMALLEST_JUMP_PX = 3.0, 1.3
+_JUMP_DEVIATIONS = 3.0
+_SMALLEST_JUMP_PX = 1.3
 _LEAST_VOTES = 5
 _SURROUNDINGS = 30  # triangles or edges that say what is usual at a place
 _ANGLES = np.radians(np.arange(0, 180, 1.0))
@@ -38,7 +39,8 @@ def find_joins(matches: Matches, trend: Trend, level: Level, cells: int) -> tupl
     shifts = trend.shifts(matches)
     turn = np.arctan2(*Transform(trend.matrix).axes(trend.box.centre)[::-1, 0])
     edges, votes = _jumps(matches, shifts, level)
-    joins, waiting = drawn, list(range(len(drawn) + 1))
+    joins = drawn
+    waiting = list(range(len(drawn) + 1))
     while waiting and len(joins) < _MOST_JOINS:
         piece = waiting.pop(0)
         inside = piece_of(joins, matches.moving) == piece
@@ -90,7 +92,8 @@ def _best_line(ends: np.ndarray, votes: np.ndarray, spacing: float, turn: float)
     """
     if votes.clip(0).sum() < _LEAST_VOTES:
         return None
-    centre, resolution = ends.mean(axis=(0, 1)), spacing / 4
+    centre = ends.mean(axis=(0, 1))
+    resolution = spacing / 4
     normals = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]).astype(np.float32)
     places = ((ends - centre) / resolution).astype(np.float32)
     middle = int(np.linalg.norm(places, axis=2).max()) + 2
@@ -130,7 +133,8 @@ def _pruned(
             regression = replace(trend, joins=fewer).regression(matches, weights, cells)
             simpler = _about_as_stiff(regression, best.prior)
             if simpler.deviance < best.deviance + _DECISIVE:
-                joins, best = fewer, simpler
+                joins = fewer
+                best = simpler
     return joins
 
 

@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 
 _CLEAR_RATIO, _FAINT_RATIO = 3.8, 2.9  # the most by which a level is finer than the one before
 _ROUNDS = 4
-_FINE_CELLS, _FINE_WINDOWS = 24, 900
+_FINE_CELLS = 24
+_FINE_WINDOWS = 900
 _CELL_PX, _COARSE_CELL_PX = 50, 400  # the smallest cell of the spline, at the finest level and before
 _DOUBTFUL_PX = 0.5
 _WORTH_A_ROUND = 0.015  # of the windows
@@ -53,7 +54,8 @@ def refine_level(
     cells = int(np.clip(max(overlap.shape) / cell, COARSE_CELLS, _FINE_CELLS))
     matcher = BlockMatcher(reference, moving, earlier.transform, level)
     lattice = matcher.lattice()
-    fit, strays = earlier.fit, earlier.strays
+    fit = earlier.fit
+    strays = earlier.strays
     coarser = fit.matches + strays
     found = grow_matches(matcher, lattice, coarser, Transform(fit.trend.matrix), search_widely=True)
     has_moved = True

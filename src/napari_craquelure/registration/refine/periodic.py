@@ -16,7 +16,8 @@ _RIVAL = 0.45  # of the height of the true peak
 
 def is_periodic(matcher: BlockMatcher, matches: Matches) -> bool:
     """Whether the windows of these matches, all shifted together, fit somewhere else nearly as well."""
-    step, side = matcher.level.step, matcher.level.side
+    step = matcher.level.step
+    side = matcher.level.side
     points = matches.reference / step
     whole = Box.of(tuple(int(length / step) + 1 for length in matcher.reference.box.shape))
     middle = points[np.linalg.norm(points - np.median(points, axis=0), axis=1).argmin()]

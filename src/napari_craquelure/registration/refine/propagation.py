@@ -55,7 +55,8 @@ def _propagated(
     places = matcher.transform.moving_to_reference(seeds.moving)
     offsets = seeds.reference - places
     is_telling = np.linalg.norm(offsets, axis=1) > 3 * seeds.uncertainty
-    places, offsets = places[is_telling], offsets[is_telling]
+    places = places[is_telling]
+    offsets = offsets[is_telling]
     grown = Matches(found.reference.copy(), found.moving, found.covariance.copy())
     is_grown = np.zeros(len(centres), bool)
     tried = np.zeros((len(centres), 1, 2))
@@ -102,7 +103,8 @@ def _favouring(surfaces: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 def _searched_widely(matcher: BlockMatcher, windows: Windows, is_open: np.ndarray) -> Matches:
     """From the most detailed windows that have no settled one beside them."""
-    level, overlap = matcher.level, matcher.transform.overlap(matcher.reference.box, matcher.moving.box)
+    level = matcher.level
+    overlap = matcher.transform.overlap(matcher.reference.box, matcher.moving.box)
     wanted = min(_WIDEST, REACH * max(overlap.shape) / level.step)
     radius = (next_fast_len(level.side + 2 * int(wanted), real=True) - level.side) // 2
     is_remote = KDTree(windows.centres[~is_open]).query(windows.centres)[0] > 1.1 * level.spacing

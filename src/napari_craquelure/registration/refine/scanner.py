@@ -31,7 +31,8 @@ _WIDTH, _BLOCK, _RADIUS = 80, 64, 8  # px of the level: of a strip, of the lines
 _PROBED_BLOCKS = 4
 _SMOOTHING = 1.5  # lines
 _CLEAR = 4.0  # standard deviations of chance
-_AGREEING_PX, _WORTH_FOLLOWING_PX = 1.0, 0.9
+_AGREEING_PX = 1.0
+_WORTH_FOLLOWING_PX = 0.9
 _STEEPEST = 0.8  # change of shift for each line, beyond which lines would swap places
 
 
@@ -56,7 +57,8 @@ def with_even_lines(
     reference: Grey, moving: Grey, alignment: Alignment, drawn: tuple[Join, ...]
 ) -> tuple[Grey, Alignment, ScanLines | None]:
     """The moving image as an even scan would show it, its alignment, and how the real scan differs, if it does."""
-    reference, step = reference.exact(), alignment.finest.step
+    reference = reference.exact()
+    step = alignment.finest.step
     for axis in (0, 1):
         probe = _line_fits(reference, moving.exact(), alignment.transform, step, axis, _PROBED_BLOCKS)
         if probe.wobble < _WORTH_FOLLOWING_PX:

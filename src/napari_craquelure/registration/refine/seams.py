@@ -31,10 +31,12 @@ def locate_joins(reference: Grey, moving: Grey, transform: Transform, step: floa
 
 def _located(reference: Grey, moving: Grey, transform: Transform, index: int, step: float) -> Join:
     """The posterior mean of a straight change point, with three of its standard deviations as the slack."""
-    join, ends = transform.joins[index], segment(transform.joins, index, moving.box)
+    join = transform.joins[index]
+    ends = segment(transform.joins, index, moving.box)
     if ends is None:
         return join
-    normal, length = join.line[:2], np.linalg.norm(ends[1] - ends[0])
+    normal = join.line[:2]
+    length = np.linalg.norm(ends[1] - ends[0])
     count = int(np.clip(length / (_LENGTH * step), 2, _PATCHES))
     fractions = (np.arange(count) + 0.5) / count
     centres = ends[0] + fractions[:, None] * (ends[1] - ends[0])

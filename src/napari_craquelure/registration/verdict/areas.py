@@ -43,7 +43,8 @@ def judged(quality: Quality, bound: BoundMap, pixel: float) -> Quality:
     )
 
     def doubt(cause: Cause) -> Doubt:
-        (kind, words), cells = _WORDS[cause], is_wide & (bound.causes == cause)
+        (kind, words) = _WORDS[cause]
+        cells = is_wide & (bound.causes == cause)
         patches, _ = ndimage.label(cells)
         largest = patches == np.bincount(patches[cells]).argmax()
         row, column = (3 * np.argwhere(largest).mean(axis=0) / cells.shape).astype(int)

@@ -61,7 +61,8 @@ def assess(
 
 
 def _what_was_checked(estimate: Estimate) -> str:
-    transform, left_out = estimate.transform, 1 - estimate.bound.painting.mean()
+    transform = estimate.transform
+    left_out = 1 - estimate.bound.painting.mean()
     pieces = f", in {len(transform.pieces)} pieces" if transform.joins else ""
     lines = ", once uneven scan lines are evened out" if transform.scan_lines else ""
     rest = f" {100 * left_out:.0f} % of the overlap is surround, masked or blank, and was not judged."

@@ -14,7 +14,8 @@ _FEWEST_FINE_WINDOWS = 6
 _LITTLE_AGREES, _FALLEN = 0.15, 0.75  # of the finest windows; and of the share that agrees at the best level
 _MUCH_AGREES = 0.1  # of the windows of the best level
 _LOOSE_PX = 0.75
-_SURE_CRACK, _CRACKED_SHARE = 0.8, 0.015
+_SURE_CRACK = 0.8
+_CRACKED_SHARE = 0.015
 _CRACK_WINDOW, _CRACK_WINDOWS = 96, 3  # px, and how many along each side of the overlap
 
 

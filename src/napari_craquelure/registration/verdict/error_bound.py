@@ -29,7 +29,8 @@ _PREDICTED_PX = 2.5  # the left-out error of a match that vouches for its place
 
 
 def bound_of_alignment(alignment: Alignment, overlap: Box) -> BoundMap:
-    fit, level = alignment.fit, alignment.finest
+    fit = alignment.fit
+    level = alignment.finest
     anchors = predicted_places(alignment)
     bound = _bound_of_fit(fit, anchors, overlap, level.step, _UNSEEN_BEND)
     # Errors beyond the matches' own noise are detail that is finer than the spline, shared by neighbours or not.

@@ -24,7 +24,8 @@ def refined_estimate(
     reference: Grey, moving: Grey, alignment: Alignment, model: Model, scan_lines: ScanLines | None
 ) -> Estimate:
     """With `scan_lines`, the moving image and the alignment are those of an even scan."""
-    fit, strays = alignment.fit, alignment.strays
+    fit = alignment.fit
+    strays = alignment.strays
     overlap = fit.transform.overlap(reference.box, moving.box)
     bound = bound_of_alignment(alignment, overlap)
     bound = bound.on(find_painting(reference, moving, alignment, bound))
@@ -38,7 +39,8 @@ def refined_estimate(
     if model != "spline":
         plain = fit_transform(matches, model, overlap, start=transform)
         bound = bound.widened(1.1 * plain.transform.distances_from(transform, bound.points), Cause.MODEL)
-        transform, errors = plain.transform, plain.distances
+        transform = plain.transform
+        errors = plain.distances
 
     limit = max(SURE_PX * alignment.finest.step, float(np.percentile(matches.uncertainty, 20)))
     is_sure = matches.uncertainty <= limit

@@ -21,7 +21,8 @@ _DEEPEST_MARGIN = 0.25  # of the side
 
 def find_painting(reference: Grey, moving: Grey, alignment: Alignment, bound: BoundMap) -> np.ndarray:
     """For each cell of a bound that doesn't yet allow for silent windows."""
-    shape, transform = bound.radii.shape, alignment.transform
+    shape = bound.radii.shape
+    transform = alignment.transform
     scale = transform.scale(transform.overlap(reference.box, moving.box))
     tones = reference.tones(bound.points, bound.spacing).reshape(shape)
     moving_tones = moving.tones(transform.reference_to_moving(bound.points), bound.spacing * scale).reshape(shape)
@@ -43,7 +44,8 @@ def _margins(is_picture: np.ndarray, is_confirmed: np.ndarray) -> np.ndarray:
     """The mostly plain strips that lie beyond a straight edge, and don't move with the painting."""
     margins = np.zeros_like(is_picture)
     for turns in range(4):
-        picture, confirmed = np.rot90(is_picture, turns), np.rot90(is_confirmed, turns)
+        picture = np.rot90(is_picture, turns)
+        confirmed = np.rot90(is_confirmed, turns)
         edges = ndimage.maximum_filter1d(picture, _EDGE_CELLS, axis=0, mode="constant", origin=_EDGE_CELLS // 2)
         depth = int((edges.mean(axis=1) > _EDGE_SHARE).argmax())
         if 0 < depth < _DEEPEST_MARGIN * len(picture) and max(picture[:depth].mean(), confirmed[:depth].mean()) < 0.5:

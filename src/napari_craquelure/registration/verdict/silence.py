@@ -25,7 +25,8 @@ def with_silence(bound: BoundMap, alignment: Alignment, overlap: Box) -> BoundMa
 
 def _silent_windows(alignment: Alignment) -> np.ndarray:
     """(N, 2) the centres of windows that are clear in both images and match at no level, too many of them together."""
-    level, windows = alignment.finest, alignment.levels[-1].windows
+    level = alignment.finest
+    windows = alignment.levels[-1].windows
     is_confirmed = KDTree(alignment.evidence).query(windows.centres)[0] < level.spacing / 2
     is_heard = KDTree(predicted_places(alignment)).query(windows.centres)[0] < 0.8 * level.spacing
     for coarser in alignment.fine_levels[:-1]:
