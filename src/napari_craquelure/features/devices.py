@@ -69,7 +69,7 @@ def using(device: torch.device, half_precision: bool = False) -> Iterator[None]:
 @cache
 def has_bfloat16() -> bool:
     """Whether this CPU multiplies in bfloat16. Others emulate it, slowly."""
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older versions of PyTorch can't tell
+    capabilities: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()  # older PyTorch can't tell
     return bool(capabilities.get("avx512_bf16"))
 
 

@@ -94,7 +94,7 @@ def detail_rounds(whole: Grey, part: Grey, sides: Iterable[int]) -> Iterator[Rou
 def close_up_rounds(reference: Grey, moving: Grey) -> Iterator[Round]:
     """Cracks vanish from a small view. Where they are all that two images share, the middles are compared closer up."""
     finest = min(reference.span, moving.span)
-    for wanted in 2 * SIDE * 2 ** np.arange(4):
+    for wanted in (2 * SIDE, 4 * SIDE, 8 * SIDE, 16 * SIDE):
         side = min(wanted, finest)
         if side > wanted / 1.5:
             target = _level(reference, side)
