@@ -21,7 +21,7 @@ RGB = RANDOM.integers(2**16, size=(40, 60, 3), dtype=np.uint16)
 MAPS = RANDOM.random((40, 60, 3), dtype=np.float32)
 # Other programs are called `convert` too.
 _VERSION = subprocess.getoutput("convert -version")
-needs_imagemagick = pytest.mark.skipif(not _VERSION.startswith("Version: ImageMagick"), reason="needs ImageMagick")
+needs_imagemagick = pytest.mark.skipif("Version: ImageMagick" not in _VERSION, reason="needs ImageMagick")
 
 
 def write_dng(path, light=(0.2, 0.2, 0.2), orientation=1):

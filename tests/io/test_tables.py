@@ -5,6 +5,7 @@ import pytest
 
 import napari_craquelure as cq
 from napari_craquelure.io.catalogue import read_catalogue
+from napari_craquelure.io.tables import Row, numbers
 
 
 @pytest.mark.parametrize(
@@ -38,3 +39,10 @@ def test_a_corrected_catalogue_differs_only_in_its_corrections(tmp_path):
     changes = {Path("1.png"): "bell; krater", Path("2.png"): "olpe", Path("3.png"): "=1+1"}
     read_catalogue(tmp_path / "all.csv").write_copy(tmp_path / "copy.csv", 2, changes)
     assert (tmp_path / "copy.csv").read_bytes() == text.format('"bell; krater"', '"olpe"', ";'=1+1").encode()
+
+
+def test_a_thousands_point_is_not_taken_for_a_decimal_one():
+    with pytest.raises(ValueError, match=r"1\.242 in line 2 is ambiguous"):
+        numbers([Row(2, ["1.242", "476", "1.649", "831"])])
+    assert numbers([Row(2, ["1.242", "476", "123.456"])]) == [[1.242, 476, 123.456]]
+    assert numbers([Row(2, ["1.242", "47"])]) == [[1.242, 47]]

@@ -1,6 +1,7 @@
 """Commands for one pair of images."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -20,10 +21,11 @@ from napari_craquelure.cli.conventions import (
     with_options,
     working,
 )
+from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.scale import describe
 from napari_craquelure.io.files import check_destination
 from napari_craquelure.io.outputs import claim
-from napari_craquelure.io.suffixes import check_output
+from napari_craquelure.io.suffixes import check_output, format_of
 from napari_craquelure.progress import part
 from napari_craquelure.registration.options import Options
 
@@ -98,6 +100,11 @@ def register(
 def _read_while_importing(*paths: Path) -> "list[cq.Image]":
     """Decoding leaves Python free to import PyTorch meanwhile, which takes longer than all the rest."""
     with importing(), ThreadPoolExecutor(1) as reader:
+        from napari_craquelure.io.dispatch import import_reader
+
+        with suppress(OSError, ValueError, CraquelureError):  # reading says what is wrong
+            for path in paths:
+                import_reader(format_of(path))  # here, as two threads that import one library can trip each other
         images = [reader.submit(cq.read_image, path) for path in paths]
         if all(path.exists() for path in paths):  # a mistyped name is told at once
             import napari_craquelure.registration.automatic  # noqa: F401

@@ -12,6 +12,7 @@ from napari_craquelure.imaging.lazy import TILE, band_shape, lazy_pixels, load
 from napari_craquelure.imaging.tiles import Box
 
 _LARGEST_WINDOW = 4 * TILE  # px a side that are read at once
+_ROUNDING = 2  # px by which a side may miss its exact proportion
 
 
 def derive(
@@ -36,8 +37,8 @@ def derive(
         processed: What was done to the values, for captions and files: "weave suppressed".
         changes: Any fields of `Image` to set, such as `name` or `rgb`.
 
-    >>> derive(xray, [filtered], processed="weave suppressed")
-    >>> derive(visible, blended_levels, also=[xray], name="blend", rgb=True, has_data=None)
+    >>> cq.derive(xray, [filtered], processed="weave suppressed")
+    >>> cq.derive(visible, blended_levels, also=[xray], name="blend", rgb=True, has_data=None)
     """
     box = box or Box.of(image.size)
     shape = tuple(levels[0].shape)
@@ -47,26 +48,34 @@ def derive(
     facts |= {
         "levels": tuple(levels),
         "offset": tuple(((box.origin + image.offset) / step).tolist()),
-        "sources": _each_once(parent.sources for parent in parents),
-        "stamps": _each_once(parent.stamps for parent in parents),
+        "sources": _unique(parent.sources for parent in parents),
+        "stamps": _unique(parent.stamps for parent in parents),
         "simulated": any(parent.simulated for parent in parents),
-        "processing": _each_once([*(parent.processing for parent in parents), [processed] if processed else []]),
+        "processing": _unique([*(parent.processing for parent in parents), [processed] if processed else []]),
     }
     if shape[2:] != image.shape[2:]:
         facts |= {"band_names": (), "wavelengths": (), "plane_mm": None}
         facts["rgb"] = image.rgb and shape[2:] in ((3,), (4,))
     if changes.get("rgb", facts["rgb"]) != image.rgb:
         facts["icc_profile"] = None
-    derived = Image(**facts).with_spacing(image.spacing and image.spacing.times(*_evened(step, shape)))
+    derived = Image(**facts).with_spacing(image.spacing and image.spacing.times(*_keep_square(step, shape)))
     derived = replace(derived, **changes)
-    mask, mask_box = (changes["has_data"], None) if "has_data" in changes else (image.has_data, box)
+    mask = changes.get("has_data", image.has_data)
+    mask_box = None if "has_data" in changes else box
     sizes = [(level.shape[0], level.shape[1]) for level in levels]
     return replace(derived, has_data=mask and Image(nearest_levels(mask, sizes, mask_box)))
 
 
-def cropped(image: Image, box: Box) -> Image:
-    """A part of an image, which remembers where it was."""
-    box = box.within(Box.of(image.size))
+def cropped(image: Image, box: tuple[int, int, int, int]) -> Image:
+    """A part of an image, which remembers in its `offset` where it was.
+
+    Args:
+        image: The whole.
+        box: (top, left, bottom, right) in pixels. What lies outside the image is left out.
+
+    >>> detail = cq.cropped(xray, (400, 600, 700, 1000))
+    """
+    box = Box(*box).within(Box.of(image.size))
     return image if box == Box.of(image.size) else derive(image, [image.levels[0][box.slices]], box=box)
 
 
@@ -110,12 +119,12 @@ def _draw_nearest(source: Pixels, size: Shape, box: Box, bands: slice) -> np.nda
     return drawn
 
 
-def _evened(step: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _keep_square(step: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Square pixels stay square if the proportions only changed by rounding the size."""
     along_longer_side = step[np.argmax(shape[:2])]
-    is_rounding = (np.abs(step / along_longer_side - 1) * shape[:2] <= 2).all()
+    is_rounding = (np.abs(step / along_longer_side - 1) * shape[:2] <= _ROUNDING).all()
     return np.full(2, along_longer_side) if is_rounding else step
 
 
-def _each_once(groups: Iterable[Iterable[Any]]) -> tuple[Any, ...]:
+def _unique(groups: Iterable[Iterable[Any]]) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(item for group in groups for item in group))

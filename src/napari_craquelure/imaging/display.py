@@ -10,6 +10,8 @@ from napari_craquelure.imaging.tiles import Box
 
 Limits = tuple[float, float]
 _SAMPLED_WHOLE = 20_000_000  # values
+_SPOTS = 6  # along the longer side of a lazy image that is too large for that
+_SPOT_RADIUS = 24  # px
 
 
 def default_limits(image: Image) -> Limits:
@@ -26,16 +28,20 @@ def default_limits(image: Image) -> Limits:
     elif smallest.size <= _SAMPLED_WHOLE:
         parts = [load(smallest, whole)]
     else:
-        spots = whole.lattice(max(whole.shape) / 6).reshape(-1, 1, 2)
-        parts = [load(smallest, Box.around(spot).grown(24).within(whole)) for spot in spots]
+        spots = whole.lattice(max(whole.shape) / _SPOTS).reshape(-1, 1, 2)
+        parts = [load(smallest, Box.around(spot).grown(_SPOT_RADIUS).within(whole)) for spot in spots]
     values = np.concatenate([part[np.isfinite(part)] if part.dtype.kind == "f" else part.ravel() for part in parts])
     low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
-    return (0, max(1, high)) if image.rgb else (low, high if high > low else low + 1)
+    if image.rgb:
+        return 0, max(1, high)
+    return low, high if high > low else low + 1
 
 
 def to_eight_bits(pixels: np.ndarray, limits: Limits, gamma: float = 1.0) -> np.ndarray:
+    """The limits become 0 and 255."""
     low, high = limits
     if pixels.dtype != np.uint8 or (low, high) != (0, 255):
-        values, gain = for_opencv(pixels), 255 / (high - low)
+        values = for_opencv(pixels)
+        gain = 255 / (high - low)
         pixels = cv2.addWeighted(values, gain, values, 0, -low * gain, dtype=cv2.CV_8U)
     return pixels if gamma == 1 else cv2.LUT(pixels, np.rint(255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8))

@@ -118,7 +118,7 @@ class Grey:
         present = np.flatnonzero((lasts > firsts).all(axis=1)).tolist()
         for first in range(0, len(present), _READ_TOGETHER):
             batch = present[first : first + _READ_TOGETHER]
-            for index, crop in zip(batch, self._crops([boxes[index] for index in batch], factor), strict=True):
+            for index, crop in zip(batch, self._read_crops([boxes[index] for index in batch], factor), strict=True):
                 smooth = low_pass(crop, step / factor)
                 if self._to_pixels is not None:
                     binned = centres[index] + (np.moveaxis(np.indices(shape), 0, -1) - half) @ axes[index].T
@@ -135,13 +135,13 @@ class Grey:
     def _read_overview(self) -> np.ndarray:
         """At full resolution, whole numbers without gaps stay whole: making floats of them all takes longer."""
         image = self.image
-        has_gaps = self._masks or image.shape[2:] not in ((), (3,)) or image.is_cube
-        if self._overview_factor == 1 and image.dtype in (np.uint8, np.uint16) and not has_gaps:
+        is_plain = image.shape[2:] == ((3,) if image.rgb else ()) and image.dtype in (np.uint8, np.uint16)
+        if self._overview_factor == 1 and is_plain and not self._masks:
             return _overview(image, in_grey)
         overview = _overview(image, self._to_grey)
-        return self._masked(overview, Box.of(overview.shape), self._overview_factor)
+        return self._apply_masks(overview, Box.of(overview.shape), self._overview_factor)
 
-    def _crops(self, boxes: list[Box], factor: int) -> list[np.ndarray]:
+    def _read_crops(self, boxes: list[Box], factor: int) -> list[np.ndarray]:
         if self._uses_overview and factor >= self._overview_factor:
             level = self._level(factor)
             return [_as_float(level[box.slices]) for box in boxes]
@@ -152,7 +152,7 @@ class Grey:
         else:
             crops = load_many(pixels, [box.scaled(rest) for box in boxes])
             greys = [shrink(self._to_grey(crop), box.shape) for crop, box in zip(crops, boxes, strict=True)]
-        return [self._masked(grey, box, factor) for grey, box in zip(greys, boxes, strict=True)]
+        return [self._apply_masks(grey, box, factor) for grey, box in zip(greys, boxes, strict=True)]
 
     def _level(self, factor: int) -> np.ndarray:
         if factor not in self._levels:
@@ -174,7 +174,7 @@ class Grey:
             grey[np.isinf(grey)] = np.nan
         return grey
 
-    def _masked(self, grey: np.ndarray, box: Box, factor: int) -> np.ndarray:
+    def _apply_masks(self, grey: np.ndarray, box: Box, factor: int) -> np.ndarray:
         for mask in self._masks:
             rows, columns = (
                 ((np.arange(span.start, span.stop) + 0.5) * factor * cells / pixels).astype(int).clip(max=cells - 1)

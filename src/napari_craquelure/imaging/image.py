@@ -21,7 +21,11 @@ Shape: TypeAlias = tuple[int, int]
 class Image:
     """`np.asarray(image)` is (H, W) or (H, W, bands), upright and at full resolution.
 
-    Make one image from another with `imaging.derive.derive`, which keeps all of these facts that still hold.
+    Make one image from another with `derive`, which keeps all of these facts that still hold.
+
+    >>> xray = cq.read_image("xray.tif")
+    >>> xray.size, xray.pixel_size_mm
+    ((900, 1200), 0.05)
     """
 
     levels: tuple[Pixels, ...]  # full resolution first, then any smaller copies
@@ -68,12 +72,16 @@ class Image:
     @property
     def caption(self) -> str:
         """The name, with whatever a reader must know before taking the picture for a record of the object."""
-        marks = (*self.processing, *["simulated colours"] * self.simulated)
+        marks = (*self.processing, "simulated colours") if self.simulated else self.processing
         unsaid = ", ".join(mark for mark in marks if mark not in self.name)
         return f"{self.name} ({unsaid})".strip() if unsaid else self.name
 
     def with_scale(self, mm: float | None = None, source: str = BY_THE_USER) -> Self:
         """The same image with pixels of `mm` millimetres. With no number, confirm the resolution that its file states.
+
+        Args:
+            mm: The side of a pixel, on the object.
+            source: Where that number comes from, as a phrase for users.
 
         >>> scan = cq.read_image("scan.tif").with_scale()
         >>> photograph = cq.read_image("visible.tif").with_scale(0.05)
@@ -111,7 +119,9 @@ def from_arrays(
     dtype = arrays[0].dtype
     if len(shape) not in (2, 3) or 0 in shape or dtype.kind not in "buif":
         raise CraquelureError(f"{name or 'This array'} is not a flat image: it has shape {shape} and type {dtype}.")
-    if len(shape) == 3 and (shape[0] < shape[2] if bands_first is None else bands_first):
+    if bands_first is None:
+        bands_first = shape[0] < shape[-1]
+    if len(shape) == 3 and bands_first:
         arrays = [array.transpose(1, 2, 0) for array in arrays]
     if rgb is None:
         rgb = arrays[0].shape[2:] in ((3,), (4,))

@@ -58,6 +58,7 @@ def mask_at(mask: Image, size: Shape) -> np.ndarray:
 
 
 def is_set(block: np.ndarray) -> np.ndarray:
+    """1 where a mask is nonzero in any colour, and 0 elsewhere. Its alpha is ignored."""
     return np.asarray(np.atleast_3d(block)[..., :3].any(axis=2), np.float32)
 
 

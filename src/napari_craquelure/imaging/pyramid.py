@@ -49,7 +49,7 @@ def binning_for(step: float) -> int:
 
 
 def low_pass(pixels: np.ndarray, step: float) -> np.ndarray:
-    """Remove what would alias in samples up to two pixels apart."""
+    """A Gaussian anti-aliasing filter: remove what would alias in samples up to two pixels apart."""
     sigma = _BLUR_PER_STEP * math.sqrt(max(0, step**2 - 1))
     return cv2.GaussianBlur(pixels, (5, 5), sigma) if sigma > _LEAST_BLUR else pixels
 
@@ -79,13 +79,14 @@ def by_bands(operation: Convert, pixels: np.ndarray) -> np.ndarray:
 
 
 def shrink(pixels: np.ndarray, size: Shape) -> np.ndarray:
+    """Area averaging."""
     if pixels.shape[:2] == size:
         return pixels
     return by_bands(lambda bands: cv2.resize(bands, size[::-1], interpolation=cv2.INTER_AREA), pixels)
 
 
 def shrink_finite(pixels: np.ndarray, size: Shape) -> np.ndarray:
-    """Each mean is of the finite values alone, and is NaN only where most are not."""
+    """Normalised averaging: each mean is of the finite values alone, and is NaN only where most are not."""
     if pixels.shape[:2] == size or pixels.dtype.kind != "f" or (finite := np.isfinite(pixels)).all():
         return shrink(pixels, size)
     share = shrink(finite.astype(pixels.dtype), size)
@@ -118,9 +119,11 @@ def read_binned(
 def _blocks(pixels: Pixels, box: Box, factor: int, bands: slice) -> Iterator[Box]:
     """Memory is quickest to read along its rows, and a file by its tiles."""
     depth = math.prod(band_shape(pixels.shape, bands))
-    if isinstance(pixels, np.ndarray) and (row := box.shape[1] * factor**2 * depth) <= _BLOCK_VALUES:
-        return box.tiles(max(1, _CACHED_VALUES // row), box.shape[1])
-    return box.tiles(max(1, 2 ** int(np.log2(_BLOCK_VALUES / max(1, depth / 4)) / 2) // factor))
+    values_per_row = box.shape[1] * factor**2 * depth
+    if isinstance(pixels, np.ndarray) and 0 < values_per_row <= _BLOCK_VALUES:
+        return box.tiles(max(1, _CACHED_VALUES // values_per_row), box.shape[1])
+    side = 2 ** int(np.log2(_BLOCK_VALUES / max(1, depth / 4)) / 2)
+    return box.tiles(max(1, side // factor))
 
 
 def factor_that_fits(size: Shape) -> int:
@@ -132,11 +135,14 @@ def with_overviews(image: Image) -> Image:
     """If the image has no smaller copies, read it once and keep those that fit in memory."""
     if len(image.levels) > 1 or image.is_cube or image.labels:
         return image
-    levels, factors = [image.levels[0]], [1]
+    levels = [image.levels[0]]
+    finer = 1  # the factor of the last of them
     for factor in level_factors(image.size)[1:]:
         if factor >= factor_that_fits(image.size):
             whole = Box.of(binned_size(image.size, factor))
-            binned = read_binned(levels[-1], whole, factor // factors[-1], reduce=shrink_finite)
+            binned = read_binned(levels[-1], whole, factor // finer, reduce=shrink_finite)
             levels.append(binned > 0.5 if image.dtype == bool else binned.astype(image.dtype, copy=False))
-            factors.append(factor)
-    return derive(image, levels, has_data=image.has_data and with_overviews(image.has_data)) if levels[1:] else image
+            finer = factor
+    if len(levels) == 1:
+        return image
+    return derive(image, levels, has_data=image.has_data and with_overviews(image.has_data))

@@ -10,6 +10,11 @@ from napari_craquelure.imaging.image import Pixels
 
 @dataclass(frozen=True, eq=False)
 class Volume:
+    """Voxels, with their size and their place in the scanner.
+
+    >>> volume = cq.Volume(voxels, spacing=(2.0, 0.5, 0.5))
+    """
+
     voxels: Pixels  # (planes, rows, columns)
     spacing: tuple[float, ...] = (1.0, 1.0, 1.0)  # along those axes
     name: str = ""

@@ -11,7 +11,8 @@ import safetensors.numpy
 
 from napari_craquelure.io.files import PathLike, check_destination, reading, writing
 
-SUFFIX, _LARGEST_MB = ".safetensors", 2000
+SUFFIX = ".safetensors"
+_LARGEST_MB = 2000
 
 
 def write_arrays(

@@ -1,12 +1,12 @@
 """The pages of books, which are PDF files and TIFFs with several pages."""
 
-from importlib import import_module
 from pathlib import Path
 
 from napari_craquelure.errors import FileError
+from napari_craquelure.io.dispatch import import_book_reader
 from napari_craquelure.io.files import PathLike, reading
 from napari_craquelure.io.folders import Survey, survey
-from napari_craquelure.io.suffixes import PDF, READERS, page_of, reader_for
+from napari_craquelure.io.suffixes import PDF, READERS, format_of, page_of
 
 _MOST_PAGES = 20_000
 
@@ -35,10 +35,8 @@ def _pages(path: Path) -> list[Path]:
     if path.suffix.lower() not in (PDF, *READERS["tiff"]):
         return [path]
     with reading(path, "a book"):
-        reader = reader_for(path)
-        if reader not in ("pdf", "tiff"):
-            return [path]
-        count = import_module(f"napari_craquelure.io.formats.{reader}").page_count(path)
+        reader = import_book_reader(format_of(path))
+        count = reader.page_count(path) if reader else 1
         if count > _MOST_PAGES:
             raise ValueError(f"it has more than {_MOST_PAGES} pages")
     return [page_of(path, number) for number in range(1, count + 1)] if count > 1 else [path]

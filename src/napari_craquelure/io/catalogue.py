@@ -34,7 +34,7 @@ class Catalogue:
         """Rows may give any end of the image's path, in any letter case, with or without the suffix."""
         parts = _parts(str(image))
         named = [entry for name in {parts[-1], _parts(image.stem)[-1]} for entry in self._by_name.get(name, [])]
-        fitting = [(len(own), row) for own, row in named if all(map(str.__eq__, own[-2::-1], parts[-2::-1]))]
+        fitting = [(len(own), row) for own, row in named if _same_folders(own, parts)]
         longest = max((length for length, _ in fitting), default=0)
         return sorted(row for length, row in fitting if length == longest)
 
@@ -48,7 +48,8 @@ class Catalogue:
 
     def matched(self, images: Sequence[Path]) -> dict[Path, Row]:
         """The images that are listed, with their rows. No row may fit images in two folders."""
-        found, owners = {image: row for image in images if (row := self.row_of(image))}, dict[int, Path]()
+        found = {image: row for image in images if (row := self.row_of(image))}
+        owners: dict[int, Path] = {}
         for image, row in found.items():
             if (owner := owners.setdefault(row.line, image)).parent != image.parent:
                 raise FileError(
@@ -62,7 +63,8 @@ class Catalogue:
 
     def values(self, images: Sequence[Path], *names: str) -> list[str]:
         """One column for each image, or "" for one that is not listed. Spellings that differ only in case are one."""
-        column, rows = self.column(*names), list(map(self.matched(images).get, images))
+        column = self.column(*names)
+        rows = list(map(self.matched(images).get, images))
         if images and not any(rows):
             raise FileError(f"{self.path.name} lists none of these images, such as {images[0].name}.")
         cells = [" ".join(row.cells[column].split()) if row else "" for row in rows]
@@ -77,7 +79,8 @@ class Catalogue:
 
     @cached_property
     def _by_name(self) -> dict[str, list[tuple[tuple[str, ...], Row]]]:
-        column, by_name = self.column(*FILE_COLUMNS), defaultdict(list)
+        column = self.column(*FILE_COLUMNS)
+        by_name = defaultdict(list)
         for row in self.rows:
             if parts := _parts(row.cells[column]):
                 by_name[parts[-1]].append((parts, row))
@@ -96,6 +99,11 @@ def read_catalogue(path: PathLike) -> Catalogue:
         if found is None:
             raise ValueError(f"it has no header with a column named {' or '.join(FILE_COLUMNS[:3])}")
         return Catalogue(path, *found)
+
+
+def _same_folders(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Whether two paths agree, from the file's own folder upwards, as far as both go."""
+    return all(ours == theirs for ours, theirs in zip(reversed(one[:-1]), reversed(other[:-1]), strict=False))
 
 
 def _parts(name: str) -> tuple[str, ...]:

@@ -11,12 +11,13 @@ import numpy as np
 from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.io.files import reading
-from napari_craquelure.io.iiif import joined_image
+from napari_craquelure.io.iiif import join_tiles
 from napari_craquelure.io.images import read_image
 from napari_craquelure.io.suffixes import is_url as is_url
 from napari_craquelure.progress import Progress, silent
 
-_LARGEST_BYTES, _PATIENCE_S = 200_000_000, 20
+_LARGEST_BYTES = 200_000_000
+_TIMEOUT_S = 20
 _INFORMATION = "/info.json"
 
 
@@ -28,20 +29,20 @@ def download_image(url: str, progress: Progress = silent) -> Image:
         with path.open("rb") as file:
             is_json = file.read(100).lstrip().startswith(b"{")
         if not is_json:
-            return replace(_in_memory(path), name=PurePosixPath(unquote(urlsplit(url).path)).stem)
+            return replace(_read_whole(path), name=PurePosixPath(unquote(urlsplit(url).path)).stem)
         service = answered.path.removesuffix(_INFORMATION).rstrip("/")
 
         def fetch(request: str) -> Image:
             _download(answered._replace(path=f"{service}/{request}").geturl(), path, silent)
-            return _in_memory(path)
+            return _read_whole(path)
 
-        return replace(joined_image(path.read_bytes(), fetch, progress), name=PurePosixPath(unquote(service)).stem)
+        return replace(join_tiles(path.read_bytes(), fetch, progress), name=PurePosixPath(unquote(service)).stem)
 
 
 def _download(url: str, path: Path, progress: Progress) -> str:
     """Gives the address that answered."""
     request = Request(url, headers={"User-Agent": "napari-craquelure"})
-    with urlopen(request, timeout=_PATIENCE_S) as response, path.open("wb") as file:
+    with urlopen(request, timeout=_TIMEOUT_S) as response, path.open("wb") as file:
         while block := response.read1(2**20):
             progress(0, "Downloading")
             file.write(block)
@@ -50,7 +51,7 @@ def _download(url: str, path: Path, progress: Progress) -> str:
         return str(response.url)
 
 
-def _in_memory(path: Path) -> Image:
+def _read_whole(path: Path) -> Image:
     image = read_image(path)
     has_data = image.has_data and Image((np.array(image.has_data),))
     return derive(image, [np.array(image)], has_data=has_data, sources=(), stamps=())

@@ -14,7 +14,7 @@ from napari_craquelure.io.suffixes import (
     READERS,
     UNREAD_PICTURES,
     VOLUMES,
-    reader_for,
+    format_of,
 )
 
 REGISTERED = "_registered"  # ends the names of a batch's own outputs
@@ -63,6 +63,7 @@ def is_store(path: Path) -> bool:
 
 
 def _look_into(folder: Path, found: Survey) -> None:
+    """Sort a folder's members into `found`."""
     try:
         members = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     except OSError as error:
@@ -89,6 +90,6 @@ def _look_into(folder: Path, found: Survey) -> None:
 def _holds_an_image(path: Path) -> bool:
     """DICOM files have any name, and others may have lost their suffix. DICOMDIR only lists files."""
     with suppress(OSError, ValueError):
-        reader = reader_for(path) if path.is_file() and path.name != "DICOMDIR" else None
-        return reader == "dicom" or (reader not in (None, "pdf") and not path.suffix)
+        found = format_of(path) if path.is_file() and path.name != "DICOMDIR" else None
+        return found == "dicom" or (found not in (None, "pdf") and not path.suffix)
     return False

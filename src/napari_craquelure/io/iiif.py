@@ -62,7 +62,7 @@ class _Information(_Limits):
         return f"{box.left},{box.top},{columns},{rows}/{columns},{'' if self.is_version_2 else rows}/0/default.jpg"
 
 
-def joined_image(information: bytes, fetch: Callable[[str], Image], progress: Progress) -> Image:
+def join_tiles(information: bytes, fetch: Callable[[str], Image], progress: Progress) -> Image:
     """At full resolution. `information` is its info.json, and `fetch` gets what lies at a path beside that."""
     try:
         facts = _Information.model_validate_json(information)

@@ -2,14 +2,14 @@
 
 import os
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from napari_craquelure.imaging.image import Image, Shape, from_arrays
-from napari_craquelure.io.files import PathLike, reading, stamp, writing
+from napari_craquelure.io.dispatch import import_book_reader, import_reader, write_as
+from napari_craquelure.io.files import PathLike, reading, stamp
 from napari_craquelure.io.stores import image_group
-from napari_craquelure.io.suffixes import READABLE, WRITERS, check_output, is_url, name_of, reader_for, split_page
+from napari_craquelure.io.suffixes import READABLE, WRITERS, check_output, format_of, is_url, name_of, split_page
 from napari_craquelure.progress import Progress, silent
 
 ImageLike: TypeAlias = Image | PathLike | Any
@@ -34,10 +34,12 @@ def read_image(path: PathLike) -> Image:
     with reading(path, "an image") as path:
         file, page = split_page(path)
         before = stamp(file)
-        reader = reader_for(file) or "pictures"
-        if page is not None and reader not in ("pdf", "tiff"):
+        if page is None:
+            image = import_reader(format_of(file)).read(file)
+        elif book_reader := import_book_reader(format_of(file)):
+            image = book_reader.read(file, page)
+        else:
             raise ValueError("only a PDF or a TIFF has pages")
-        image: Image = _format(reader).read(file) if page is None else _format(reader).read(file, page)
         sources = tuple(map(Path.resolve, image.sources or (file,)))
         stamps = tuple(before if source == before.path else stamp(source) for source in sources)
         return replace(image, name=name_of(path), sources=sources, stamps=stamps)
@@ -56,12 +58,7 @@ def write_image(path: PathLike, image: ImageLike, *, compress: bool = False, pro
     """
     image = as_image(image)
     check_output(path, image.sources)
-    writer = WRITERS[Path(path).suffix.lower()]
-    if writer == "envi_writer":  # it has two files to put in place
-        _format(writer).write(Path(path), image, progress)
-        return
-    with writing(path, over_folder=True) as draft:
-        _format(writer).write(draft, image, compress, progress)
+    write_as(WRITERS[Path(path).suffix.lower()], Path(path), image, compress, progress)
 
 
 def as_image(image: ImageLike, size: Shape | None = None) -> Image:
@@ -71,7 +68,9 @@ def as_image(image: ImageLike, size: Shape | None = None) -> Image:
     if isinstance(image, str | os.PathLike):
         return read_image(image)
     shape = getattr(image, "shape", ())
-    return from_arrays([image], bands_first=False if shape[:2] == size else True if shape[1:] == size else None)
+    if shape[:2] == size:
+        return from_arrays([image], bands_first=False)
+    return from_arrays([image], bands_first=True if shape[1:] == size else None)
 
 
 def can_read(path: PathLike) -> bool:
@@ -80,11 +79,6 @@ def can_read(path: PathLike) -> bool:
     try:
         if path.is_dir():
             return bool(image_group(path))
-        return path.suffix.lower() in READABLE or reader_for(path) not in (None, "pdf")
+        return path.suffix.lower() in READABLE or format_of(path) not in (None, "pdf")
     except (OSError, ValueError):
         return False
-
-
-def _format(name: str) -> Any:
-    """A format's libraries are only imported when a file needs them."""
-    return import_module(f"napari_craquelure.io.formats.{name}")

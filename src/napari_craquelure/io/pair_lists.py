@@ -14,6 +14,11 @@ from napari_craquelure.io.tables import file_key, file_named, named_columns, rea
 
 @dataclass(frozen=True)
 class Pair:
+    """Two files to register, for `register_batch` or `evaluate`.
+
+    >>> pair = cq.Pair(Path("visible.tif"), Path("xray.tif"))
+    """
+
     reference: Path
     moving: Path
     points: Path | None = None  # control points, for evaluation
@@ -28,7 +33,13 @@ class Pairs(list[Pair]):
 
 
 def read_pairs(path: PathLike) -> list[Pair]:
-    """The columns are reference, moving and perhaps points. Paths start from the table's own folder."""
+    """Read a list of pairs from a table.
+
+    Args:
+        path: Its columns are reference, moving and perhaps points. Paths in it start from its own folder.
+
+    >>> cq.register_batch(cq.read_pairs("pairs.csv"), "registered")
+    """
     with reading(path, "a list of pairs") as path:
         pairs = []
         for line, cells in named_columns(read_rows(path), ("reference", "moving"), ("points",)):
@@ -42,7 +53,12 @@ def read_pairs(path: PathLike) -> list[Pair]:
 
 
 def pairs_with(reference: PathLike, movings: Iterable[PathLike], deep: bool = True) -> Pairs:
-    """Each image, and each image in each folder, against one reference. Without `deep`, subfolders are `skipped`.
+    """Each image, and each image in each folder, against one reference.
+
+    Args:
+        reference: The image that stays as it is.
+        movings: Files and folders.
+        deep: Look into subfolders too. Otherwise they are listed as `skipped`.
 
     >>> cq.register_batch(cq.pairs_with("visible.tif", ["infrared/", "xray.tif"]), "registered")
     """
@@ -50,7 +66,7 @@ def pairs_with(reference: PathLike, movings: Iterable[PathLike], deep: bool = Tr
     images = []
     for path in map(Path, movings):
         if isdir(path) and not is_store(path):  # noqa: PTH112 (a name that the system refuses must fail as one pair)
-            found = _originals(path, pairs, deep)
+            found = _collect_originals(path, pairs, deep)
             images += found.images
             pairs.skipped |= {folder: f"The subfolder {folder.name} was not looked into." for folder in found.folders}
         else:
@@ -62,16 +78,20 @@ def pairs_with(reference: PathLike, movings: Iterable[PathLike], deep: bool = Tr
 
 
 def pairs_in_folders(folder: PathLike, reference_name: str) -> Pairs:
-    """One painting to a subfolder. Its reference is the image whose name fits a pattern such as "*vis*".
+    """Pair the images of many paintings, one to a subfolder.
 
-    A folder with no reference of its own takes that of the folder that it is in.
+    Args:
+        folder: Holds the subfolders. One with no reference of its own takes that of the folder that it is in.
+        reference_name: A pattern that fits the name of each painting's reference.
+
+    >>> cq.register_batch(cq.pairs_in_folders("campaign", "*vis*"), "registered")
     """
     pairs = Pairs()
     visited = set()
 
     def add(painting: Path, reference: Path | None, depth: int) -> None:
         visited.add(painting.resolve())
-        found = _originals(painting, pairs, deep=False)
+        found = _collect_originals(painting, pairs, deep=False)
         fitting = [image for image in found.images if fnmatch(file_key(image.name), file_key(reference_name))]
         reference = fitting[0] if len(fitting) == 1 else reference
         problem = f"{len(fitting)} images in {painting} fit the name {reference_name}; exactly one must."
@@ -89,7 +109,7 @@ def pairs_in_folders(folder: PathLike, reference_name: str) -> Pairs:
     return pairs
 
 
-def _originals(folder: Path, pairs: Pairs, deep: bool) -> Survey:
+def _collect_originals(folder: Path, pairs: Pairs, deep: bool) -> Survey:
     """Without the results of earlier runs, which have their records beside them. What is left out goes on the list."""
     found = survey(folder, deep)
     results = [image for image in found.images if _is_result(image)]

@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Iterable
-from itertools import chain
 from pathlib import Path
+from typing import Literal
 
 from napari_craquelure.errors import FileError
 from napari_craquelure.io.files import PathLike, check_destination, printable
 from napari_craquelure.io.stores import is_replaceable
+
+InputFormat = Literal["tiff", "pictures", "jpeg2000", "dicom", "cubes", "ome_zarr", "psd", "hdf5", "camera_raw", "pdf"]
+OutputFormat = Literal["tiff", "ome_zarr", "png", "jpeg", "envi"]
 
 CUBE_DATA = ".raw", ".img", ".bil", ".bip", ".bsq", ".dat", ".hyspex"  # each has a header beside it
 CUBE_HEADERS = ".hdr", ".rpl"
 CAMERA_RAW = ".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf", ".iiq", ".3fr", ".fff", ".pef"
 PDF = ".pdf"  # in a folder of images it is more often a report than a picture
 UNREAD_PICTURES = PDF, ".gif", ".heic", ".heif", ".avif", ".jxl", ".exr", ".djvu"
-# By the name of their module in `formats`.
-READERS = {
+READERS: dict[InputFormat, tuple[str, ...]] = {
     "tiff": (".tif", ".tiff", ".btf", ".tf8"),
     "pictures": (".png", ".jpg", ".jpeg", ".webp", ".bmp"),
     "jpeg2000": (".jp2", ".j2k", ".jpx", ".jpf"),
@@ -26,23 +28,29 @@ READERS = {
     "hdf5": (".h5", ".hdf5", ".nxs"),
     "camera_raw": CAMERA_RAW,
 }
-WRITERS = {
-    ".tif": "tiff_writer",
-    ".tiff": "tiff_writer",
-    ".zarr": "ome_zarr_writer",
+WRITERS: dict[str, OutputFormat] = {
+    ".tif": "tiff",
+    ".tiff": "tiff",
+    ".zarr": "ome_zarr",
     ".png": "png",
     ".jpg": "jpeg",
     ".jpeg": "jpeg",
-    ".hdr": "envi_writer",
+    ".hdr": "envi",
 }
 READABLE = tuple(suffix for suffixes in READERS.values() for suffix in suffixes)
 VOLUMES = ".nii", ".nii.gz", ".nrrd", ".mha", ".mhd"
 SPREADSHEETS = ".xlsx", ".ods"
 TABLES = ".csv", ".tsv", ".txt", *SPREADSHEETS
-_SIGNATURES = dict.fromkeys([b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"], "tiff")
-_SIGNATURES |= dict.fromkeys([b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51"], "jpeg2000")
-_SIGNATURES |= dict.fromkeys([b"\x89PNG", b"\xff\xd8\xff"], "pictures")
-_SIGNATURES |= {b"8BPS": "psd", b"\x89HDF": "hdf5", b"%PDF": "pdf"}
+_SIGNATURES: dict[InputFormat, tuple[bytes, ...]] = {
+    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    "jpeg2000": (b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51"),
+    "pictures": (b"\x89PNG", b"\xff\xd8\xff"),
+    "psd": (b"8BPS",),
+    "hdf5": (b"\x89HDF",),
+    "pdf": (b"%PDF",),
+}
+_MAY_LACK_A_SIGNATURE: tuple[InputFormat, ...] = "cubes", "dicom", "hdf5", "camera_raw"
+_DICOM_PREAMBLE = 128  # bytes before its signature
 _PAGE = re.compile(r"(.+)#page=(\d{1,9})")
 
 
@@ -77,24 +85,28 @@ def name_of(path: Path) -> str:
     return printable(file.stem.removesuffix(".ome") + (f", page {page}" if page else ""))
 
 
-def reader_for(path: Path) -> str | None:
+def format_of(path: Path) -> InputFormat | None:
     """By what the file holds, which counts for more than its suffix, and then by that. None if neither tells."""
     if path.is_dir():
         return "ome_zarr"
     with path.open("rb") as file:
-        head = file.read(132)
+        head = file.read(_DICOM_PREAMBLE + 4)
     if not head:
         raise ValueError("the file is empty")
     suffix = path.suffix.lower()
-    if head[128:] == b"DICM":
+    if head[_DICOM_PREAMBLE:] == b"DICM":
         return "dicom"
     if suffix in CUBE_DATA and _has_header(path):  # its first pixels may look like anything
         return "cubes"
     if suffix in CAMERA_RAW and head.startswith((b"II", b"MM")):  # a TIFF, but its first page is only a preview
         return "camera_raw"
-    by_content = (name for start, name in _SIGNATURES.items() if head.startswith(start))
-    by_suffix = (name for name in ("cubes", "dicom", "hdf5", "camera_raw") if suffix in READERS[name])
-    return next(chain(by_content, by_suffix), "cubes" if not suffix and _has_header(path) else None)
+    for name, starts in _SIGNATURES.items():
+        if head.startswith(starts):
+            return name
+    for name in _MAY_LACK_A_SIGNATURE:
+        if suffix in READERS[name]:
+            return name
+    return "cubes" if not suffix and _has_header(path) else None
 
 
 def _has_header(path: Path) -> bool:

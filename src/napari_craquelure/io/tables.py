@@ -20,6 +20,8 @@ _SEPARATORS = "\t;|,"  # a comma may be a decimal mark, so it loses a tie
 _ROWS_EXAMINED = 200
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d?\.\d{3}")
+_HUNDREDS = re.compile(r"[+-]?[1-9]\d\d")
 
 
 class Row(NamedTuple):
@@ -93,12 +95,14 @@ def named_columns(rows: list[Row], required: Sequence[str], optional: Sequence[s
     found = header_and_body(rows, lambda keys: set(map(column_key, required)) <= set(keys))
     if found is None:
         raise ValueError(f"it has no header with the columns {', '.join(required)}")
-    keys, names = [column_key(cell) for cell in found[0]], [*required, *optional]
+    header, body = found
+    keys = [column_key(cell) for cell in header]
+    names = [*required, *optional]
     if repeated := [name for name in names if keys.count(column_key(name)) > 1]:
         raise ValueError(f"it has two columns named {repeated[0]}")
     return [
         Row(line, [dict(zip(keys, cells, strict=True)).get(column_key(name), "") for name in names])
-        for line, cells in found[1]
+        for line, cells in body
     ]
 
 
@@ -112,6 +116,8 @@ def numbers(rows: list[Row]) -> list[list[float]]:
     could_be_thousands = all(_THOUSANDS_OR_DECIMALS.fullmatch(cell) for _, cell in commas + points)
     if commas and (points or could_be_thousands):
         raise ValueError(f"{commas[0][1]} in line {commas[0][0]} is ambiguous; write decimal points and no other marks")
+    if points and _look_like_thousands(cells):
+        raise ValueError(f"{points[0][1]} in line {points[0][0]} is ambiguous; write thousands without a mark")
     values = iter(float(cell.replace(",", ".")) for _, cell in cells)
     return [[next(values) for _ in row.cells] for row in rows]
 
@@ -122,6 +128,12 @@ def write_rows(path: PathLike, rows: Iterable[Sequence[object]], quote_all: bool
     with writing(path) as draft, draft.open("w", encoding=encoding, errors="replace", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL)
         writer.writerows(map(_as_text, row) for row in rows)
+
+
+def _look_like_thousands(cells: list[tuple[int, str]]) -> bool:
+    """As in 1.242 beside 476: whole numbers of three digits, and a point only where they have four or five."""
+    has_hundreds = any(_HUNDREDS.fullmatch(cell) for _, cell in cells)
+    return has_hundreds and all(_THOUSANDS.fullmatch(cell) for _, cell in cells if "." in cell)
 
 
 def _as_text(cell: object) -> object:
@@ -185,4 +197,5 @@ def _is_comment(row: Row) -> bool:
 
 
 def column_key(name: str) -> str:
+    """The same for all spellings of a column's name."""
     return re.sub(r"[\W_]", "", name).casefold()

@@ -15,16 +15,20 @@ from napari_craquelure.imaging.volume import Volume
 from napari_craquelure.io.extras import library
 from napari_craquelure.io.files import PathLike, check_destination, reading, writing
 from napari_craquelure.io.images import can_read, read_image
-from napari_craquelure.io.suffixes import VOLUMES, reader_for
+from napari_craquelure.io.suffixes import VOLUMES, format_of
 
-_MOST_VOXELS, _LARGEST_MESH_MB = 2e9, 200
+_MOST_VOXELS = 2e9
+_LARGEST_MESH_MB = 200
 _UNEVEN = 0.1  # of the step between slices: more than rounding in their positions
 _LARGEST_TILT = 0.01  # radians
 MESHES = ".ply", ".obj", ".off"  # not STL, which doesn't number its vertices
 
 
 def read_volume(path: PathLike) -> Volume:
-    """NIfTI, NRRD, MetaImage, a folder with one DICOM series, or a stack of images in one file or OME-Zarr.
+    """Open a CT scan or another grid of voxels.
+
+    Args:
+        path: NIfTI, NRRD, MetaImage, a folder with one DICOM series, or a stack of images in one file or OME-Zarr.
 
     >>> cq.read_volume("scan.nii.gz").spacing
     (2.0, 0.5, 0.5)
@@ -33,7 +37,7 @@ def read_volume(path: PathLike) -> Volume:
         return _from_stack(read_image(path), Path(path).name)
     with reading(path, "a volume") as path:
         try:
-            image = _scan(path.resolve(strict=True))
+            image = _read_scan(path.resolve(strict=True))
         except RuntimeError as error:  # ITK's own words are about its source files
             raise ValueError("it is damaged, or not NIfTI, NRRD, MetaImage or DICOM") from error
         if image.GetDimension() != 3 or image.GetNumberOfComponentsPerPixel() != 1:
@@ -50,7 +54,7 @@ def is_volume(path: PathLike) -> bool:
     if not path.is_dir():
         return path.name.lower().endswith(VOLUMES)
     with suppress(OSError, ValueError):
-        return any(reader_for(file) == "dicom" for file in path.iterdir() if file.is_file() and file.stat().st_size)
+        return any(format_of(file) == "dicom" for file in path.iterdir() if file.is_file() and file.stat().st_size)
     return False
 
 
@@ -65,7 +69,7 @@ def _from_stack(stack: Image, file_name: str) -> Volume:
     return replace(volume, spacing=spacing, to_scanner=volume.to_scanner * [*spacing, 1])
 
 
-def _series(folder: Path) -> list[str]:
+def _series_files(folder: Path) -> list[str]:
     """The files of the one series in a folder, in order. ITK would take any series, and spread its slices evenly."""
     import pydicom  # slow to import
 
@@ -89,9 +93,9 @@ def _series(folder: Path) -> list[str]:
     return files
 
 
-def _scan(path: Path) -> Any:
+def _read_scan(path: Path) -> Any:
     itk = _library("SimpleITK")
-    files = _series(path) if path.is_dir() else [str(path)]
+    files = _series_files(path) if path.is_dir() else [str(path)]
     header = itk.ImageFileReader()
     header.SetFileName(files[0])
     header.ReadImageInformation()
@@ -114,7 +118,14 @@ def as_volume(source: Any) -> Volume:
 
 
 def read_mesh(path: PathLike, volume: Volume) -> tuple[np.ndarray, np.ndarray]:
-    """The vertices, in the file's order and as the volume's (plane, row, column), and the triangles."""
+    """The vertices, in the file's order and as the volume's (plane, row, column), and the triangles.
+
+    Args:
+        path: A .ply, .obj or .off file, in the scanner's coordinates.
+        volume: The scan that the mesh lies in.
+
+    >>> vertices, faces = cq.read_mesh("jug.ply", cq.read_volume("jug.nii.gz"))
+    """
     trimesh = _library("trimesh")
     with reading(path, "a mesh", _LARGEST_MESH_MB) as path:
         if path.suffix.lower() not in MESHES:
@@ -126,6 +137,16 @@ def read_mesh(path: PathLike, volume: Volume) -> tuple[np.ndarray, np.ndarray]:
 
 
 def write_mesh(path: PathLike, vertices: np.ndarray, faces: np.ndarray, volume: Volume) -> None:
+    """Write a mesh in the scanner's coordinates, so that other programs lay it over the scan.
+
+    Args:
+        path: Ends in .ply, .obj or .off.
+        vertices: (N, 3), as the volume's (plane, row, column).
+        faces: (M, 3) indices of vertices.
+        volume: The scan that the mesh lies in.
+
+    >>> cq.write_mesh("fitted.ply", vertices, faces, volume)
+    """
     trimesh = _library("trimesh")
     check_destination(path, volume.sources, MESHES)
     with writing(path) as draft:

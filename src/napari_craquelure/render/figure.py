@@ -37,8 +37,12 @@ _RASTERS: dict[str, dict[str, object]] = {
 }
 _RASTERS |= {".tiff": _RASTERS[".tif"], ".jpeg": _RASTERS[".jpg"]}
 _SUFFIXES = ".pdf", ".svg", *_RASTERS
-_MM_PER_INCH, _POINTS_PER_INCH = 25.4, 72
-_TEXT, _LINE, _GAP = 8, 11, 5  # pt
+_MM_PER_INCH = 25.4
+_POINTS_PER_INCH = 72
+_TEXT = 8  # pt
+_LINE = 11  # pt
+_GAP = 5  # pt
+_WIDEST_LEGEND = 0.65  # of its pane
 _NARROWEST_PANE = 28  # pt
 _TALLEST_PANE = 2  # times the figure's width
 _MOST_MEGAPIXELS = 40  # more than a full page at 600 dpi
@@ -107,7 +111,7 @@ def write_panes(
             if outline.label:
                 figure_panes.draw_label(axes, outline, pane.region, page.font)
         if keys := legend_of(picture):
-            figure_panes.draw_keys(axes, keys, 0.65 * grid.size[1] / page.point)
+            figure_panes.draw_keys(axes, keys, _WIDEST_LEGEND * grid.size[1] / page.point)
         if index == 0 or len({one.step for one in page.grids}) > 1:
             figure_panes.draw_scale_bar(axes, pane.region, pixel_size_mm)
         if index == 0 and options.locator:

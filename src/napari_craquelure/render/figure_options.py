@@ -13,16 +13,25 @@ DPIS = 72, 1200
 class FigureOptions:
     """The figure has exactly this width, and its height follows. Text is 8 points high at any width.
 
+    Args:
+        width_mm: On paper.
+        dpi: The resolution of the pictures.
+        columns: By default up to three, or as many as there are rows.
+        captions: In the panes' order. Where one is empty or missing, the picture's name is used.
+        letters: (a), (b), (c), if there are several panes.
+        findings: Draw what was marked.
+        locator: Add an inset of the whole painting, which marks the region.
+
     >>> cq.FigureOptions(width_mm=85, dpi=600, captions=["Visible light", "X-radiograph"], locator=True)
     """
 
     width_mm: float = 170
     dpi: int = 300
-    columns: int | None = None  # by default up to three, or as many as there are rows
-    captions: Sequence[str] = ()  # in the panes' order; where one is empty or missing, the picture's name
-    letters: bool = True  # (a), (b), (c), if there are several panes
+    columns: int | None = None
+    captions: Sequence[str] = ()
+    letters: bool = True
     findings: bool = True
-    locator: bool = False  # an inset of the whole painting, which marks the region
+    locator: bool = False
 
     def __post_init__(self) -> None:
         if not WIDTHS_MM[0] <= self.width_mm <= WIDTHS_MM[1]:

@@ -28,7 +28,11 @@ _SMALL_TEXT = 7  # pt
 _LEGEND_SCALE = 4  # so that its text is sharp at 500 dpi
 _LEGEND_ZOOM = _SMALL_TEXT / (12 * _LEGEND_SCALE)  # pt for each of its pixels
 _LOCATOR_SHARE = 0.3  # of the pane's shorter side
-_PLATE = {"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 1}
+_LOCATOR_MARGIN = 0.02  # of the same
+_RIGHTMOST_LABEL = 0.8  # of the pane's width: a label that starts beyond it would be cut off
+_HIGHEST_LABEL = 0.9  # of its height
+_LABEL_GAP = 3  # pt
+_LABEL_BACKGROUND = {"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 1}
 _DARK_EDGE = [withStroke(linewidth=1.4, foreground="black")]
 
 
@@ -64,7 +68,8 @@ def with_reveal(under: Pane, over: Pane, corners: np.ndarray) -> Pane:
     """A curtain or a spyglass: the second picture shows between two corners, with a white edge."""
 
     def picture_on(grid: Grid) -> Image:
-        first, second = under.picture_on(grid), over.picture_on(grid)
+        first = under.picture_on(grid)
+        second = over.picture_on(grid)
         both = stacked([(as_srgb(first), grid), (only_within(as_srgb(second), grid, corners), grid)], grid)
         named = replace(both, name=f"{first.caption} | {second.caption}")
         return with_legend(named, [*legend_of(first), *legend_of(second)])
@@ -95,12 +100,12 @@ def draw_label(axes: Axes, outline: Outline, region: Box, font: FontProperties) 
     """Beyond the shape, unless the pane ends there."""
     row, column = label_anchor([_points_in_view(outline, region)])
     across, up = axes.transLimits.transform((column, row))
-    is_leftwards = across > 0.8
-    is_downwards = up > 0.9
+    is_leftwards = across > _RIGHTMOST_LABEL
+    is_downwards = up > _HIGHEST_LABEL
     axes.annotate(
         outline.label,
         (across, up),
-        (-3 if is_leftwards else 3, -3 if is_downwards else 3),
+        (-_LABEL_GAP if is_leftwards else _LABEL_GAP, -_LABEL_GAP if is_downwards else _LABEL_GAP),
         xycoords="axes fraction",
         textcoords="offset points",
         ha="right" if is_leftwards else "left",
@@ -109,14 +114,16 @@ def draw_label(axes: Axes, outline: Outline, region: Box, font: FontProperties) 
         fontsize=_SMALL_TEXT,
         color=_WHITE,
         parse_math=False,
-        bbox=_PLATE,
+        bbox=_LABEL_BACKGROUND,
     )
 
 
 def draw_scale_bar(axes: Axes, region: Box, pixel_size_mm: float | None) -> None:
     length, label = scale_bar(region.shape[1], pixel_size_mm)
     font = FontProperties(size=_SMALL_TEXT)
-    bar = AnchoredSizeBar(axes.transData, length, label, "lower right", 0.4, 0.5, 3, fontproperties=font)
+    bar = AnchoredSizeBar(
+        axes.transData, length, label, "lower right", pad=0.4, borderpad=0.5, sep=3, fontproperties=font
+    )
     bar.patch.set(alpha=0.85, linewidth=0)
     axes.add_artist(bar)
 
@@ -132,7 +139,7 @@ def draw_locator(axes: Axes, size: tuple[int, int], whole: Pane, regions: Sequen
     """In the top right corner of a pane with `size` pixels."""
     grid = Grid.fitting(whole.region, max(1, round(_LOCATOR_SHARE * min(size))))
     height, width = np.divide(grid.size, size)
-    above, beside = 0.02 * min(size) / np.array(size)
+    above, beside = _LOCATOR_MARGIN * min(size) / np.array(size)
     inset = axes.inset_axes((1 - width - beside, 1 - height - above, width, height))
     draw_picture(inset, whole.picture_on(grid), grid)
     inset.set_axis_on()

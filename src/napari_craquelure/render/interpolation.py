@@ -24,7 +24,10 @@ def interpolate(source: np.ndarray, positions: np.ndarray, method: Interpolation
 
 
 def fill_gaps(source: np.ndarray) -> np.ndarray:
-    """Replace each value that is not finite by the mean of its finite neighbours, as far as interpolation reaches."""
+    """Normalised convolution: each value that is not finite becomes the mean of its finite neighbours.
+
+    Gaps are filled only as far as interpolation reaches into them.
+    """
 
     def blur(values: np.ndarray) -> np.ndarray:
         return by_bands(lambda bands: cv2.GaussianBlur(bands, (3, 3), 0), values).reshape(values.shape)

@@ -12,9 +12,13 @@ import PIL.ImageFont
 from napari_craquelure.imaging.display import Limits
 from napari_craquelure.imaging.image import Image
 
-_TEXT_PX, _ROW_PX, _BAR_PX, _GAP_PX = 12, 18, 90, 6
+_TEXT_PX = 12
+_ROW_PX = 18
+_BAR_PX = 90
+_GAP_PX = 6
 _LONGEST_LABEL = 40  # letters
-_BACKGROUND, _INK = (20, 20, 20, 215), (255, 255, 255, 255)
+_BACKGROUND = 20, 20, 20, 215
+_INK = 255, 255, 255, 255
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,16 +31,16 @@ class Key:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Keyed(Image):
+class _ImageWithLegend(Image):
     legend: tuple[Key, ...] = ()
 
 
 def with_legend(image: Image, legend: Sequence[Key]) -> Image:
-    return _Keyed(**{field.name: getattr(image, field.name) for field in fields(Image)}, legend=tuple(legend))
+    return _ImageWithLegend(**{field.name: getattr(image, field.name) for field in fields(Image)}, legend=tuple(legend))
 
 
 def legend_of(image: Image) -> tuple[Key, ...]:
-    return image.legend if isinstance(image, _Keyed) else ()
+    return image.legend if isinstance(image, _ImageWithLegend) else ()
 
 
 def draw_legend(legend: Sequence[Key], scale: float = 1.0) -> np.ndarray:
@@ -66,5 +70,7 @@ def _words(key: Key) -> tuple[str, str, str]:
     label = " ".join(key.label.split())
     if len(label) > _LONGEST_LABEL:
         label = "…" + label[1 - _LONGEST_LABEL :]  # a band's name comes last
-    low, high = [f"{limit:.5g}" if abs(limit) >= 1000 else f"{limit:.3g}" for limit in key.limits or ()] or ("", "")
+    if key.limits is None:
+        return label, "", ""
+    low, high = (f"{limit:.5g}" if abs(limit) >= 1000 else f"{limit:.3g}" for limit in key.limits)
     return label, low, high

@@ -21,26 +21,39 @@ from napari_craquelure.render.legend import legend_of as legend_of
 from napari_craquelure.render.resample import with_levels
 
 _CLIPPED_PERCENT = 0.5  # at each end of a band's values
-_SURVEY_SIDE = 1000  # px
+_SAMPLE_SIDE = 1000  # px of the copy whose percentiles set a stretch
+_WHOLLY = 0.99  # of a pixel of that copy must have data
+_SQUARES = 8  # along a checkerboard's longer side
+_PATCH_SAMPLES = 64  # along a grey patch's shorter side
+_DARKEST_PATCH = 4  # of 255: balancing anything darker would only amplify noise
 RAMP = np.arange(256, dtype=np.uint8)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
 class Shown:
-    """An image with its contrast. Of a cube, one band is shown."""
+    """An image with its contrast, for an overlay or a figure.
+
+    Args:
+        image: As `read_image` or `warp` gives it.
+        limits: The values that are shown as black and as white.
+        gamma: Below 1, the middle tones are lighter.
+        band: The one that is shown, of a cube.
+        colours: A colour map for grey values, as (256, 3) uint8.
+
+    >>> cq.blend(visible, cq.Shown(xray, (8000, 42000), gamma=0.8))
+    """
 
     image: Image
     limits: Limits
     gamma: float = 1.0
     band: int = 0
-    colours: np.ndarray | None = None  # (256, 3) uint8, for grey values
+    colours: np.ndarray | None = None
 
     def values(self, level: int, box: Box) -> np.ndarray:
         """(H, W) or (H, W, 3) uint8."""
         bands = slice(self.band, self.band + 1) if self.image.is_cube else slice(3)
-        return to_eight_bits(load(self.image.levels[level], box, bands), self.limits, self.gamma).reshape(
-            box.shape + (3,) * self.image.rgb
-        )
+        values = to_eight_bits(load(self.image.levels[level], box, bands), self.limits, self.gamma)
+        return values.reshape((*box.shape, 3) if self.image.rgb else box.shape)
 
     def grey(self, level: int, box: Box) -> np.ndarray:
         values = self.values(level, box)
@@ -83,10 +96,10 @@ def as_stretched(image: Showable) -> Shown:
         return image
     shown = as_shown(image)
     flat = one_band(shown.image, 0) if shown.image.is_cube else shown.image
-    size = fitted(flat.size, min(_SURVEY_SIDE, max(flat.size)))
+    size = fitted(flat.size, min(_SAMPLE_SIDE, max(flat.size)))
     values = read_resized(flat, size)
     if flat.has_data is not None:
-        values = values[read_resized(flat.has_data, size) > 0.99]
+        values = values[read_resized(flat.has_data, size) > _WHOLLY]
     values = values[np.isfinite(values)]
     low, high = np.percentile(values, [_CLIPPED_PERCENT, 100 - _CLIPPED_PERCENT]).tolist() if values.size else (0, 0)
     return replace(shown, limits=(low, high)) if low < high else shown
@@ -104,7 +117,15 @@ def in_grey(image: Showable) -> Image:
 
 
 def blend(first: Showable, second: Showable, alpha: float = 0.5) -> Image:
-    """`alpha` is the second image's share."""
+    """One image faded over the other. Where the second has no data, the first shows alone.
+
+    Args:
+        first: An `Image`, a path, an array, or a `Shown` with its own contrast.
+        second: The same, of the same size.
+        alpha: The second image's share, from 0 to 1.
+
+    >>> cq.write_image("blend.jpg", cq.blend(visible, registered, alpha=0.3))
+    """
 
     def paint(under: Shown, over: Shown, level: int, box: Box) -> np.ndarray:
         base = under.colour(level, box)
@@ -114,7 +135,14 @@ def blend(first: Showable, second: Showable, alpha: float = 0.5) -> Image:
 
 
 def red_cyan(first: Showable, second: Showable) -> Image:
-    """The first in red and the second in cyan: what they share is grey."""
+    """The first in red and the second in cyan: what they share is grey.
+
+    Args:
+        first: An `Image`, a path, an array, or a `Shown` with its own contrast.
+        second: The same, of the same size.
+
+    >>> cq.write_image("red_cyan.jpg", cq.red_cyan(visible, registered))
+    """
 
     def paint(red: Shown, cyan: Shown, level: int, box: Box) -> np.ndarray:
         return cv2.merge([red.grey(level, box), *[cyan.grey(level, box)] * 2])
@@ -123,7 +151,14 @@ def red_cyan(first: Showable, second: Showable) -> Image:
 
 
 def difference(first: Showable, second: Showable) -> Image:
-    """How far apart the grey values are: black where the images agree."""
+    """How far apart the grey values are: black where the images agree.
+
+    Args:
+        first: An `Image`, a path, an array, or a `Shown` with its own contrast.
+        second: The same, of the same size.
+
+    >>> cq.write_image("difference.png", cq.difference(before, after))
+    """
 
     def paint(one: Shown, other: Shown, level: int, box: Box) -> np.ndarray:
         apart = cv2.absdiff(one.grey(level, box), other.grey(level, box))
@@ -133,16 +168,26 @@ def difference(first: Showable, second: Showable) -> Image:
 
 
 def checkerboard(first: Showable, second: Showable, square: float | None = None) -> Image:
-    """Squares of `square` pixels, or eight along the longer side. The top left one shows the first image."""
+    """Squares that show each image in turn. The top left one shows the first.
+
+    Args:
+        first: An `Image`, a path, an array, or a `Shown` with its own contrast.
+        second: The same, of the same size.
+        square: Their side in pixels. By default there are eight along the longer side.
+
+    >>> cq.write_image("checkerboard.jpg", cq.checkerboard(visible, registered, square=200))
+    """
 
     def paint(even: Shown, odd: Shown, level: int, box: Box) -> np.ndarray:
-        side, steps = square or max(even.image.size) / 8, np.divide(even.image.size, even.image.levels[level].shape[:2])
+        side = square or max(even.image.size) / _SQUARES
+        steps = np.divide(even.image.size, even.image.levels[level].shape[:2])
         rows, columns = (
             ((np.arange(span.start, span.stop) + 0.5) * step // side % 2).astype(np.uint8)
             for span, step in zip(box.slices, steps, strict=True)
         )
         base = even.colour(level, box)
-        return odd.or_else(level, box, cv2.copyTo(odd.colour(level, box), rows[:, None] ^ columns, base.copy()), base)
+        chequered = cv2.copyTo(odd.colour(level, box), rows[:, None] ^ columns, base.copy())
+        return odd.or_else(level, box, chequered, base)
 
     return overlay("checkerboard", [first, second], paint, true_colours=True)
 
@@ -150,7 +195,12 @@ def checkerboard(first: Showable, second: Showable, square: float | None = None)
 def band_overlay(base: Showable, band: Showable, opacity: float = 0.8) -> Image:
     """A band in its colours, such as one element of an XRF scan. The weaker its signal, the more the base shows.
 
-    Unless it is a `Shown`, the band is stretched and goes from red through yellow. Figures show its colour bar.
+    Args:
+        base: What lies underneath, usually the photograph.
+        band: Unless it is a `Shown`, it is stretched and goes from red through yellow. Figures show its colour bar.
+        opacity: Where the signal is strongest, from 0 to 1.
+
+    >>> cq.write_figure("lead.pdf", [cq.band_overlay(visible, cq.warp("lead.tif", result))])
     """
     if not isinstance(band, Shown):
         heat = cv2.applyColorMap(RAMP // 4 * 3 + 63, cv2.COLORMAP_HOT)[:, 0, ::-1]
@@ -166,12 +216,28 @@ def band_overlay(base: Showable, band: Showable, opacity: float = 0.8) -> Image:
 
 
 def infrared_false_colour(visible: Showable, infrared: Showable, grey_patch: Box | None = None) -> Image:
-    """Red, green and blue show infrared, red and green. `grey_patch` (top, left, bottom, right) is made neutral."""
+    """Red, green and blue show infrared, red and green.
+
+    Args:
+        visible: A colour photograph.
+        infrared: An infrared image, registered to it.
+        grey_patch: (top, left, bottom, right) of something that is to come out neutral.
+
+    >>> cq.write_image("irfc.tif", cq.infrared_false_colour(visible, infrared, grey_patch=(10, 10, 60, 60)))
+    """
     return _false_colour("infrared false colour", visible, infrared, [3, 0, 1], grey_patch)
 
 
 def ultraviolet_false_colour(visible: Showable, reflected: Showable, grey_patch: Box | None = None) -> Image:
-    """Red, green and blue show green, blue and reflected ultraviolet, which is not the same as fluorescence."""
+    """Red, green and blue show green, blue and reflected ultraviolet, which is not the same as fluorescence.
+
+    Args:
+        visible: A colour photograph.
+        reflected: A reflected ultraviolet image, registered to it.
+        grey_patch: (top, left, bottom, right) of something that is to come out neutral.
+
+    >>> cq.write_image("uvfc.tif", cq.ultraviolet_false_colour(visible, ultraviolet))
+    """
     return _false_colour("UV false colour", visible, reflected, [1, 2, 3], grey_patch)
 
 
@@ -187,10 +253,10 @@ def _false_colour(name: str, visible: Showable, invisible: Showable, order: list
     picture = overlay(name, [visible, invisible], paint)
     if patch is not None:
         patch = Box(*patch).within(Box.of(picture.size))
-        factor = max(1, min(patch.shape) // 64)
+        factor = max(1, min(patch.shape) // _PATCH_SAMPLES)
         binned = Box(*(edge // factor for edge in patch))
         means = read_binned(picture.levels[0], binned, factor).mean(axis=(0, 1)) if binned.area else np.zeros(3)
-        if means.min() < 4:
+        if means.min() < _DARKEST_PATCH:
             raise CraquelureError("The grey patch is black, or lies outside the images. Mark a lighter one.")
         gains[:] = means.mean() / means
     return picture
@@ -200,7 +266,8 @@ def overlay(name: str, images: Sequence[Showable], paint: Paint, rgb: bool = Tru
     """With `true_colours`, its colours are those of its first colour image, and keep that one's profile."""
     parts = [as_shown(image) for image in images]
     parents = [part.image for part in parts]
-    first, last = parents[0], parents[-1]
+    first = parents[0]
+    last = parents[-1]
     for other in parents:
         if other.size != first.size:
             raise CraquelureError(
@@ -215,7 +282,7 @@ def overlay(name: str, images: Sequence[Showable], paint: Paint, rgb: bool = Tru
 
     return derive(
         next((parent for parent in parents if parent.pixel_size_mm), first),
-        [lazy_pixels(partial(draw, level), size + (3,) * rgb, np.uint8) for level, size in enumerate(sizes)],
+        [lazy_pixels(partial(draw, level), (*size, 3) if rgb else size, np.uint8) for level, size in enumerate(sizes)],
         also=parents,
         name=f"{last.name} {name}".strip(),
         rgb=rgb,

@@ -13,6 +13,8 @@ PointMap = Callable[[np.ndarray], np.ndarray]
 """From (..., 2) points of the new grid to where they lie in the image. It may jump, and is NaN where there is a gap."""
 
 _MARGIN = 2  # knots around a tile: one to interpolate from, and one to tell whether the map is smooth at that one
+_INFINITY = 1e9  # px: as good as that, and safe to interpolate
+_JUST_INSIDE = 0.001  # px, as `inRange` includes its upper limit
 _FAR = 1000  # px beyond the source: nothing further off needs its true position
 
 
@@ -46,14 +48,14 @@ class TilePositions:
             return np.zeros(self.box.shape, bool)
         if self._exact is None and (self.bounds[0] > self.extent[0]).all() and (self.bounds[1] < self.extent[1]).all():
             return None
-        first, last = (self.extent - [[0], [0.001]])[:, ::-1].tolist()
+        first, last = (self.extent - [[0], [_JUST_INSIDE]])[:, ::-1].tolist()
         return cv2.inRange(self.dense(np.zeros(2)), tuple(first), tuple(last)) > 0
 
     def dense(self, origin: np.ndarray, factor: int = 1) -> np.ndarray:
         """(H, W, 2) float32, as OpenCV's (x, y), counted from `origin` in a copy of the source binned by `factor`."""
 
         def local(points: np.ndarray) -> np.ndarray:
-            known = np.where(np.isnan(points), self.extent[0] - _FAR, points).clip(-1e9, 1e9)
+            known = np.where(np.isnan(points), self.extent[0] - _FAR, points).clip(-_INFINITY, _INFINITY)
             return ((known + 0.5) / factor - 0.5 - origin)[..., ::-1].astype(np.float32)
 
         positions = self._between_knots(local(self._knots))
@@ -77,7 +79,9 @@ class TilePositions:
         if smooth.all():
             return None
         rough = self._between_knots(np.asarray(~smooth.all(axis=2), np.float32)) > 0
-        return (rough, self.to_source(np.argwhere(rough) + self.box.origin.astype(float))) if rough.any() else None
+        if not rough.any():
+            return None
+        return rough, self.to_source(np.argwhere(rough) + self.box.origin.astype(float))
 
     def _between_knots(self, values: np.ndarray) -> np.ndarray:
         dense = cv2.resize(values, None, fx=self.spacing, fy=self.spacing)

@@ -29,7 +29,12 @@ from napari_craquelure.render.positions import TilePositions
 
 _FILTER_REACH = 5  # px
 _LARGEST_WINDOW = 4096  # px a side that one tile reads at once
+_PROBES_PER_SIDE = 32
 _CURVATURE_PROBES = 100
+_STEP_PROBES = 9  # several, as one may straddle a jump or a gap
+_USUAL_CURVATURE = 75  # a percentile
+_KNOT_SPACINGS = 16, 8, 4, 2  # px of the output
+_LARGEST_SMALL_LEVEL = 2048  # px a side: the whole painting's bends lie close together on it
 _PROBE_SPAN = 3  # px: well under half the period of any wobble
 _LARGEST_BEND = 0.4  # px of the output between knots. Interpolating a bend errs by an eighth of it.
 
@@ -91,7 +96,7 @@ class _Sampler:
         else:
             source = pixels if mask is None else _gaps_as_nan(pixels, mask)
             binned = read_binned(source, window, factor // own, bands=bands, reduce=shrink_finite)
-            tile = self._interpolated(binned, positions.dense(window.origin, factor), self._step / factor)
+            tile = self._interpolate(binned, positions.dense(window.origin, factor), self._step / factor)
         tile = as_type(tile, self.image.dtype).reshape(shape)
         has_data = positions.inside() if mask is None else self.draw_has_data(box, ALL)
         if has_data is not None:
@@ -112,7 +117,7 @@ class _Sampler:
             tile[part.relative_to(box).slices] = self.draw(part, bands)
         return tile
 
-    def _interpolated(self, source: np.ndarray, positions: np.ndarray, step: float) -> np.ndarray:
+    def _interpolate(self, source: np.ndarray, positions: np.ndarray, step: float) -> np.ndarray:
         """A value that is not a number stays as large as it was: it goes to the pixels that are nearest to it."""
         if source.dtype.kind != "f" or np.isfinite(source).all():
             return interpolate(source, positions, self.method, step)
@@ -139,24 +144,26 @@ class _Sampler:
     @cached_property
     def _probes(self) -> np.ndarray:
         """Points all over this level, those that lie nearest to the source's middle first."""
-        points = Box.of(self.size).lattice(max(self.size) / 32).reshape(-1, 2)
+        points = Box.of(self.size).lattice(max(self.size) / _PROBES_PER_SIDE).reshape(-1, 2)
         return points[np.argsort(np.linalg.norm(self._sources(points) - Box.of(self.image.size).centre, axis=1))]
 
     @cached_property
     def _knot_spacing(self) -> int:
         """As wide as the map's usual curvature allows. A scanner's wobble could hide between knots that are wider."""
         probes = self._probes[:_CURVATURE_PROBES, None]
-        probes = probes + np.random.default_rng(0).uniform(0, 16, probes.shape)  # out of step with any wobble
+        # Jittered, to be out of step with any wobble.
+        probes = probes + np.random.default_rng(0).uniform(0, _KNOT_SPACINGS[0], probes.shape)
         steps = _PROBE_SPAN * np.eye(2)
         bends = np.abs(self._sources(probes + steps) + self._sources(probes - steps) - 2 * self._sources(probes))
-        curvature = np.percentile(np.nan_to_num(bends.max(axis=(1, 2))), 75) / _PROBE_SPAN**2
-        spacings = (16, 8, 4) if max(self.size) > 2048 else (8, 4)
-        return next((spacing for spacing in spacings if curvature * spacing**2 <= _LARGEST_BEND * self._step), 2)
+        curvature = np.percentile(np.nan_to_num(bends.max(axis=(1, 2))), _USUAL_CURVATURE) / _PROBE_SPAN**2
+        spacings = _KNOT_SPACINGS if max(self.size) > _LARGEST_SMALL_LEVEL else _KNOT_SPACINGS[1:]
+        close_enough = (spacing for spacing in spacings if curvature * spacing**2 <= _LARGEST_BEND * self._step)
+        return next(close_enough, spacings[-1])
 
     @cached_property
     def _step(self) -> float:
         """Source pixels for each pixel of this level, near the source's middle."""
-        probes = self._probes[:9, None]  # several, as one may straddle a jump or a gap
+        probes = self._probes[:_STEP_PROBES, None]
         areas = np.abs(np.linalg.det(np.nan_to_num(self._sources(probes + np.eye(2)) - self._sources(probes))))
         return float(np.sqrt(np.median(areas[areas > 0]))) if areas.any() else 1.0
 
@@ -193,6 +200,7 @@ def _gaps_as_nan(pixels: Pixels, has_data: Pixels) -> Pixels:
 
 
 def as_type(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Rounded and saturated, if the type is of whole numbers."""
     if values.dtype.kind == "f" and dtype.kind == "b":
         return values > 0.5
     if values.dtype.kind == "f" and dtype.kind in "iu":

@@ -1,4 +1,7 @@
-"""Join overlapping images into one, with level exposure and no seams, and lose no pixel of any."""
+"""Join overlapping images into one, with level exposure and no seams, and lose no pixel of any.
+
+Exposure is levelled by gain compensation, and the pieces are blended by feathering with a distance transform.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -39,7 +42,7 @@ class Piece:
 
 
 @dataclass(frozen=True, eq=False)
-class _Laid:
+class _Warped:
     """A piece on the joined grid."""
 
     piece: Piece
@@ -55,29 +58,33 @@ class _Laid:
     def weight(self, level: int, box: Box) -> np.ndarray:
         own = load(self.feather.levels[level], box) + np.float32(_RIM_WEIGHT)
         covered = load(_mask_of(self.covered)[level], box)
-        return own if covered.all() else np.where(covered, own, self.reached(level, box) * np.float32(_OVERHANG_WEIGHT))
+        if covered.all():
+            return own
+        return np.where(covered, own, self.reached(level, box) * np.float32(_OVERHANG_WEIGHT))
 
 
 def stitch(pieces: Sequence[Piece], size: Shape) -> tuple[Image, Image]:
     """The lazy joined image, and the number of the piece that has the most say in each pixel. Neither has a scale."""
     sizes = level_sizes(size)
-    laid = _levelled([_lay(piece, sizes) for piece in pieces])
-    first, *others = (one.pixels for one in laid)
+    warped = _compensate_exposure([_warp(piece, sizes) for piece in pieces])
+    first, *others = (one.pixels for one in warped)
     dtype = np.result_type(*(piece.image.dtype for piece in pieces))
 
     def pyramid(draw: Callable[..., np.ndarray], depth: tuple[int, ...], dtype: DTypeLike) -> tuple[Pixels, ...]:
-        return tuple(lazy_pixels(partial(draw, laid, level), shape + depth, dtype) for level, shape in enumerate(sizes))
+        return tuple(
+            lazy_pixels(partial(draw, warped, level), shape + depth, dtype) for level, shape in enumerate(sizes)
+        )
 
     levels = pyramid(partial(_draw_values, dtype=dtype), first.shape[2:], dtype)
     joined = derive(first, levels, also=others, has_data=Image(pyramid(_draw_has_data, (), bool)))
     return joined, Image(pyramid(_draw_numbers, (), np.uint16), labels=True, sources=joined.sources)
 
 
-def _draw_values(laid: list[_Laid], level: int, box: Box, bands: slice, dtype: np.dtype) -> np.ndarray:
-    shape = box.shape + band_shape(laid[0].pixels.shape, bands)
+def _draw_values(warped: list[_Warped], level: int, box: Box, bands: slice, dtype: np.dtype) -> np.ndarray:
+    shape = box.shape + band_shape(warped[0].pixels.shape, bands)
     total = np.atleast_3d(np.zeros(shape, np.result_type(dtype, np.float32)))
     weights = np.zeros_like(total)
-    for one in _near(laid, level, box):
+    for one in _near(warped, level, box):
         weight = one.weight(level, box)[..., None]
         if not weight.any():
             continue
@@ -93,31 +100,34 @@ def _draw_values(laid: list[_Laid], level: int, box: Box, bands: slice, dtype: n
         total += weight * values
         weights += weight
     means = np.divide(total, weights, out=np.full_like(total, np.nan if dtype.kind == "f" else 0), where=weights > 0)
-    means[~_draw_has_data(laid, level, box, bands)] = 0
+    means[~_draw_has_data(warped, level, box, bands)] = 0
     return as_type(means, dtype).reshape(shape)
 
 
-def _draw_has_data(laid: list[_Laid], level: int, box: Box, bands: slice) -> np.ndarray:
+def _draw_has_data(warped: list[_Warped], level: int, box: Box, bands: slice) -> np.ndarray:
     """Where a piece lies, or two overhang."""
     covered = np.zeros(box.shape, bool)
-    for one in _near(laid, level, box):
+    for one in _near(warped, level, box):
         covered |= load(_mask_of(one.covered)[level], box)
-    return covered if covered.all() else covered | (sum(one.reached(level, box) for one in _near(laid, level, box)) > 1)
+    if covered.all():
+        return covered
+    overhanging = sum(one.reached(level, box) for one in _near(warped, level, box))
+    return covered | (overhanging > 1)
 
 
-def _draw_numbers(laid: list[_Laid], level: int, box: Box, bands: slice) -> np.ndarray:
+def _draw_numbers(warped: list[_Warped], level: int, box: Box, bands: slice) -> np.ndarray:
     numbers = np.zeros(box.shape, np.uint16)
     best = np.zeros(box.shape, np.float32)
-    for one in _near(laid, level, box):
+    for one in _near(warped, level, box):
         weight = one.weight(level, box)
         numbers[weight > best] = one.piece.number
         best = np.maximum(best, weight)
-    return numbers * _draw_has_data(laid, level, box, bands)
+    return numbers * _draw_has_data(warped, level, box, bands)
 
 
-def _near(laid: list[_Laid], level: int, box: Box) -> Iterator[_Laid]:
+def _near(warped: list[_Warped], level: int, box: Box) -> Iterator[_Warped]:
     on_full_grid = box.grown(1).scaled(2**level)
-    return (one for one in laid if one.piece.bounds.within(on_full_grid).area)
+    return (one for one in warped if one.piece.bounds.within(on_full_grid).area)
 
 
 def _mask_of(resampled: Image) -> tuple[Pixels, ...]:
@@ -125,10 +135,11 @@ def _mask_of(resampled: Image) -> tuple[Pixels, ...]:
     return resampled.has_data.levels
 
 
-def _lay(piece: Piece, sizes: Sequence[Shape]) -> _Laid:
-    image, to_source = piece.image, piece.to_source
+def _warp(piece: Piece, sizes: Sequence[Shape]) -> _Warped:
+    image = piece.image
+    to_source = piece.to_source
     feather = _feather(image)
-    return _Laid(
+    return _Warped(
         piece,
         pixels=resample(image, to_source, sizes, overhang=_OVERHANG),
         covered=resample(image, to_source, sizes),
@@ -156,34 +167,31 @@ def _feather(image: Image) -> Image:
     return Image((np.maximum(distance - _RIM_CELLS, 0) ** 2,))
 
 
-def _levelled(laid: list[_Laid]) -> list[_Laid]:
+def _compensate_exposure(warped: list[_Warped]) -> list[_Warped]:
     """The gains and offsets under which the pieces agree best where they overlap, and change least on the whole."""
-    whole = Box.of(laid[0].pixels.levels[-1].shape)
-    greys = [mean_of_bands(np.atleast_3d(load(one.pixels.levels[-1], whole))) for one in laid]
+    whole = Box.of(warped[0].pixels.levels[-1].shape)
+    greys = [mean_of_bands(np.atleast_3d(load(one.pixels.levels[-1], whole))) for one in warped]
     present = [
-        (load(one.feather.levels[-1], whole) > 1) & np.isfinite(grey) for one, grey in zip(laid, greys, strict=True)
+        (load(one.feather.levels[-1], whole) > 1) & np.isfinite(grey) for one, grey in zip(warped, greys, strict=True)
     ]
-    count = len(laid)
-    shared = []
+    count = len(warped)
+    overlaps = []
     for first, second in combinations(range(count), 2):
-        if (both := present[first] & present[second]).sum() >= _FEWEST_SHARED_PIXELS:
-            sides = np.eye(count)[first] - np.eye(count)[second]
-            shared.append(
-                (
-                    sides,
-                    *(np.quantile(greys[index][both], _QUANTILES) for index in (first, second)),
-                    np.sqrt(both.sum()),
-                )
-            )
-    shared = [overlap for overlap in shared if np.ptp(overlap[1]) and np.ptp(overlap[2])]
-    if not shared:
-        return laid
-    sides, ones, others, weights = map(np.array, zip(*shared, strict=True))
+        both = present[first] & present[second]
+        if both.sum() < _FEWEST_SHARED_PIXELS:
+            continue
+        tones = [np.quantile(greys[index][both], _QUANTILES) for index in (first, second)]
+        if all(map(np.ptp, tones)):
+            incidence = np.eye(count)[first] - np.eye(count)[second]
+            overlaps.append((incidence, *tones, np.sqrt(both.sum())))
+    if not overlaps:
+        return warped
+    sides, ones, others, weights = map(np.array, zip(*overlaps, strict=True))
 
-    def solved(gaps: np.ndarray) -> np.ndarray:
+    def solve(gaps: np.ndarray) -> np.ndarray:
         """Of all equally good answers, least squares gives the smallest."""
         return np.linalg.lstsq(sides * weights[:, None], gaps * weights)[0]
 
-    gains = np.exp(solved(np.log(others.std(axis=1) / ones.std(axis=1))))
-    offsets = solved((sides < 0) @ gains * others.mean(axis=1) - (sides > 0) @ gains * ones.mean(axis=1))
-    return [replace(one, gain=gain, offset=offset) for one, gain, offset in zip(laid, gains, offsets, strict=True)]
+    gains = np.exp(solve(np.log(others.std(axis=1) / ones.std(axis=1))))
+    offsets = solve((sides < 0) @ gains * others.mean(axis=1) - (sides > 0) @ gains * ones.mean(axis=1))
+    return [replace(one, gain=gain, offset=offset) for one, gain, offset in zip(warped, gains, offsets, strict=True)]

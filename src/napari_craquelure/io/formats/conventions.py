@@ -21,6 +21,10 @@ SIMULATED = "Simulated colours, made by napari-craquelure. This is not a photogr
 _SCREEN_DPI = 1, 25.4, 72, 96  # what programs write when they know nothing
 LARGEST_UNCHECKED = 2_000_000_000  # values: a larger image must really hold some of its pixels
 FEWEST_STORED = 0.001  # the share of its tiles
+# The orientations of TIFF and Exif, by what each does to the picture.
+_TRANSPOSED = 5, 6, 7, 8
+_UPSIDE_DOWN = 3, 4, 7, 8
+_MIRRORED = 2, 3, 6, 7
 
 
 def check_size(shape: tuple[int, ...], bytes_each: int, whole: bool) -> None:
@@ -43,17 +47,17 @@ def check_page(number: int, count: int) -> None:
 
 def upright(pixels: Pixels, orientation: int) -> Pixels:
     """Undo a TIFF or Exif orientation, from 1 to 8."""
-    if orientation in (5, 6, 7, 8):
+    if orientation in _TRANSPOSED:
         pixels = pixels.swapaxes(0, 1)
-    if orientation in (3, 4, 7, 8):
+    if orientation in _UPSIDE_DOWN:
         pixels = pixels[::-1]
-    return pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels
+    return pixels[:, ::-1] if orientation in _MIRRORED else pixels
 
 
 def upright_image(image: Image, orientation: int) -> Image:
     """With its mask and the sides of its pixels."""
     size = image.spacing
-    if size and orientation in (5, 6, 7, 8):
+    if size and orientation in _TRANSPOSED:
         image = image.with_spacing(replace(size, height_mm=size.width_mm, width_mm=size.height_mm))
     levels = tuple(upright(level, orientation) for level in image.levels)
     return replace(image, levels=levels, has_data=image.has_data and upright_image(image.has_data, orientation))
@@ -113,7 +117,8 @@ def cmyk_to_rgb(inks: np.ndarray, profile: bytes | None) -> np.ndarray:
 def lab_to_rgb(stored: np.ndarray, is_signed: bool = True) -> np.ndarray:
     """From TIFF's CIELAB, in which a* and b* are signed, or its ICCLab, in which they start from the middle."""
     unsigned = stored.view(f"u{stored.itemsize}")
-    signed = (unsigned if is_signed else unsigned ^ 1 << 8 * stored.itemsize - 1).view(f"i{stored.itemsize}")
+    sign_bit = 1 << (8 * stored.itemsize - 1)
+    signed = (unsigned if is_signed else unsigned ^ sign_bit).view(f"i{stored.itemsize}")
     lab = np.dstack(
         [unsigned[..., 0] * (100 / np.iinfo(unsigned.dtype).max), signed[..., 1:3] / 256 ** (stored.itemsize - 1)]
     )

@@ -16,6 +16,7 @@ from napari_craquelure.io.formats.raw import raw_pixels
 from napari_craquelure.io.suffixes import CUBE_DATA, CUBE_HEADERS
 
 _LARGEST_HEADER_BYTES = 10_000_000
+_SHORTEST_NM = 100  # no camera sees below this, or above as many micrometres
 _ENVI_FIELD = re.compile(r"^([^;=\n][^=\n]*)=[ \t]*(\{[^{}]*\}|.*)", re.MULTILINE)
 _ENVI_ORDERS = {"bip": "YXB", "bil": "YBX", "bsq": "BYX"}
 ENVI_TYPES = {"1": "u1", "2": "i2", "3": "i4", "4": "f4", "5": "f8", "12": "u2", "13": "u4", "14": "i8", "15": "u8"}
@@ -42,8 +43,8 @@ class _Header:
 def read(path: Path) -> Image:
     """Takes the header or the data, and finds the other beside it."""
     header_file = path if path.suffix.lower() in CUBE_HEADERS else _header_of(path)
-    header = _parsed(header_file)
-    body = _body(header_file, header, None if path == header_file else path)
+    header = _read_header(header_file)
+    body = _data_file(header_file, header, None if path == header_file else path)
     depth = header.shape[2]
     pixels = raw_pixels(body, header.offset, header.dtype, header.shape[: 3 if depth > 1 else 2], header.order)
     image = Image(
@@ -53,7 +54,7 @@ def read(path: Path) -> Image:
         labels=header.labels,
         sources=(header_file, body),
     ).with_spacing(header.spacing)
-    return image if header.ignored_value is None else _without(image, header.ignored_value)
+    return image if header.ignored_value is None else _mask_value(image, header.ignored_value)
 
 
 def _header_of(body: Path) -> Path:
@@ -64,7 +65,7 @@ def _header_of(body: Path) -> Path:
     return headers[0]
 
 
-def _body(header_file: Path, header: _Header, opened: Path | None) -> Path:
+def _data_file(header_file: Path, header: _Header, opened: Path | None) -> Path:
     """Of the data files that go by this header, the one that it describes."""
     named = _beside(header_file, [header_file.stem + suffix for suffix in ("", *CUBE_DATA)])
     bodies = [
@@ -87,17 +88,17 @@ def _beside(path: Path, names: list[str]) -> list[Path]:
     return list(dict.fromkeys(files[name.lower()] for name in names if name.lower() in files))
 
 
-def _parsed(path: Path) -> _Header:
+def _read_header(path: Path) -> _Header:
     if path.stat().st_size > _LARGEST_HEADER_BYTES:
         raise ValueError(f"{path.name} is far too large to be a header")
-    parse: Callable[[str], _Header] = _ripple if path.suffix.lower() == ".rpl" else _envi
+    parse: Callable[[str], _Header] = _parse_ripple if path.suffix.lower() == ".rpl" else _parse_envi
     try:
         return parse(path.read_text("utf-8-sig", errors="replace"))
     except KeyError as error:
         raise ValueError(f"its header lacks, or has an unknown, {error}") from error
 
 
-def _envi(text: str) -> _Header:
+def _parse_envi(text: str) -> _Header:
     if not text.lstrip().startswith("ENVI"):
         raise ValueError("its header is not ENVI's")
     fields = {" ".join(key.lower().split()): value.strip("{} \t\n") for key, value in _ENVI_FIELD.findall(text)}
@@ -139,8 +140,10 @@ def _bands(count: int, names: list[str], stated: list[str], unit: str) -> tuple[
         shown = [
             name if text.split()[0] in name else f"{name} ({text})" for name, text in zip(names, shown, strict=True)
         ]
-    # With no unit, they can only be in nm or in micrometres, and no camera sees below 100 nm or above 100 micrometres.
-    nm_per_unit = round(conventions.in_mm(1e6, unit)) if unit else 1000 if max(lengths, default=0) < 100 else 1
+    if unit:
+        nm_per_unit = round(conventions.in_mm(1e6, unit))
+    else:  # nm or micrometres
+        nm_per_unit = 1000 if max(lengths, default=0) < _SHORTEST_NM else 1
     return tuple(shown or names), tuple(length * nm_per_unit for length in lengths if nm_per_unit)
 
 
@@ -152,7 +155,7 @@ def _envi_spacing(items: list[str]) -> Spacing | None:
     return conventions.spacing(height, width, "from the ENVI header")
 
 
-def _ripple(text: str) -> _Header:
+def _parse_ripple(text: str) -> _Header:
     lines = (line.partition(";")[0].lower().split() for line in text.splitlines())
     fields = {words[0]: words[1] for words in lines if len(words) > 1}
     ending = ">" if fields.get("byte-order") == "big-endian" else "<"
@@ -169,7 +172,7 @@ def _ripple(text: str) -> _Header:
     )
 
 
-def _without(image: Image, ignored: float) -> Image:
+def _mask_value(image: Image, ignored: float) -> Image:
     """The value becomes NaN, or 0 among whole numbers. A pixel has no data if all its bands have it."""
     stored = image.levels[0]
     blank = image.dtype.type(np.nan if image.dtype.kind == "f" else 0)

@@ -48,11 +48,12 @@ def read(path: Path) -> Image:
     if data.BitsAllocated == 1:
         pixels = pixels.astype(bool)
     measures = _measures(data)
+    plane_mm = abs(float(measures.get("SpacingBetweenSlices") or 0)) if frames > 1 else 0
     return Image(
         (np.moveaxis(pixels, 0, -1) if frames > 1 else pixels,),
         rgb=model in _COLOUR,
         icc_profile=data.get("ICCProfile"),
-        plane_mm=abs(float(measures.get("SpacingBetweenSlices") or 0)) or None if frames > 1 else None,
+        plane_mm=plane_mm or None,
     ).with_spacing(_spacing(measures))
 
 

@@ -39,7 +39,8 @@ def _write_bands(path: Path, image: Image, dtype: np.dtype, progress: Progress) 
     """Gives the value that stands for no data, if there is one. It is never one that was measured."""
     height, width, depth = (*image.shape, 1)[:3]
     blank = np.nan if dtype.kind == "f" else 0
-    has_gaps = is_measured = False
+    has_gaps = False
+    is_measured = False  # whether any pixel with data has that value
     with path.open("wb") as file:
         for first in range(0, depth, BANDS_AT_ONCE):
             for belt, pixels in belts(image.levels[0], slice(first, first + BANDS_AT_ONCE)):

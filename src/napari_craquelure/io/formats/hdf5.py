@@ -23,9 +23,9 @@ _LONGEST_MAP = 8  # times its height
 
 def read(path: Path) -> Image:
     with h5py.File(path, locking=False) as file:
-        datasets = _chosen(file)
+        datasets = _choose_datasets(file)
         for dataset in datasets:
-            _check(dataset, file)
+            _check_dataset(dataset, file)
         names = [dataset.name for dataset in datasets]
         first = datasets[0]
         dtype = np.result_type(*(dataset.dtype for dataset in datasets)).newbyteorder("=")
@@ -52,7 +52,7 @@ def read(path: Path) -> Image:
     return Image((pixels[..., 0] if shape[2:] == (1,) else pixels,), band_names=band_names)
 
 
-def _chosen(file: Any) -> list[Any]:
+def _choose_datasets(file: Any) -> list[Any]:
     """One map or cube, or several maps of one size: those that the file calls its default, or else its only ones."""
     group = file
     for _ in range(_DEEPEST):
@@ -103,7 +103,7 @@ def _is_bands_first(cube: Any) -> bool:
     return bool(first < last and (could_be_maps or last not in _DETECTOR_CHANNELS))
 
 
-def _check(dataset: Any, file: Any) -> None:
+def _check_dataset(dataset: Any, file: Any) -> None:
     """Values in other files would escape the checksum, and missing ones would be read as zeros."""
     if dataset.file != file or dataset.is_virtual or dataset.external:
         raise ValueError("its data lie in other files; open those, or save it as one file")

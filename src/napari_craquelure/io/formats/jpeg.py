@@ -14,10 +14,11 @@ from napari_craquelure.io.formats.notes import Notes, remark
 from napari_craquelure.io.formats.streaming import computed
 from napari_craquelure.progress import Progress
 
-_LONGEST_SIDE, _MOST_PIXELS = 65_500, 300_000_000  # the encoder takes the whole picture at once
+_LONGEST_SIDE = 65_500
+_MOST_PIXELS = 300_000_000  # the encoder takes the whole picture at once
 
 
-def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
+def write(path: Path, image: Image, progress: Progress) -> None:
     whole = Box.of(image.size)
     if image.is_cube or image.labels:
         raise FileError(f"A JPEG can't hold {'bands' if image.is_cube else 'labels'}. Save as .tif.")

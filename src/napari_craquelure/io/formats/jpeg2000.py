@@ -13,7 +13,10 @@ from napari_craquelure.imaging.scale import Spacing
 from napari_craquelure.io.formats import conventions
 
 _START = b"\xff\x4f\xff\x51"  # of a codestream, and then of its sizes
-_CMYK, _SRGB, _GREY, _SYCC = 12, 16, 17, 18
+_CMYK = 12
+_SRGB = 16
+_GREY = 17
+_SYCC = 18
 _OTHER_SPACES = {14: "CIELAB", 19: "CIEJab", 20: "e-sRGB", 21: "ROMM-RGB", 24: "e-sYCC"}
 _ENUMERATED = 1  # a way to give the colour space; the others are profiles
 

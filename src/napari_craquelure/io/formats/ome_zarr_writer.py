@@ -19,7 +19,7 @@ from napari_craquelure.io.stores import MASK, OWN, seal
 from napari_craquelure.progress import Progress, silent
 
 
-def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
+def write(path: Path, image: Image, progress: Progress) -> None:
     own = {
         "version": 2,
         "rgb": image.rgb,

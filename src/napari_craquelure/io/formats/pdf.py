@@ -23,13 +23,13 @@ _ROUNDING = 1e-5  # of a side: PDFium rounds sizes up, and one pixel too many wo
 
 
 def page_count(path: Path) -> int:
-    with _opened(path) as book:
+    with _open_book(path) as book:
         return len(book)
 
 
 def read(path: Path, page: int | None = None) -> Image:
     """`page` counts from 1."""
-    with _opened(path) as book:
+    with _open_book(path) as book:
         if page is None and len(book) > 1:
             raise ValueError(f"it is a book of {len(book)} pages; name one, as in {path.name}#page=1")
         number = 1 if page is None else page
@@ -46,7 +46,7 @@ def read(path: Path, page: int | None = None) -> Image:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _open_book(path: Path) -> Iterator[Any]:
     with _PDFIUM:
         try:
             with pdfium.PdfDocument(path) as book:

@@ -26,9 +26,11 @@ from napari_craquelure.io.formats.png import MASK_CHUNK
 _Decoded = tuple[Image, dict[Any, Any]]  # with the tags, under Pillow's names
 _MOST_JPEG_PIXELS_PER_BYTE = 8 * 64  # a bit for each block
 _MOST_PNG_PIXELS_PER_BYTE = 8 * 1032  # deflate's best, on pixels of one bit
+_PNG_BIT_DEPTH = 24  # its place in the file
 _JPEG_MARKER = re.compile(rb"\xff([^\x00\xff])")
 _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_JPEG_SCAN, _JPEG_END = 0xDA, b"\xff\xd9"
+_JPEG_SCAN = 0xDA
+_JPEG_END = b"\xff\xd9"
 _ANIMATION = "it is an animation; save the frame that you need"
 
 
@@ -64,9 +66,10 @@ def _camera_tags(stored: bytes) -> tuple[int, bool]:
         return 1, False
 
 
-def _png(data: bytes) -> _Decoded:
+def _decode_png(data: bytes) -> _Decoded:
     header = PngImagePlugin.PngImageFile(io.BytesIO(data))
-    _check_claim(header.size, len(header.getbands()) * (1 + (data[24] == 16)), len(data) * _MOST_PNG_PIXELS_PER_BYTE)
+    sample_bytes = 2 if data[_PNG_BIT_DEPTH] == 16 else 1
+    _check_claim(header.size, len(header.getbands()) * sample_bytes, len(data) * _MOST_PNG_PIXELS_PER_BYTE)
     if header.n_frames > 1:
         raise ValueError(_ANIMATION)
     image = conventions.with_alpha_as_mask(imagecodecs.png_decode(data))
@@ -91,7 +94,7 @@ def _png_chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
         start += length + 12
 
 
-def _jpeg(data: bytes) -> _Decoded:
+def _decode_jpeg(data: bytes) -> _Decoded:
     frame, scan = _jpeg_offsets(data)
     bits, height, width, samples = struct.unpack_from(">BHHB", data, frame)
     _check_claim((width, height), samples * -(-bits // 8), len(data) * _MOST_JPEG_PIXELS_PER_BYTE)
@@ -120,7 +123,7 @@ def _jpeg_offsets(data: bytes) -> tuple[int, int]:
     raise ValueError("it is cut short, or holds no picture")
 
 
-def _webp(data: bytes) -> _Decoded:
+def _decode_webp(data: bytes) -> _Decoded:
     """The format itself allows no more than 16383 px a side."""
     chunks = {}
     start = 12
@@ -134,7 +137,7 @@ def _webp(data: bytes) -> _Decoded:
     return Image((imagecodecs.webp_decode(data),), rgb=True), tags
 
 
-def _bmp(data: bytes) -> _Decoded:
+def _decode_bmp(data: bytes) -> _Decoded:
     picture = BmpImagePlugin.BmpImageFile(io.BytesIO(data))
     conventions.check_size(picture.size, len(picture.getbands()), whole=True)
     pixels = np.asarray(picture.convert("RGB") if picture.mode == "P" else picture)
@@ -147,4 +150,9 @@ def _check_claim(size: tuple[int, int], bytes_each: int, most_pixels: int) -> No
         raise ValueError(f"it claims {size[0]} x {size[1]} pixels, and is too short to hold them")
 
 
-_DECODERS = {rb"\x89PNG": _png, rb"\xff\xd8\xff": _jpeg, rb"RIFF....WEBP": _webp, rb"BM": _bmp}
+_DECODERS = {
+    rb"\x89PNG": _decode_png,
+    rb"\xff\xd8\xff": _decode_jpeg,
+    rb"RIFF....WEBP": _decode_webp,
+    rb"BM": _decode_bmp,
+}

@@ -18,43 +18,43 @@ from napari_craquelure.progress import Progress
 MASK_CHUNK = b"crMK"  # private, and by its last capital to be dropped by any program that edits the pixels
 _MOST_DPI = 50_000_000  # what the chunk can hold
 _COLOUR_TYPES = {(): 0, (3,): 2, (4,): 6}
-_DIFFERENCE_FROM_LEFT = 1
+_SUB_FILTER = 1  # starts each row, and says that it holds differences from the pixel to the left
 
 
-def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
+def write(path: Path, image: Image, progress: Progress) -> None:
     if image.is_cube or image.dtype.name not in ("bool", "uint8", "uint16"):
         raise FileError(f"A PNG can't hold {'bands' if image.is_cube else f'{image.dtype.name} values'}. Save as .tif.")
     height, width = image.size
     size = image.dtype.itemsize
     with path.open("wb") as file:
 
-        def chunk(kind: bytes, data: bytes) -> None:
+        def write_chunk(kind: bytes, data: bytes) -> None:
             file.write(struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data)))
 
         file.write(b"\x89PNG\r\n\x1a\n")
-        chunk(b"IHDR", struct.pack(">IIBBxxx", width, height, 8 * size, _COLOUR_TYPES[image.shape[2:]]))
+        write_chunk(b"IHDR", struct.pack(">IIBBxxx", width, height, 8 * size, _COLOUR_TYPES[image.shape[2:]]))
         if image.icc_profile:
-            chunk(b"iCCP", b"profile\0\0" + zlib.compress(image.icc_profile))
+            write_chunk(b"iCCP", b"profile\0\0" + zlib.compress(image.icc_profile))
         if (dpi := dots_per_inch(image)) and max(dpi) < _MOST_DPI:
-            chunk(b"pHYs", struct.pack(">IIB", *(round(dots * 1000 / MM_PER_INCH) for dots in dpi), 1))
+            write_chunk(b"pHYs", struct.pack(">IIB", *(round(dots * 1000 / MM_PER_INCH) for dots in dpi), 1))
         if comment := remark(image):
-            chunk(b"tEXt", b"comment\0" + comment.encode("latin-1", "replace"))
-        chunk(b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + Notes.of(image).to_xmp())
+            write_chunk(b"tEXt", b"comment\0" + comment.encode("latin-1", "replace"))
+        write_chunk(b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + Notes.of(image).to_xmp())
         if mask := mask_with_gaps(image):
             belts = (np.packbits(load(mask.levels[0], belt), axis=1) for belt in _belts(image))
             packer = zlib.compressobj()
-            chunk(MASK_CHUNK, b"".join(packer.compress(belt.tobytes()) for belt in belts) + packer.flush())
+            write_chunk(MASK_CHUNK, b"".join(packer.compress(belt.tobytes()) for belt in belts) + packer.flush())
         packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
         for belt in _belts(image):
             progress(belt.top / height, "Writing the image")
             rows = np.asarray(image.levels[0][belt.slices])
             stored = (rows * 255 if rows.dtype == bool else rows).astype(f">u{size}", order="C").view(np.uint8)
             steps = np.diff(stored.reshape(len(rows), width, -1), axis=1, prepend=np.uint8(0)).reshape(len(rows), -1)
-            chunk(b"IDAT", packer.compress(np.pad(steps, [(0, 0), (1, 0)], constant_values=_DIFFERENCE_FROM_LEFT).data))
-        chunk(b"IDAT", packer.flush())
-        chunk(b"IEND", b"")
+            filtered = np.pad(steps, [(0, 0), (1, 0)], constant_values=_SUB_FILTER)
+            write_chunk(b"IDAT", packer.compress(filtered.data))
+        write_chunk(b"IDAT", packer.flush())
+        write_chunk(b"IEND", b"")
 
 
 def _belts(image: Image) -> list[Box]:
-    height, width = image.size
-    return [Box(top, 0, min(top + TILE, height), width) for top in range(0, height, TILE)]
+    return list(Box.of(image.size).tiles(TILE, image.size[1]))

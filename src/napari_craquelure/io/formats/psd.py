@@ -37,17 +37,17 @@ def read(path: Path) -> Image:
         if (version := resources.get_data(Resource.VERSION_INFO)) and not version.has_composite:
             raise ValueError("it holds only layers; save it with Maximize Compatibility, or flatten it")
         has_alpha = _skip_layers(file, header) and header.channels > samples
-        stored = _merged(path, file, header)
+        stored = _read_merged(path, file, header)
 
     profile = resources.get_data(Resource.ICC_PROFILE)
     is_converted = header.color_mode in (ColorMode.CMYK, ColorMode.LAB)
     image = Image(
-        (_part(stored, partial(_shown, header.color_mode, profile), slice(samples)),),
+        (_read_channels(stored, partial(_decode_colours, header.color_mode, profile), slice(samples)),),
         rgb=samples > 1,
         icc_profile=None if is_converted else profile,
     )
     if has_alpha:
-        has_data = _part(stored, lambda alpha: alpha[..., 0] > 0, slice(samples, samples + 1))
+        has_data = _read_channels(stored, lambda alpha: alpha[..., 0] > 0, slice(samples, samples + 1))
         image = replace(image, has_data=Image((has_data,)))
     if dots := resources.get_data(Resource.RESOLUTION_INFO):
         from_camera = b"FocalLength" in (resources.get_data(Resource.XMP_METADATA) or b"")
@@ -57,7 +57,7 @@ def read(path: Path) -> Image:
     return notes.restore(image) if notes else image
 
 
-def _number(file: IO[bytes], form: str) -> int:
+def _read_number(file: IO[bytes], form: str) -> int:
     size = struct.calcsize(form)
     if len(data := file.read(size)) < size:
         raise ValueError("it is cut short")
@@ -67,26 +67,26 @@ def _number(file: IO[bytes], form: str) -> int:
 def _skip_layers(file: IO[bytes], header: FileHeader) -> bool:
     """Gives whether the merged picture's first further channel is its transparency, and not a saved selection."""
     long = ">I" if header.version == 1 else ">Q"
-    end = _number(file, long) + file.tell()
+    end = _read_number(file, long) + file.tell()
     has_alpha = False
-    if file.tell() < end and _number(file, long):
-        has_alpha = _number(file, ">h") < 0  # the number of layers
+    if file.tell() < end and _read_number(file, long):
+        has_alpha = _read_number(file, ">h") < 0  # the number of layers
     elif file.tell() < end:  # deeper documents have tagged blocks instead, after a mask
-        file.seek(_number(file, ">I"), 1)
+        file.seek(_read_number(file, ">I"), 1)
         key = file.read(8)[4:] if file.tell() < end else b""
         if key in (b"Lr16", b"Lr32"):
-            has_alpha = _number(file, long) > 0 and _number(file, ">h") < 0
+            has_alpha = _read_number(file, long) > 0 and _read_number(file, ">h") < 0
         else:
             has_alpha = key in (b"Mtrn", b"Mt16", b"Mt32")
     file.seek(end)
     return has_alpha
 
 
-def _merged(path: Path, file: IO[bytes], header: FileHeader) -> Pixels:
+def _read_merged(path: Path, file: IO[bytes], header: FileHeader) -> Pixels:
     """All channels, as (H, W, channels)."""
     shape = header.height, header.width, header.channels
     dtype = np.dtype(_TYPES[header.depth])
-    compression = _number(file, ">H")
+    compression = _read_number(file, ">H")
     if compression == Compression.RAW:
         conventions.check_size(shape, dtype.itemsize, whole=False)
         return raw_pixels(path, file.tell(), dtype, shape, "BYX")
@@ -106,14 +106,14 @@ def _merged(path: Path, file: IO[bytes], header: FileHeader) -> Pixels:
     return np.moveaxis(planes, 0, -1)
 
 
-def _part(stored: Pixels, convert: Convert, channels: slice) -> Pixels:
+def _read_channels(stored: Pixels, convert: Convert, channels: slice) -> Pixels:
     """Some channels, converted. A small picture is read at once, and no longer depends on its file."""
     if stored.nbytes <= conventions.READ_AT_ONCE_BYTES:
         return convert(load(stored, Box.of(stored.shape), channels))
     return mapped(stored, lambda values: convert(values[..., channels]))
 
 
-def _shown(mode: ColorMode, profile: bytes | None, values: np.ndarray) -> np.ndarray:
+def _decode_colours(mode: ColorMode, profile: bytes | None, values: np.ndarray) -> np.ndarray:
     if mode == ColorMode.CMYK:
         return conventions.cmyk_to_rgb(~values, profile)  # stored inverted
     if mode == ColorMode.LAB:

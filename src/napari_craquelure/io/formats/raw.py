@@ -9,6 +9,8 @@ from napari_craquelure.imaging.lazy import LazyPixels, lazy_pixels
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import check_unchanged, stamp
 
+_MAPPED_BYTES = 2**25  # at once
+
 
 def raw_pixels(path: Path, offset: int, dtype: np.dtype, shape: tuple[int, ...], order: str) -> LazyPixels:
     """`shape` is (H, W) or (H, W, bands). `order` is that of the file's axes: "YXB", "YBX" or "BYX"."""
@@ -21,7 +23,7 @@ def raw_pixels(path: Path, offset: int, dtype: np.dtype, shape: tuple[int, ...],
     as_opened = stamp(path)
     native = dtype.newbyteorder("=")
 
-    def rows(first: int, count: int, row_shape: tuple[int, ...]) -> np.ndarray:
+    def map_rows(first: int, count: int, row_shape: tuple[int, ...]) -> np.ndarray:
         # A map of the whole file would count as memory in use, more with each page that is read.
         return np.memmap(
             as_opened.path, dtype, "r", offset + first * math.prod(row_shape) * dtype.itemsize, (count, *row_shape)
@@ -34,14 +36,14 @@ def raw_pixels(path: Path, offset: int, dtype: np.dtype, shape: tuple[int, ...],
         block = np.empty((*box.shape, len(range(depth)[bands])), native)
         if order == "BYX":
             for index, band in enumerate(range(depth)[bands]):
-                block[..., index] = rows(band * height + box.top, count, (width,))[:, columns]
+                block[..., index] = map_rows(band * height + box.top, count, (width,))[:, columns]
             return block.reshape(box.shape + block.shape[2 : len(shape)])
-        stride = max(1, 2**25 // (width * depth * dtype.itemsize))
+        row_shape = (width, depth) if order == "YXB" else (depth, width)
+        stride = max(1, _MAPPED_BYTES // (width * depth * dtype.itemsize))
         for start in range(0, count, stride):
-            mapped = rows(
-                box.top + start, min(stride, count - start), (width, depth) if order == "YXB" else (depth, width)
-            )
-            block[start : start + stride] = (mapped if order == "YXB" else mapped.swapaxes(1, 2))[:, columns, bands]
+            stored = map_rows(box.top + start, min(stride, count - start), row_shape)
+            bands_last = stored if order == "YXB" else stored.swapaxes(1, 2)
+            block[start : start + stride] = bands_last[:, columns, bands]
         return block.reshape(box.shape + block.shape[2 : len(shape)])
 
     return lazy_pixels(draw, shape, native)

@@ -21,6 +21,7 @@ from napari_craquelure.progress import Progress
 
 _BYTES_AT_ONCE = 64_000_000
 _MOST_TILES_AT_ONCE = 64
+_PYRAMID_AREA = 4 / 3  # times that of its first level
 _SCRATCH_IN_MEMORY_BYTES = 200_000_000
 
 Tile = tuple[int, Box, np.ndarray]  # the plane, where it lies, and its pixels
@@ -87,10 +88,10 @@ class PyramidStream:
         tiles = self._cube_tiles() if self.image.is_cube else self._tiles()
         for size, smaller_size in zip(sizes, [*sizes[1:], None], strict=True):
             if smaller_size is None:
-                yield size, self._reported(tiles)
+                yield size, self._report(tiles)
             else:
-                smaller = self._store(smaller_size)
-                yield size, self._reported(self._halving(tiles, smaller))
+                smaller = self._allocate(smaller_size)
+                yield size, self._report(self._store_halves(tiles, smaller))
                 tiles = _stored_tiles(smaller)
 
     def _tiles(self) -> Iterator[Tile]:
@@ -98,7 +99,7 @@ class PyramidStream:
 
     def _cube_tiles(self) -> Iterator[Tile]:
         """Neighbouring bands are cheapest to draw together, so they are sorted into planes afterwards."""
-        store = self._store(self.image.size)
+        store = self._allocate(self.image.size)
         start = self.bands.start if self.bands else 0
         for first in range(0, self.planes, BANDS_AT_ONCE):
             planes = slice(first, min(first + BANDS_AT_ONCE, self.planes))
@@ -108,7 +109,8 @@ class PyramidStream:
                 self._advance(box.area * tile.shape[2])
         yield from _stored_tiles(store)
 
-    def _halving(self, tiles: Iterator[Tile], smaller: Any) -> Iterator[Tile]:
+    def _store_halves(self, tiles: Iterator[Tile], smaller: Any) -> Iterator[Tile]:
+        """Pass the tiles on, and put each at half its size in the next level."""
         for plane, box, tile in tiles:
             half = Box(*(edge // 2 for edge in box))
             if half.area:
@@ -119,16 +121,17 @@ class PyramidStream:
                 )
             yield plane, box, tile
 
-    def _reported(self, tiles: Iterator[Tile]) -> Iterator[Tile]:
+    def _report(self, tiles: Iterator[Tile]) -> Iterator[Tile]:
         for plane, box, tile in tiles:
             self._advance(box.area)
             yield plane, box, tile
 
     def _advance(self, pixels: int) -> None:
-        self._done += pixels / (Box.of(self.image.size).area * self.planes * (4 / 3 + self.image.is_cube))
+        passes = _PYRAMID_AREA + 1 if self.image.is_cube else _PYRAMID_AREA  # a cube is first sorted into planes
+        self._done += pixels / (Box.of(self.image.size).area * self.planes * passes)
         self.progress(min(1, self._done), "Writing the image")
 
-    def _store(self, size: tuple[int, int]) -> Any:
+    def _allocate(self, size: tuple[int, int]) -> Any:
         shape = (self.planes, *size, *(() if self.image.is_cube else self.image.shape[2:]))
         if np.prod(shape) * self.image.dtype.itemsize <= _SCRATCH_IN_MEMORY_BYTES:
             return np.empty(shape, self.image.dtype)

@@ -17,18 +17,13 @@ from napari_craquelure.imaging.scale import Spacing
 from napari_craquelure.io.formats import conventions
 from napari_craquelure.io.formats.notes import Notes
 from napari_craquelure.io.formats.raw import raw_pixels
-from napari_craquelure.io.formats.tiff_colour import JPEG_2000, as_shown, check_colour_model
+from napari_craquelure.io.formats.tiff_colour import JPEG_2000, check_colour_model, decode_colours
 from napari_craquelure.io.formats.tiff_pages import Level, book_page, book_pages, mask_pages, picture_levels
 from napari_craquelure.io.formats.tiff_segments import segmented_pixels
 
 _UNITS_PER_INCH: dict[int, float] = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54, RESUNIT.MILLIMETER: 25.4}
-_JPEG = (
-    COMPRESSION.JPEG,
-    COMPRESSION.OJPEG,
-    COMPRESSION.ALT_JPEG,
-    COMPRESSION.JPEG_LOSSY,
-    *JPEG_2000,
-)  # they see to YCbCr
+# Their decoders see to YCbCr.
+_JPEG = COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY, *JPEG_2000
 _READ_BUFFER_BYTES = 2**23  # by default, tifffile holds two more copies of up to 256 MB
 _BEFORE_NOTES = "napari-craquelure"  # as the software tag: our own file, whose resolution is its scale
 
@@ -55,8 +50,8 @@ def read(path: Path, number: int | None = None) -> Image:
         check_colour_model(page, full.depth)
         stored_bytes = full.depth * page.nbytes / page.samplesperpixel
         at_once = stored_bytes <= conventions.READ_AT_ONCE_BYTES / (4 if levels[1:] else 1)
-        image = as_shown([_pixels(level, at_once) for level in levels], page)
-        if not number and (masks := [_mask(mask, at_once) for mask in mask_pages(file, full.pages[-1].aspage())]):
+        image = decode_colours([_read_pixels(level, at_once) for level in levels], page)
+        if not number and (masks := [_read_mask(mask, at_once) for mask in mask_pages(file, full.pages[-1].aspage())]):
             sizes = [level.size for level in levels]
             image = replace(image, has_data=Image(nearest_levels(Image(tuple(masks)), sizes)))
 
@@ -85,7 +80,7 @@ def _path_of(page: TiffPage | tifffile.TiffFrame) -> Path:
     return Path(page.parent.filehandle.path).resolve()
 
 
-def _pixels(level: Level, at_once: bool) -> Pixels:
+def _read_pixels(level: Level, at_once: bool) -> Pixels:
     """The stored samples, as (H, W) or (H, W, bands)."""
     page = level.page
     shape = level.shape
@@ -112,7 +107,7 @@ def _pixels(level: Level, at_once: bool) -> Pixels:
     return segmented_pixels(pages, shape)
 
 
-def _mask(page: TiffPage, at_once: bool) -> Pixels:
+def _read_mask(page: TiffPage, at_once: bool) -> Pixels:
     return mapped(page.asarray() if at_once else segmented_pixels([page], page.shape), lambda values: values != 0)
 
 

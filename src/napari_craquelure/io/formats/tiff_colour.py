@@ -49,7 +49,7 @@ def check_colour_model(page: TiffPage, depth: int) -> None:
         raise ValueError("it holds several colour images; save each in a file of its own")
 
 
-def as_shown(levels: list[Pixels], page: TiffPage) -> Image:
+def decode_colours(levels: list[Pixels], page: TiffPage) -> Image:
     """With the profile that goes with it. Grey with alpha becomes grey with a no-data mask."""
     model = _model(page)
     samples = _SAMPLES[model]

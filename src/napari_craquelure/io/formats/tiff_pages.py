@@ -12,6 +12,7 @@ from tifffile import FILETYPE, PHOTOMETRIC, TiffFrame, TiffPage, TiffPageSeries
 from napari_craquelure.io.formats.conventions import check_page
 
 _SIDE_PICTURES = "label", "macro", "overview", "thumbnail"  # as slide scanners name them
+_LEAST_SHRINKAGE = 1.9  # of a smaller copy: half the size, but for rounding
 _AXES = {"T": "time", "Z": "depth", "C": "channel", "S": "colour"}
 
 
@@ -145,7 +146,7 @@ def _shrinkage(series: TiffPageSeries, main: TiffPageSeries) -> float:
 def _is_side_picture(series: TiffPageSeries, main: TiffPageSeries) -> bool:
     """A smaller copy, a thumbnail or a scanner's label."""
     is_declared = series.keyframe.is_reduced or series.name.lower() in _SIDE_PICTURES
-    return series is not main and (is_declared or _shrinkage(series, main) > 1.9)
+    return series is not main and (is_declared or _shrinkage(series, main) > _LEAST_SHRINKAGE)
 
 
 def _is_stored_copy(series: TiffPageSeries, main: TiffPageSeries) -> bool:

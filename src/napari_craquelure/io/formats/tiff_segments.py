@@ -58,7 +58,7 @@ class _Plane:
     def __init__(self, path: Path, page: TiffPage, sample: int, segment: Callable[["_Plane", int], np.ndarray | None]):
         self._path = path
         self._page = page
-        self._decode = page.decode
+        self._decompress = page.decode
         self._segment = segment
         self._side = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
         self._across = -(-page.imagewidth // self._side[1])
@@ -79,12 +79,12 @@ class _Plane:
                 block[shared.relative_to(box).slices] = pixels[0][shared.relative_to(extent).slices]
         return block
 
-    def decoded(self, index: int) -> np.ndarray | None:
+    def decode(self, index: int) -> np.ndarray | None:
         page = self._page
         with self._path.open("rb") as file:
             file.seek(page.dataoffsets[index])
             data = file.read(page.databytecounts[index]) or None
-        return self._decode(data, index, jpegtables=page.jpegtables, jpegheader=page.jpegheader)[0]
+        return self._decompress(data, index, jpegtables=page.jpegtables, jpegheader=page.jpegheader)[0]
 
 
 @lru_cache(maxsize=16)
@@ -100,5 +100,5 @@ def _planes(segments: _Segments) -> list[_Plane]:
     first = pages[0][1]
     tile_bytes = np.prod(first.chunks) * np.dtype(first.dtype).itemsize
     kept = _TILES_KEPT_BYTES // tile_bytes if first.is_tiled else _STRIPS_KEPT // first.rowsperstrip
-    segment = lru_cache(min(len(pages) * first.shaped[0], _PLANES_KEPT) * max(2, int(kept)))(_Plane.decoded)
+    segment = lru_cache(min(len(pages) * first.shaped[0], _PLANES_KEPT) * max(2, int(kept)))(_Plane.decode)
     return [_Plane(path, page, sample, segment) for path, page in pages for sample in range(page.shaped[0])]

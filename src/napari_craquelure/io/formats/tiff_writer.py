@@ -23,7 +23,10 @@ from napari_craquelure.progress import Progress, part, silent
 _LARGEST_PLAIN_TIFF = 2**32 - 2**26
 _LONGEST_IN_STRIPS = 2048  # px: plain ImageJ opens no tiles, and so small an image needs none
 _SOFTWARE = "napari-craquelure, image format 2"
-_XMP = 700
+_XMP = 700  # its tag
+_OVERHEAD = 1.02  # for tags and the mask
+_BUFFER_BYTES = 2**25
+_CM_PER_INCH = 2.54
 
 
 def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
@@ -46,10 +49,10 @@ def write(path: Path, image: Image, compress: bool, progress: Progress) -> None:
     groups = [range(count - 1), range(count - 1, count)] if mask and count > 1 else [range(count)]
     with tifffile.TiffWriter(path, bigtiff=_needs_bigtiff(image), byteorder="<", ome=False, shaped=False) as file:
         for planes in groups:
-            below = len(sizes) - 1 + (len(sizes) if mask and planes.stop == count else 0)
-            stream = PyramidStream(
-                image, path.parent, part(progress, planes.start / count, planes.stop / count), planes
-            )
+            mask_levels = len(sizes) if mask and planes.stop == count else 0
+            below = len(sizes) - 1 + mask_levels
+            share = part(progress, planes.start / count, planes.stop / count)
+            stream = PyramidStream(image, path.parent, share, planes)
             _write_levels(file, stream, ({} if planes.start else first) | {"subifds": below}, options)
         if mask:
             options = {"photometric": "mask", "compression": "zlib", "subfiletype": FILETYPE.MASK}
@@ -65,14 +68,17 @@ def _write_levels(
     for index, (size, tiles) in enumerate(stream.levels()):
         options = each | (first if index == 0 else {"subfiletype": each.get("subfiletype", 0) | FILETYPE.REDUCEDIMAGE})
         if dpi:
-            options |= {"resolution": tuple(dots / 2.54 / 2**index for dots in dpi), "resolutionunit": "centimeter"}
+            options |= {
+                "resolution": tuple(dots / _CM_PER_INCH / 2**index for dots in dpi),
+                "resolutionunit": "centimeter",
+            }
         file.write(
             (pixels for _, _, pixels in tiles) if tile else _planes(tiles, size),
             shape=(stream.planes, *size) if image.is_cube else size + image.shape[2:],
             dtype=image.dtype.newbyteorder("<"),
             tile=tile,
             software=_SOFTWARE,
-            buffersize=2**25,
+            buffersize=_BUFFER_BYTES,
             **options,
         )
 
@@ -94,7 +100,7 @@ def _tile_size(size: Shape) -> tuple[int, ...] | None:
 def _needs_bigtiff(image: Image) -> bool:
     tile = _tile_size(image.size) or (1, 1)
     padded = sum(np.prod(np.ceil(np.divide(size, tile)) * tile) for size in level_sizes(image.size))
-    return bool(1.02 * padded * np.prod(image.shape[2:]) * image.dtype.itemsize > _LARGEST_PLAIN_TIFF)
+    return bool(_OVERHEAD * padded * np.prod(image.shape[2:]) * image.dtype.itemsize > _LARGEST_PLAIN_TIFF)
 
 
 def _in_common_type(image: Image) -> Image:
@@ -104,7 +110,8 @@ def _in_common_type(image: Image) -> Image:
     elif image.dtype.name in ("int64", "uint64"):
         tiles = computed(image.levels[0], Box.of(image.size).tiles(TILE))
         extremes = [int(extreme) for _, tile in tiles for extreme in (tile.min(), tile.max())]
-        low, high = min(extremes), max(extremes)
+        low = min(extremes)
+        high = max(extremes)
         holding = (name for name in ("uint16", "int32") if np.iinfo(name).min <= low and high <= np.iinfo(name).max)
         dtype = next(holding, "float64" if max(-low, high) <= 2**53 else image.dtype.name)
     else:

@@ -1,0 +1,15 @@
+from . import camera_raw as camera_raw
+from . import cubes as cubes
+from . import dicom as dicom
+from . import envi_writer as envi_writer
+from . import hdf5 as hdf5
+from . import jpeg as jpeg
+from . import jpeg2000 as jpeg2000
+from . import ome_zarr as ome_zarr
+from . import ome_zarr_writer as ome_zarr_writer
+from . import pdf as pdf
+from . import pictures as pictures
+from . import png as png
+from . import psd as psd
+from . import tiff as tiff
+from . import tiff_writer as tiff_writer
