@@ -62,8 +62,7 @@ def derive(
     derived = replace(derived, **changes)
     mask = changes.get("has_data", image.has_data)
     mask_box = None if "has_data" in changes else box
-    sizes = [(level.shape[0], level.shape[1]) for level in levels]
-    return replace(derived, has_data=mask and Image(nearest_levels(mask, sizes, mask_box)))
+    return replace(derived, has_data=mask and Image(nearest_levels(mask, sizes_of(levels), mask_box)))
 
 
 def cropped(image: Image, box: tuple[int, int, int, int]) -> Image:
@@ -106,6 +105,11 @@ def nearest_levels(image: Image, sizes: Sequence[Shape], box: Box | None = None)
         return lazy_pixels(partial(_draw_nearest, source, size), size + image.shape[2:], image.dtype)
 
     return tuple(map(at, sizes))
+
+
+def sizes_of(levels: Iterable[Pixels]) -> list[Shape]:
+    """The rows and columns of each."""
+    return [(level.shape[0], level.shape[1]) for level in levels]
 
 
 def _draw_nearest(source: Pixels, size: Shape, box: Box, bands: slice) -> np.ndarray:

@@ -126,7 +126,7 @@ class Grey:
                     positions = places[..., ::-1].astype(np.float32)
                     cv2.remap(smooth, positions, None, cv2.INTER_CUBIC, windows[index], borderValue=np.nan)
                 elif is_shift[index]:
-                    windows[index] = _shifted_window(smooth, *starts[index].tolist(), shape)
+                    windows[index] = _shifted_window(smooth, starts[index].tolist(), shape)
                 else:
                     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
                     cv2.warpAffine(smooth, matrices[index], shape[::-1], windows[index], flags, borderValue=np.nan)
@@ -194,10 +194,10 @@ def _as_float(pixels: np.ndarray) -> np.ndarray:
     return pixels.astype(np.float32, copy=False)
 
 
-def _shifted_window(pixels: np.ndarray, top: float, left: float, shape: Shape) -> np.ndarray:
+def _shifted_window(pixels: np.ndarray, corner: list[float], shape: Shape) -> np.ndarray:
     """Cubic interpolation of a window that is neither turned nor scaled is a separable filter, which is quicker."""
-    row, down = divmod(top, 1)
-    column, across = divmod(left, 1)
+    row, down = divmod(corner[0], 1)
+    column, across = divmod(corner[1], 1)
     part = pixels[int(row) - 1 :, int(column) - 1 :][: shape[0] + 3, : shape[1] + 3]
     kernels = np.array([[1, offset, offset**2, offset**3] for offset in (across, down)]) @ _KEYS_KERNEL
     return cv2.sepFilter2D(part, -1, kernels[0], kernels[1], anchor=(0, 0))[: shape[0], : shape[1]]

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from napari_craquelure.geometry.transform import affine, project
-from napari_craquelure.imaging.derive import derive
+from napari_craquelure.imaging.derive import derive, sizes_of
 from napari_craquelure.imaging.image import Image, Shape
 from napari_craquelure.imaging.lazy import lazy_pixels, load
 from napari_craquelure.imaging.pyramid import level_sizes
@@ -83,6 +83,6 @@ def only_within(image: Image, grid: Grid, corners: np.ndarray) -> Image:
         inside = np.outer((rows >= start[0]) & (rows < end[0]), (columns >= start[1]) & (columns < end[1]))
         return inside & load(image.has_data.levels[index], box) if image.has_data else inside
 
-    sizes = [(level.shape[0], level.shape[1]) for level in image.levels]
+    sizes = sizes_of(image.levels)
     masks = tuple(lazy_pixels(partial(draw, index, size), size, bool) for index, size in enumerate(sizes))
     return derive(image, image.levels, has_data=Image(masks))

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from napari_craquelure.errors import CraquelureError
-from napari_craquelure.imaging.derive import derive, one_band
+from napari_craquelure.imaging.derive import derive, one_band, sizes_of
 from napari_craquelure.imaging.display import Limits, default_limits, to_eight_bits
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.lazy import lazy_pixels, load
@@ -273,7 +273,7 @@ def overlay(name: str, images: Sequence[Showable], paint: Paint, rgb: bool = Tru
             raise CraquelureError(
                 f"{first.name or 'One image'} and {other.name or 'the other'} differ in size. Register them first."
             )
-    sizes = [(level.shape[0], level.shape[1]) for level in last.levels] if last.levels[1:] else level_sizes(last.size)
+    sizes = sizes_of(last.levels) if last.levels[1:] else level_sizes(last.size)
     levelled = [replace(part, image=with_levels(part.image, sizes)) for part in parts]
 
     def draw(level: int, box: Box, bands: slice) -> np.ndarray:

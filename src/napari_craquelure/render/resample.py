@@ -8,7 +8,6 @@ from typing import get_args
 import numpy as np
 
 from napari_craquelure.errors import CraquelureError
-from napari_craquelure.imaging.derive import cropped as cropped
 from napari_craquelure.imaging.derive import derive, nearest_levels
 from napari_craquelure.imaging.image import Image, Pixels, Shape
 from napari_craquelure.imaging.lazy import ALL, TILE, band_shape, lazy_pixels, load

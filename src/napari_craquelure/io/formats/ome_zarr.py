@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import zarr
 
-from napari_craquelure.imaging.derive import nearest_levels
+from napari_craquelure.imaging.derive import nearest_levels, sizes_of
 from napari_craquelure.imaging.image import Image, Pixels
 from napari_craquelure.imaging.lazy import lazy_pixels, mapped
 from napari_craquelure.imaging.tiles import Box
@@ -43,10 +43,9 @@ def read(path: Path) -> Image:
         labels="image-label" in ome,
     )
     if own and (folder / MASK).is_dir():
-        masks = Image(
-            tuple(mapped(level, lambda values: values != 0) for level in _pyramid(folder / MASK, path.name).levels)
-        )
-        image = replace(image, has_data=Image(nearest_levels(masks, [level.shape[:2] for level in image.levels])))
+        stored = _pyramid(folder / MASK, path.name)
+        masks = Image(tuple(mapped(level, lambda values: values != 0) for level in stored.levels))
+        image = replace(image, has_data=Image(nearest_levels(masks, sizes_of(image.levels))))
     if "notes" not in own:
         return image
     notes = Notes.from_json(json.dumps(own["notes"]))
