@@ -34,11 +34,11 @@ from .io.pair_lists import read_pairs as read_pairs
 from .io.volumes import read_mesh as read_mesh
 from .io.volumes import read_volume as read_volume
 from .io.volumes import write_mesh as write_mesh
-from .plugin.applying import apply as apply
 from .plugin.compare.workspace import compare as compare
 from .plugin.examination.opening import examine as examine
-from .plugin.result_layers import show as show
-from .plugin.result_layers import show_quality as show_quality
+from .plugin.layers.apply import apply as apply
+from .plugin.layers.quality import show_quality as show_quality
+from .plugin.layers.results import show as show
 from .registration.automatic import Registrar as Registrar
 from .registration.automatic import register as register
 from .registration.landmarks import register_landmarks as register_landmarks

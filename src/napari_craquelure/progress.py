@@ -13,3 +13,8 @@ def silent(done: float, activity: str) -> None:
 def part(progress: Progress, start: float, end: float) -> Progress:
     """The progress of a step that takes up `start` to `end` of the whole."""
     return lambda done, activity: progress(start + done * (end - start), activity)
+
+
+def named(progress: Progress, name: str) -> Progress:
+    """The progress of the work on one of several things, whose name goes before each activity."""
+    return lambda done, activity: progress(done, f"{name}: {activity}")
