@@ -6,7 +6,6 @@ transform (Lowe, 2004) also for where the query lies in it.
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +14,11 @@ from napari_craquelure.collection.postings import LABELS, NEIGHBOURS, NOTHING, I
 from napari_craquelure.collection.signature import Signature
 from napari_craquelure.features.network import DESCRIPTOR_SIZE
 from napari_craquelure.features.symmetry import channel_order, symmetry_matrix
+from napari_craquelure.geometry.voting import hough_peaks
 
 _BIN = 32  # px of level 0: shifts this near vote together
 _BIN_SHRINKAGE = 1.15  # for each level, since a smaller query has less room to stray
-_BINS = 2**30, 8, 8, 1024, 1024  # the image, its level, the query's level, and the shift
+_GROUPS = 2**30, 8, 8  # votes only add up for one image, one of its levels, and one of the query's
 # A neighbour counts by how much nearer it is than the fourth. Letters and ornaments have many as near.
 _BASELINE_RANK = 3
 _LARGEST_MARGIN = 0.3  # in squared distance
@@ -57,18 +57,13 @@ class Votes:
         """With their votes, best first."""
         levels = self.voters[:, 0]
         shifts = self.neighbours[:, 2:] - self.voters[:, 1:] @ symmetry_matrix(self.symmetry).T
-        shifts = shifts * _BIN_SHRINKAGE ** levels[:, None] / _BIN + _BINS[-1] / 2
-        best: dict[Hypothesis, float] = {}
-        for offset in product((0, 0.5), repeat=2):  # so that no cluster of votes is split by every grid
-            chosen = np.ravel_multi_index((*self.neighbours[:, :2].T, levels, *(shifts + offset).astype(int).T), _BINS)
-            bins, which = np.unique(chosen, return_inverse=True)
-            totals = np.bincount(which, self.weights)
-            top = np.argsort(-totals)[: 8 * count]
-            winners = np.transpose(np.unravel_index(bins[top], _BINS)).tolist()
-            for total, (image, level, query_level, *_) in zip(totals[top], winners, strict=True):
-                hypothesis = Hypothesis(image, level, query_level, self.symmetry)
-                best[hypothesis] = max(best.get(hypothesis, 0), total)
-        return sorted(((total, hypothesis) for hypothesis, total in best.items()), reverse=True)[:count]
+        groups = np.ravel_multi_index((*self.neighbours[:, :2].T, levels), _GROUPS)
+        peaks = hough_peaks(groups, shifts * _BIN_SHRINKAGE ** levels[:, None] / _BIN, self.weights)
+        best = np.transpose(np.unravel_index(peaks.groups[:count], _GROUPS)).tolist()
+        return [
+            (votes, Hypothesis(image, level, query_level, self.symmetry))
+            for votes, (image, level, query_level) in zip(peaks.votes[:count].tolist(), best, strict=True)
+        ]
 
 
 def count_votes(inverted_file: InvertedFile, lookups: list[Lookup], skip: Collection[int] = ()) -> list[Votes]:
