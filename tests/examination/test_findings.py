@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis.extra.numpy import arrays
 
 import napari_craquelure as cq
-from napari_craquelure.examination.regions import region_of, rings_of, traced
+from napari_craquelure.examination.regions import region_of, rings_of, trace_mask
 from napari_craquelure.examination.scale import scale_from_files
 from napari_craquelure.geometry.transform import affine, project
 from napari_craquelure.imaging.scale import Spacing
@@ -45,7 +45,7 @@ def test_a_brush_adds_and_erases_and_each_stroke_is_undone(examination):
 
 @given(arrays(bool, (7, 9)))
 def test_traced_pixels_keep_their_area_and_places_through_rings(mask):
-    region = region_of(rings_of(traced(mask)))
+    region = region_of(rings_of(trace_mask(mask)))
     assert region.area == mask.sum()
     assert np.array_equal(shapely.contains_xy(region, *np.indices(mask.shape)), mask)
 

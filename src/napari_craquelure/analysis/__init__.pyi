@@ -1,7 +1,7 @@
 from .bands import band as band
 from .bands import composite as composite
-from .changed import Changes as Changes
-from .changed import changes as changes
+from .change_detection import Changes as Changes
+from .change_detection import changes as changes
 from .contrast import local_contrast as local_contrast
 from .cradle import suppress_cradle as suppress_cradle
 from .hidden import unexplained as unexplained

@@ -6,8 +6,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from napari_craquelure.analysis.edges import Edge, Stretch, profiles, stretches, tone_pairs
-from napari_craquelure.analysis.filters import TINY, blur, resampled
+from napari_craquelure.analysis.edges import Edge, Segment, profiles, segments, tone_pairs
+from napari_craquelure.analysis.filters import TINY, blur, sample_affine
 from napari_craquelure.imaging.tiles import Box
 
 _ONE_SIDED = 0.15  # of a member's step: how far one edge may depart from both the other and the usual
@@ -25,7 +25,7 @@ class Bar:
     def measure(cls, pair: list[Edge], strips: list[np.ndarray], all_edges: list[Edge]) -> Self | None:
         """From the absorbance along its two edges. None if neither is on the picture."""
         width = abs((pair[1].start - pair[0].start) @ pair[0].inward)
-        parts = [stretches(edge, all_edges) for edge in pair]
+        parts = [segments(edge, all_edges) for edge in pair]
         sides = list(zip(strips, parts, strict=True))
         usual = {}
         for is_crossed in (False, True):
@@ -56,7 +56,9 @@ class Bar:
             return
         origin = first + step * box.origin
         rows, columns = np.indices(box.shape, np.float32, sparse=True)
-        rises, heights, depths = [], [], []
+        rises = []
+        heights = []
+        depths = []
         for edge, table in zip(self.edges, self.tables, strict=True):
             to_table = np.linalg.inv(edge.axes)
             axes = to_table * step
@@ -65,8 +67,8 @@ class Bar:
             softened[:, [0, -1]] = table[:, [0, -1]]
             bounded = np.pad(softened, ((1, 1), (0, 0)))  # nothing beyond its ends
             start = to_table @ (origin - edge.corner) + np.array([1, 0])
-            rises.append(resampled(bounded, axes, start, box.shape))
-            heights.append(resampled(bounded[:, -1:], axes, start, box.shape, cv2.INTER_LINEAR))
+            rises.append(sample_affine(bounded, axes, start, box.shape))
+            heights.append(sample_affine(bounded[:, -1:], axes, start, box.shape, cv2.INTER_LINEAR))
             down, across, offset = np.array([*axes[1], start[1] - (table.shape[1] - 1)], np.float32)
             depths.append(np.maximum(down * rows + across * columns + offset, 0))
         share = depths[0] / (depths[0] + depths[1] + TINY)
@@ -74,7 +76,7 @@ class Bar:
 
 
 def _corroborated(
-    edge: Edge, table: np.ndarray, opposite: np.ndarray, parts: list[Stretch], usual: dict[bool, float]
+    edge: Edge, table: np.ndarray, opposite: np.ndarray, parts: list[Segment], usual: dict[bool, float]
 ) -> np.ndarray:
     """Thicker or thinner wood shows at both edges. A step that departs at one alone is a painted contour's."""
     ends = [(row, usual.get(part.is_crossed, 0)) for part in parts for row in (part.rows.start, part.rows.stop - 1)]

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from napari_craquelure.analysis.drawing import darkened
 from napari_craquelure.analysis.filters import TINY, or_zero
+from napari_craquelure.analysis.outputs import subtract_excess
 from napari_craquelure.analysis.planes import Planes
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.preview import fitted, rescaled
@@ -54,7 +54,7 @@ def local_contrast(image: ImageLike, *, progress: Progress = silent) -> Image:
         return (tones - left - (right - left) * (columns % 1)) * np.isfinite(grey)
 
     progress(1, "Reading the image")
-    return darkened(planes, excess, "local contrast")
+    return subtract_excess(planes, excess, "local contrast")
 
 
 def _local_curves(overview: np.ndarray) -> np.ndarray:

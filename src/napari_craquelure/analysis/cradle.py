@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from scipy import ndimage, stats
 
 from napari_craquelure.analysis.bars import Bar
-from napari_craquelure.analysis.drawing import darkened
-from napari_craquelure.analysis.edges import Edge, stretches, tone_pairs
+from napari_craquelure.analysis.edges import Edge, segments, tone_pairs
 from napari_craquelure.analysis.exposure import exposure_lift, fit_tone_curve
-from napari_craquelure.analysis.filters import TINY, resampled
+from napari_craquelure.analysis.filters import TINY, sample_affine
 from napari_craquelure.analysis.members import find_members
+from napari_craquelure.analysis.outputs import subtract_excess
 from napari_craquelure.analysis.planes import Planes
 from napari_craquelure.analysis.suppression import Suppressed, picture_of
 from napari_craquelure.analysis.tone import ToneCurve
@@ -58,7 +58,7 @@ def suppress_cradle(
     if not outlines:
         return Suppressed.of(planes.original, _NONE_FOUND if members is None else "No member is marked.")
     progress(0.4, "Measuring the members")
-    copy = _Copy(planes)
+    copy = _WorkingCopy(planes)
     sides = [_long_edges(copy.from_image(outline), copy.grey) for outline in outlines]
     edges = [edge for pair in sides for edge in pair]
     pairs = _free_tones(copy.grey, edges)
@@ -82,13 +82,14 @@ def suppress_cradle(
         return np.minimum(lightening, tones) * (tones / (4 * _BLANK)).clip(0, 1)
 
     progress(1, "Measuring the members")
-    summary = f"Suppressed {len(bars)} member{'s' * (len(bars) != 1)} of a cradle or stretcher."
+    count = "1 member" if len(bars) == 1 else f"{len(bars)} members"
+    summary = f"Suppressed {count} of a cradle or stretcher."
     strongest = 2 * float(np.percentile(np.abs(np.diff(np.concatenate(pairs))), 90)) + TINY
     removed = picture_of(planes, "cradle", excess, strongest)
-    return Suppressed.of(darkened(planes, excess, "cradle suppressed"), summary, removed, tuple(outlines))
+    return Suppressed.of(subtract_excess(planes, excess, "cradle suppressed"), summary, removed, tuple(outlines))
 
 
-class _Copy:
+class _WorkingCopy:
     """The image in memory, binned if it is large, and with a border of NaN. Edges and bars are in its pixels."""
 
     def __init__(self, planes: Planes):
@@ -101,7 +102,8 @@ class _Copy:
 
     def wood(self, bars: list[Bar], level: int, box: Box) -> np.ndarray:
         """The bars' absorbance in a box of one level of the image."""
-        size, full_size = self._planes.sizes[level], self._planes.sizes[0]
+        size = self._planes.sizes[level]
+        full_size = self._planes.sizes[0]
         absorbance = np.zeros(box.shape, np.float32)
         for bar in bars:
             bar.add_to(
@@ -120,7 +122,7 @@ class _Copy:
             piece = Box(top, 0, min(top + _STRIP_ROWS, edge.length), edge.shape[1])
             window = Box.around(corner + piece.corners @ axes.T).grown(2)
             rest = curve.to_absorbance(self._planes.grey(0, window)) - self.wood(bars, 0, window)
-            pieces.append(resampled(rest, axes, corner + axes @ piece.origin - window.origin, piece.shape))
+            pieces.append(sample_affine(rest, axes, corner + axes @ piece.origin - window.origin, piece.shape))
         return np.concatenate(pieces) + 0 * edge.strip(self.grey)
 
 
@@ -178,7 +180,7 @@ def _long_edges(corners: np.ndarray, grey: np.ndarray) -> tuple[Edge, Edge]:
 def _free_tones(grey: np.ndarray, edges: list[Edge]) -> list[np.ndarray]:
     """For each edge that is seen, a sample (N, 2) of the tones outside and inside it, where no other member crosses."""
     pairs = [
-        tone_pairs(edge.strip(grey), stretches(edge, edges), False)[:: edge.length // _SAMPLES_AN_EDGE + 1]
+        tone_pairs(edge.strip(grey), segments(edge, edges), False)[:: edge.length // _SAMPLES_AN_EDGE + 1]
         for edge in edges
     ]
     return [seen for seen in pairs if len(seen)]

@@ -7,14 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import ndimage, stats
 
-from napari_craquelure.analysis.filters import TINY, resampled
+from napari_craquelure.analysis.filters import TINY, sample_affine
 
 _SEARCH = 0.28  # of a member's width, to either side of where its edge was said to be
 _PIECES = 16  # in which an edge is located
-_LEAST_SEEN = 0.3  # of a stretch, for it to be measured
-_SHOULDER = (
-    0.04  # of a member's width, beyond an edge's blur, to take in the dark line of a gap or the light one of glue
-)
+_LEAST_SEEN = 0.3  # of a segment, for it to be measured
+_SHOULDER = 0.04  # of a member's width beyond an edge's blur, for the dark line of a gap or the light one of glue
+_PARALLEL = 0.9  # the cosine above which two edges don't cross
 _STEP_SPREAD = 0.08  # of a member's step: how much it may be expected to vary along the member
 _EDGE_SPREAD = 0.25  # the same for the steepness of its edge
 _PLATEAU = 2  # px at each end of a profile, that stand for the tones on either side
@@ -55,18 +54,21 @@ class Edge:
 
     def strip(self, grey: np.ndarray) -> np.ndarray:
         """A row for each pixel along it, from outside the member to inside. `grey` has a border of NaN."""
-        return resampled(grey, self.axes, self.corner, self.shape)
+        return sample_affine(grey, self.axes, self.corner, self.shape)
 
     def crossing(self, other: "Edge") -> float | None:
         """How far along the other edge crosses this one, if it does."""
-        if abs(self.along @ other.along) > 0.9:
+        if abs(self.along @ other.along) > _PARALLEL:
             return None
         here, there = np.linalg.solve(np.column_stack([self.along, -other.along]), other.start - self.start)
         return float(here) if 0 < here < self.length and 0 <= there <= other.length else None
 
     def snapped(self, grey: np.ndarray) -> Self:
-        """Moved to where the step really is, and no wider than its blur."""
-        rows, places, blurs, steps = [], [], [], []
+        """Moved to where the step really is, by Siegel's repeated medians, and no wider than its blur."""
+        rows = []
+        places = []
+        blurs = []
+        steps = []
         strip = self.strip(grey)
         is_cut_off = _share_seen(strip) < _share_seen(strip[:, [self.half_width]]) / 2  # by the side of the picture
         if is_cut_off and self.half_width > 2 * _PLATEAU:
@@ -105,14 +107,14 @@ def plateaus(strip: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return strip[:, :_PLATEAU].mean(axis=1), strip[:, -_PLATEAU:].mean(axis=1)
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """A part of an edge that lies between the edges that cross it, and clear of their blur."""
 
     rows: slice
     is_crossed: bool  # by another member
 
 
-def stretches(edge: Edge, others: list[Edge]) -> list[Stretch]:
+def segments(edge: Edge, others: list[Edge]) -> list[Segment]:
     crossings = sorted(
         (place, other.blur / 3, bool(other.inward @ edge.along > 0))
         for other in others
@@ -121,23 +123,23 @@ def stretches(edge: Edge, others: list[Edge]) -> list[Stretch]:
     starts_crossed = bool(crossings) and not crossings[0][2]
     ends = [(0.0, 0.0, starts_crossed), *crossings, (float(edge.length), 0.0, False)]
     found = [
-        Stretch(slice(round(start + after), round(stop - before)), enters)
+        Segment(slice(round(start + after), round(stop - before)), enters)
         for (start, after, enters), (stop, before, _) in pairwise(ends)
     ]
-    return [stretch for stretch in found if stretch.rows.stop > stretch.rows.start]
+    return [segment for segment in found if segment.rows.stop > segment.rows.start]
 
 
-def tone_pairs(strip: np.ndarray, parts: list[Stretch], is_crossed: bool) -> np.ndarray:
-    """(N, 2): the tones outside and inside, wherever both are seen in the stretches of one kind."""
+def tone_pairs(strip: np.ndarray, parts: list[Segment], is_crossed: bool) -> np.ndarray:
+    """(N, 2): the tones outside and inside, wherever both are seen in the segments of one kind."""
     pairs = np.column_stack(plateaus(_rows_of(strip, parts, is_crossed)))
     return pairs[np.isfinite(pairs).all(axis=1)]
 
 
-def profiles(strip: np.ndarray, parts: list[Stretch], window: float, usual: dict[bool, float]) -> np.ndarray | None:
+def profiles(strip: np.ndarray, parts: list[Segment], window: float, usual: dict[bool, float]) -> np.ndarray | None:
     """The strip less the painting: 0 outside the member, and its step inside. None if the edge is nowhere seen.
 
-    It is a running median along the edge, which starts afresh in each stretch. Where busy paint makes a step
-    uncertain, it is drawn towards the member's `usual` step in crossed and in free stretches.
+    It is a running median along the edge, which starts afresh in each segment. Where busy paint makes a step
+    uncertain, it is drawn towards the member's `usual` step in crossed and in free segments.
     """
     tolerance = _STEP_SPREAD * max(map(abs, usual.values()), default=0)
     rise = np.linspace(-0.5, 1.5, strip.shape[1]).clip(0, 1)
@@ -145,7 +147,8 @@ def profiles(strip: np.ndarray, parts: list[Stretch], window: float, usual: dict
     for is_crossed, step in usual.items():
         if (profile := _profile(_rows_of(strip, parts, is_crossed), least_seen=0)) is not None:
             typical[is_crossed] = profile + (step - profile[-1]) * rise
-    rows, found = [], []
+    rows = []
+    found = []
     for span, is_crossed in parts:
         length = min(max(1, round(window)), span.stop - span.start)
         count = 1 + int(np.ceil(3 * (span.stop - span.start - length) / length))
@@ -153,29 +156,27 @@ def profiles(strip: np.ndarray, parts: list[Stretch], window: float, usual: dict
         for start in np.linspace(span.start, span.stop - length, count).astype(int):
             piece = strip[start : start + length]
             if (profile := _profile(piece)) is not None:
-                knots.append(
-                    (start + length / 2, _shrunk(profile, typical[is_crossed], _step_variance(piece), tolerance))
-                )
+                estimate = _wiener_estimate(profile, typical[is_crossed], _step_variance(piece), tolerance)
+                knots.append((start + length / 2, estimate))
         if knots:
             rows += [span.start, *(row for row, _ in knots), span.stop - 1]
             found += [knots[0][1], *(profile for _, profile in knots), knots[-1][1]]
     if not rows:
         return None
-    return np.column_stack([np.interp(np.arange(len(strip)), rows, column) for column in np.array(found).T]).astype(
-        np.float32
-    )
+    columns = [np.interp(np.arange(len(strip)), rows, column) for column in np.array(found).T]
+    return np.column_stack(columns).astype(np.float32)
 
 
-def _shrunk(profile: np.ndarray, typical: np.ndarray, variance: float, tolerance: float) -> np.ndarray:
+def _wiener_estimate(profile: np.ndarray, typical: np.ndarray, variance: float, tolerance: float) -> np.ndarray:
     """A Wiener estimate of each pixel's rise. Where the edge itself is steep, a departure is put down to the wood."""
     count = len(profile) - 1
     steepness = ndimage.maximum_filter1d(np.abs(np.diff(typical)), 3)
     expected = tolerance**2 / count + (_EDGE_SPREAD * steepness) ** 2
-    trust = expected / (expected + variance / count + TINY)
-    return typical + np.cumsum([0, *(trust * np.diff(profile - typical))])
+    wiener_gain = expected / (expected + variance / count + TINY)
+    return typical + np.cumsum([0, *(wiener_gain * np.diff(profile - typical))])
 
 
-def _rows_of(strip: np.ndarray, parts: list[Stretch], is_crossed: bool) -> np.ndarray:
+def _rows_of(strip: np.ndarray, parts: list[Segment], is_crossed: bool) -> np.ndarray:
     return np.concatenate([strip[:0], *(strip[part.rows] for part in parts if part.is_crossed == is_crossed)])
 
 

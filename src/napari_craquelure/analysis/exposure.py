@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import optimize
 
-from napari_craquelure.analysis.filters import TINY, robust_spread
+from napari_craquelure.analysis.filters import TINY, mad_sigma
 from napari_craquelure.analysis.tone import ToneCurve
 
 _LEAST_CONTRAST = 0.12  # of the greatest, in the tone curve: noise is never raised more than eightfold
@@ -40,7 +40,7 @@ def fit_tone_curve(pairs: list[np.ndarray]) -> ToneCurve:
         deviations = np.concatenate([step - np.median(step) for step in steps])
         return deviations / np.linalg.norm(np.interp(tones, knots, gains), axis=1)
 
-    noise = robust_spread(misfits(np.zeros(3))) + TINY
+    noise = mad_sigma(misfits(np.zeros(3))) + TINY
 
     def residuals(coefficients: np.ndarray) -> np.ndarray:
         errors = np.tanh(misfits(coefficients) / (2 * noise))

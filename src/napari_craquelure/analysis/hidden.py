@@ -5,22 +5,22 @@ from functools import partial
 import cv2
 import numpy as np
 
-from napari_craquelure.analysis.drawing import about_mid_grey, common_data, lazy_levels, processed
 from napari_craquelure.analysis.filters import (
     TINY,
-    TileCache,
     blur,
     blur_known,
+    mad_sigma,
     or_zero,
     reach,
-    resampled,
-    robust_spread,
+    sample_affine,
     shrink_known,
-    snapped,
     trimmed,
+    whole_squares,
 )
+from napari_craquelure.analysis.outputs import about_mid_grey, common_data, derive_processed, lazy_levels
 from napari_craquelure.analysis.planes import Planes, aligned_planes, sample_boxes, to_grey
-from napari_craquelure.analysis.regression import CELL, LOCAL_REACH, ColourMap, inlier_weights, local_prediction
+from napari_craquelure.analysis.regression import CELL, LOCAL_REACH, ColourPolynomial, irls_weights, local_prediction
+from napari_craquelure.analysis.tile_cache import TileCache
 from napari_craquelure.imaging.image import Image, Shape
 from napari_craquelure.imaging.preview import rescaled
 from napari_craquelure.imaging.pyramid import binned_size
@@ -36,7 +36,7 @@ _LEAST_GAIN = 0.4  # but no further: a strong spot that loses its fine octaves i
 _MISFIT = 0.2  # of the power that was explained: a residual weaker than this may be the prediction's own error
 _MISFIT_SIGMAS = 1.5, 4.0  # px, over which the explained and the residual power are measured
 _FADE = 0.83  # for each octave below the overview, so that broad differences of pigment do not drown lines
-_SMALLEST = 40  # px on the longer side: broader than this, one colour map explains the whole picture
+_SMALLEST = 40  # px on the longer side: broader than this, one polynomial explains the whole picture
 _WHITE = 5.0  # robust standard deviations
 _FAINTEST = 0.004  # of the tonal range: a residual as faint as rounding is not stretched into a pattern
 _MARGIN = CELL * -(-(reach(_OCTAVE, _OCTAVE, _MISFIT_SIGMAS[1]) + LOCAL_REACH) // CELL)
@@ -66,7 +66,7 @@ def unexplained(technical: ImageLike, visible: ImageLike, *, progress: Progress 
     progress(0.5, "Learning what the colours predict")
     residual = _Residual(target, colours)
     progress(1, "Learning what the colours predict")
-    return processed(
+    return derive_processed(
         target.image,
         lazy_levels(residual.draw, target.sizes, np.uint8),
         f"less what {colours.image.name or 'the photograph'} explains",
@@ -77,13 +77,13 @@ def unexplained(technical: ImageLike, visible: ImageLike, *, progress: Progress 
 
 
 class _Residual:
-    """Each level is the next coarser one, enlarged, plus what is unexplained in its own octave."""
+    """A Laplacian pyramid: each level is the next coarser one, enlarged, plus its own octave's unexplained part."""
 
     def __init__(self, target: Planes, colours: Planes):
         self._target = target
         self._colours = colours
         top = target.coarsest
-        self._colour_map = _fit_colour_map(target.grey(top, target.box(top)), colours.colours(top, target.box(top)))
+        self._polynomial = _fit_polynomial(target.grey(top, target.box(top)), colours.colours(top, target.box(top)))
         self._overview = _overview_residual(*self._read(top, target.box(top)))
         if top == 0:  # as smooth as an enlarged level
             self._overview = blur_known(self._overview, _SMOOTHING)
@@ -94,7 +94,7 @@ class _Residual:
         self._caches = {
             level: TileCache(partial(self._level, level), _CACHED_SIDE, _CACHED_SQUARES) for level in range(1, top)
         }
-        spread = np.sqrt(robust_spread(self._overview[::2, ::2]) ** 2 + sum(self._usual_powers.values()))
+        spread = np.sqrt(mad_sigma(self._overview[::2, ::2]) ** 2 + sum(self._usual_powers.values()))
         self._white = np.float32(_WHITE * max(spread, _FAINTEST))
         self._overview = or_zero(self._overview)
 
@@ -105,7 +105,8 @@ class _Residual:
     def _level(self, level: int, box: Box) -> np.ndarray:
         sizes = self._target.sizes[level : level + 2]
         if level + 1 == self._target.coarsest:
-            window, coarser = Box.of(sizes[1]), self._overview
+            window = Box.of(sizes[1])
+            coarser = self._overview
         else:
             window = Box.around(rescaled(box.corners, *sizes)).grown(3)
             coarser = self._caches[level + 1].read(window)
@@ -116,28 +117,30 @@ class _Residual:
         return residual + or_zero(trimmed(own, reach(_BUSY_SIGMA)))
 
     def _octave(self, level: int, box: Box) -> np.ndarray:
-        window = snapped(box, CELL).grown(_MARGIN)
+        window = whole_squares(box, CELL).grown(_MARGIN)
         return _unexplained_octave(*self._read(level, window))[box.relative_to(window).slices]
 
     def _read(self, level: int, box: Box) -> tuple[np.ndarray, np.ndarray]:
         """The target, and the colours with what they predict as a last band. Both are NaN where either is."""
-        target, colours = self._target.grey(level, box), self._colours.colours(level, box)
+        target = self._target.grey(level, box)
+        colours = self._colours.colours(level, box)
         missing = np.isnan(target + to_grey(colours))
         if missing.any():
             target[missing] = colours[missing] = np.nan
-        return target, cv2.merge([*cv2.split(colours), self._colour_map(colours)])
+        return target, cv2.merge([*cv2.split(colours), self._polynomial(colours)])
 
 
-def _fit_colour_map(target: np.ndarray, colours: np.ndarray) -> ColourMap:
+def _fit_polynomial(target: np.ndarray, colours: np.ndarray) -> ColourPolynomial:
+    """By iteratively reweighted least squares."""
     known = np.flatnonzero(np.isfinite(target + to_grey(colours)))
     chosen = np.unravel_index(known[:: len(known) // _COLOUR_SAMPLES + 1], target.shape)
     samples = colours[chosen][:, None]
     values = target[chosen][:, None]
     weights = np.ones(len(samples))
     for _ in range(_REWEIGHTINGS):
-        colour_map = ColourMap.fit(samples, values, weights, degree=3)
-        weights = np.sqrt(inlier_weights(values - colour_map(samples)))
-    return colour_map
+        polynomial = ColourPolynomial.fit(samples, values, weights, degree=3)
+        weights = np.sqrt(irls_weights(values - polynomial(samples)))
+    return polynomial
 
 
 def _overview_residual(target: np.ndarray, colours: np.ndarray) -> np.ndarray:
@@ -181,5 +184,5 @@ def _enlarged(coarser: np.ndarray, window: Box, box: Box, size: Shape, coarser_s
     """A box of a level, from a window of the next coarser one."""
     grown = box.grown(reach(_SMOOTHING))
     start = rescaled(grown.origin, size, coarser_size) - window.origin
-    linear = resampled(coarser, np.diag(np.divide(coarser_size, size)), start, grown.shape, cv2.INTER_LINEAR)
+    linear = sample_affine(coarser, np.diag(np.divide(coarser_size, size)), start, grown.shape, cv2.INTER_LINEAR)
     return blur(linear, _SMOOTHING)[box.relative_to(grown).slices]

@@ -14,6 +14,7 @@ from napari_craquelure.render.resample import with_levels
 
 _OUTLYING_PERCENT = 0.05  # at each end of the tonal range, such as dead pixels
 FEWEST_SHARED = 32 * 32  # px of the overview
+_MOST_SAMPLES = 2**17  # px from which the tonal range is measured
 _BLOCK = 2048  # px a side that are read at once
 
 
@@ -39,9 +40,8 @@ class Planes:
         known = overview[np.isfinite(overview)]
         if not known.size:
             raise CraquelureError(f"{self.title} has no data.")
-        self.black, white = np.percentile(
-            known[:: known.size // 2**17 + 1], [_OUTLYING_PERCENT, 100 - _OUTLYING_PERCENT]
-        ).tolist()
+        sample = known[:: known.size // _MOST_SAMPLES + 1]
+        self.black, white = np.percentile(sample, [_OUTLYING_PERCENT, 100 - _OUTLYING_PERCENT]).tolist()
         self.span = white - self.black or float(np.ptp(known)) or 1.0
 
     @property

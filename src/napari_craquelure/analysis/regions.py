@@ -1,4 +1,4 @@
-"""Outline the changed places, a tile at a time, and rank them."""
+"""Outline the changed places and rank them: hysteresis thresholding, and connected components joined across tiles."""
 
 import heapq
 import os
@@ -11,17 +11,17 @@ import cv2
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from napari_craquelure.analysis.comparison import Comparison
+from napari_craquelure.analysis.differencing import ChangeDetector
 from napari_craquelure.analysis.filters import reach
 from napari_craquelure.imaging.lazy import TILE
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.progress import Progress
 
 MOST_REGIONS = 1000
-OUTLINED = 3.0  # standard deviations: a region reaches as far as its change is this significant
-CERTAIN = 6.0  # and it must be this significant somewhere
-_SHARP = 0.16  # the slope at its outline, over its mean change. A step has 0.4; a sheen or a shadow fades out
-_GLARING = 0.1  # of a region's area
+LOW_THRESHOLD = 3.0  # standard deviations: a region reaches as far as its change is this significant
+HIGH_THRESHOLD = 6.0  # and it must be this significant somewhere
+_LEAST_SHARPNESS = 0.16  # the slope at its outline, over its mean change. A step has 0.4; a sheen or a shadow fades out
+_MOST_GLARE = 0.1  # of a region's area
 _GAP = 1  # px: parts with up to twice this between them are one region
 _LARGE_HOLE = 0.01  # of a region's area
 _OUTLINE_SIDE = 1024  # px: a larger region is outlined in a smaller copy
@@ -44,8 +44,8 @@ class Region:
 
 
 @dataclass(frozen=True, eq=False)
-class _Piece:
-    """Connected changed pixels. Two pieces that meet at a tile's side add up."""
+class _Component:
+    """Connected changed pixels. Two that meet at a tile's side add up."""
 
     area: int
     moment: np.ndarray  # the sum of the pixels' positions
@@ -58,34 +58,34 @@ class _Piece:
     peak: float
     contours: tuple[list[np.ndarray], ...]  # for each part, its own and those of its holes, as OpenCV's (x, y)
 
-    def __add__(self, other: "_Piece") -> "_Piece":
+    def __add__(self, other: "_Component") -> "_Component":
         sums = {
             name: getattr(self, name) + getattr(other, name)
             for name in ("area", "moment", "change", "magnitude", "evidence", "rim", "rim_slope", "glare", "contours")
         }
-        return _Piece(**sums, peak=max(self.peak, other.peak))
+        return _Component(**sums, peak=max(self.peak, other.peak))
 
     @property
     def is_change(self) -> bool:
-        is_sharp = self.rim_slope * self.area >= _SHARP * self.magnitude * self.rim
-        return self.peak >= CERTAIN and is_sharp and self.glare < _GLARING * self.area
+        is_sharp = self.rim_slope * self.area >= _LEAST_SHARPNESS * self.magnitude * self.rim
+        return self.peak >= HIGH_THRESHOLD and is_sharp and self.glare < _MOST_GLARE * self.area
 
 
-def find_regions(comparison: Comparison, pixel_mm: float | None, progress: Progress) -> tuple[Region, ...]:
+def find_regions(detector: ChangeDetector, pixel_mm: float | None, progress: Progress) -> tuple[Region, ...]:
     """Clearest first."""
-    tiles = list(comparison.before.box(0).tiles(TILE))
-    best: list[_Piece] = []
+    tiles = list(detector.before.box(0).tiles(TILE))
+    best: list[_Component] = []
     groups = DisjointSet()
-    sides: dict[tuple[str, int, int], list[_Piece | None]] = {}
+    sides: dict[tuple[str, int, int], list[_Component | None]] = {}
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
-        scans = zip(tiles, pool.map(partial(_scan, comparison), tiles), strict=True)
+        scans = zip(tiles, pool.map(partial(_scan, detector), tiles), strict=True)
         for done, (tile, (inner, edges)) in enumerate(scans):
             progress(done / len(tiles), "Looking for changes")
             best = _clearest([*best, *inner])
             top, bottom, left, right = edges
-            for piece in filter(None, dict.fromkeys(top + bottom + left + right)):
-                groups.add(piece)
+            for component in filter(None, dict.fromkeys(top + bottom + left + right)):
+                groups.add(component)
             above = sides.pop(("row", tile.top, tile.left), [])
             beside = sides.pop(("column", tile.top, tile.left), [])
             for one, other in [*zip(above, top, strict=False), *zip(beside, left, strict=False)]:
@@ -95,24 +95,25 @@ def find_regions(comparison: Comparison, pixel_mm: float | None, progress: Progr
             sides["column", tile.top, tile.right] = right
     finally:
         pool.shutdown(cancel_futures=True)
-    joined = [reduce(_Piece.__add__, group) for group in groups.subsets()]
-    return tuple(_region(piece, pixel_mm) for piece in _clearest([*best, *joined]))
+    joined = [reduce(_Component.__add__, group) for group in groups.subsets()]
+    return tuple(_region(component, pixel_mm) for component in _clearest([*best, *joined]))
 
 
-def _clearest(pieces: Iterable[_Piece]) -> list[_Piece]:
-    return heapq.nlargest(MOST_REGIONS, (piece for piece in pieces if piece.is_change), lambda piece: piece.evidence)
+def _clearest(components: Iterable[_Component]) -> list[_Component]:
+    changes = (component for component in components if component.is_change)
+    return heapq.nlargest(MOST_REGIONS, changes, lambda component: component.evidence)
 
 
-def _scan(comparison: Comparison, tile: Box) -> tuple[list[_Piece], list[list[_Piece | None]]]:
+def _scan(detector: ChangeDetector, tile: Box) -> tuple[list[_Component], list[list[_Component | None]]]:
     """The changes that lie wholly in a tile, and the piece at each pixel of its top, bottom, left and right sides."""
-    radius = reach(comparison.sigma(0))
+    radius = reach(detector.sigma(0))
     window = tile.grown(radius + 2 * _GAP + 1)
-    found = comparison.at(0, window)
+    found = detector.at(0, window)
     magnitude = np.abs(found.change)
     square = np.ones((2 * radius + 1,) * 2, np.uint8)
     # An outline runs where the change is at half its height, however strong that is.
     is_high = 2 * magnitude > cv2.dilate(magnitude, square)
-    changed = cv2.dilate(np.asarray(found.significance >= OUTLINED, np.uint8), np.ones((3, 3), np.uint8)) & is_high
+    changed = cv2.dilate(np.asarray(found.significance >= LOW_THRESHOLD, np.uint8), np.ones((3, 3), np.uint8)) & is_high
     changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((2 * _GAP + 1,) * 2, np.uint8))
     rim = changed - cv2.erode(changed, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     inside = tile.relative_to(window)
@@ -121,8 +122,8 @@ def _scan(comparison: Comparison, tile: Box) -> tuple[list[_Piece], list[list[_P
     _, labels, stats, centres = cv2.connectedComponentsWithStats(changed[inside.slices], connectivity=4)
     borders = labels[0], labels[-1], labels[:, 0], labels[:, -1]
     at_sides = set(np.concatenate(borders).tolist()) - {0}
-    certain = set(np.unique(labels[found.significance >= CERTAIN]).tolist()) - {0}
-    pieces = {}
+    certain = set(np.unique(labels[found.significance >= HIGH_THRESHOLD]).tolist()) - {0}
+    components = {}
     for label in sorted(at_sides | certain):
         left, top, width, height, area = stats[label].tolist()
         box = Box(top, left, top + height, left + width)
@@ -130,7 +131,7 @@ def _scan(comparison: Comparison, tile: Box) -> tuple[list[_Piece], list[list[_P
         change, significance, slope, on_rim, in_glare = (
             values[box.slices][mask] for values in (found.change, found.significance, found.slope, rim, found.glare)
         )
-        pieces[label] = _Piece(
+        components[label] = _Component(
             area=area,
             moment=area * (centres[label, ::-1] + tile.origin),
             change=float(change.sum()),
@@ -142,8 +143,8 @@ def _scan(comparison: Comparison, tile: Box) -> tuple[list[_Piece], list[list[_P
             glare=int(in_glare.sum()),
             contours=(_contours(mask, box.origin + tile.origin),),
         )
-    inner = [pieces[label] for label in sorted(certain - at_sides)]
-    return inner, [[pieces.get(label) for label in border.tolist()] for border in borders]
+    inner = [components[label] for label in sorted(certain - at_sides)]
+    return inner, [[components.get(label) for label in border.tolist()] for border in borders]
 
 
 def _contours(mask: np.ndarray, origin: np.ndarray) -> list[np.ndarray]:
@@ -153,11 +154,12 @@ def _contours(mask: np.ndarray, origin: np.ndarray) -> list[np.ndarray]:
     return [contour[:, 0] for contour in found]
 
 
-def _region(piece: _Piece, pixel_mm: float | None) -> Region:
-    row, column = (piece.moment / piece.area).tolist()
-    area_mm2 = pixel_mm and piece.area * pixel_mm**2
-    score = float(np.sqrt(piece.evidence))
-    return Region((row, column), _outline(piece.contours), piece.area, area_mm2, piece.change / piece.area, score)
+def _region(component: _Component, pixel_mm: float | None) -> Region:
+    row, column = (component.moment / component.area).tolist()
+    area_mm2 = pixel_mm and component.area * pixel_mm**2
+    score = float(np.sqrt(component.evidence))
+    mean_change = component.change / component.area
+    return Region((row, column), _outline(component.contours), component.area, area_mm2, mean_change, score)
 
 
 def _outline(parts: tuple[list[np.ndarray], ...]) -> np.ndarray:

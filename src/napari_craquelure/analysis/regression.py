@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from napari_craquelure.analysis.filters import TINY, blur, or_zero, reach, robust_spread
+from napari_craquelure.analysis.filters import TINY, blur, mad_sigma, or_zero, reach
 
 CELL = 4  # px: local weights are solved once for each square of this side
 _WINDOW = 1.0  # cells
@@ -59,15 +59,15 @@ def _solve_symmetric(system: np.ndarray) -> np.ndarray:
     return solution
 
 
-def inlier_weights(residuals: np.ndarray, leeway: np.ndarray | float = 0.0) -> np.ndarray:
+def irls_weights(residuals: np.ndarray, leeway: np.ndarray | float = 0.0) -> np.ndarray:
     """Geman and McClure's IRLS weights for residuals (..., channels): an outlier counts for next to nothing."""
     distances = np.sqrt(np.mean(residuals**2, axis=-1))
-    width = _INLIER_WIDTH * robust_spread(distances) + _ROUNDING + leeway
+    width = _INLIER_WIDTH * mad_sigma(distances) + _ROUNDING + leeway
     return or_zero(1 / (1 + (distances / np.asarray(width, np.float32)) ** 2) ** 2)
 
 
 @dataclass(frozen=True)
-class ColourMap:
+class ColourPolynomial:
     """A polynomial from one image's colours to another's grey. Beyond black and white, it is linear."""
 
     degree: int

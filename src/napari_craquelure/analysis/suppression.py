@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from napari_craquelure.analysis.drawing import DrawLevel, about_mid_grey, lazy_levels, processed
+from napari_craquelure.analysis.outputs import DrawLevel, about_mid_grey, derive_processed, lazy_levels
 from napari_craquelure.analysis.planes import Planes
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
@@ -31,4 +31,6 @@ def picture_of(planes: Planes, support: str, excess: DrawLevel, strongest: float
     def draw(level: int, box: Box) -> np.ndarray:
         return about_mid_grey(excess(level, box) / np.float32(strongest))
 
-    return processed(planes.image, lazy_levels(draw, planes.sizes, np.uint8), f"{support} alone", icc_profile=None)
+    return derive_processed(
+        planes.image, lazy_levels(draw, planes.sizes, np.uint8), f"{support} alone", icc_profile=None
+    )

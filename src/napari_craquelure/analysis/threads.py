@@ -66,7 +66,8 @@ def _best_pair(spectrum: np.ndarray, finest_period: float) -> tuple[float, np.nd
     ]
     prominences = excess[is_peak] - np.max(flanks, axis=0).clip(0)
     order = np.argsort(-prominences)[: 2 * _CANDIDATES]  # each peak has a mirror image
-    peaks, prominences = peaks[order], prominences[order]
+    peaks = peaks[order]
+    prominences = prominences[order]
 
     counts = np.linalg.norm(peaks, axis=1)
     cosines = peaks @ peaks.T / np.outer(counts, counts)

@@ -15,7 +15,7 @@ _TONES = np.linspace(-1, 2, 3073)  # well past black and white, which are 0 and 
 
 
 @dataclass(frozen=True)
-class Table:
+class LookupTable:
     """A function that is sampled evenly from `start` to `stop`, and has a slope of 1 beyond."""
 
     start: float
@@ -40,8 +40,8 @@ class Table:
 class ToneCurve:
     """Both directions take and give float32 arrays."""
 
-    to_absorbance: Table
-    to_tone: Table
+    to_absorbance: LookupTable
+    to_tone: LookupTable
 
     @classmethod
     def with_contrast(cls, contrast: np.ndarray) -> Self:
@@ -49,7 +49,7 @@ class ToneCurve:
         slopes = np.interp(_TONES, np.linspace(0, 1, len(contrast)), contrast)
         absorbances = np.cumsum(1 / slopes) * (_TONES[1] - _TONES[0])
         absorbances -= np.interp(0, _TONES, absorbances)
-        return cls(Table.through(_TONES, absorbances), Table.through(absorbances, _TONES))
+        return cls(LookupTable.through(_TONES, absorbances), LookupTable.through(absorbances, _TONES))
 
     def contrast(self, tones: np.ndarray) -> np.ndarray:
         step = np.float32(0.01)

@@ -9,11 +9,12 @@ from scipy import ndimage
 
 from napari_craquelure.analysis import demodulation
 from napari_craquelure.analysis.demodulation import HARMONICS, SAMPLES
-from napari_craquelure.analysis.drawing import darkened
-from napari_craquelure.analysis.filters import TINY, TileCache, blur, blur_known, reach, resampled, trimmed
+from napari_craquelure.analysis.filters import TINY, blur, blur_known, reach, sample_affine, trimmed
+from napari_craquelure.analysis.outputs import subtract_excess
 from napari_craquelure.analysis.planes import Planes, sample_boxes
 from napari_craquelure.analysis.suppression import Suppressed, picture_of
 from napari_craquelure.analysis.threads import FINEST_PERIOD, find_threads
+from napari_craquelure.analysis.tile_cache import TileCache
 from napari_craquelure.analysis.tone import LINEAR, ToneCurve
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.images import ImageLike
@@ -53,8 +54,8 @@ def suppress_weave(image: ImageLike, *, progress: Progress = silent) -> Suppress
     finest = 1 / np.linalg.norm(threads, axis=1).max()
     resolved = [level for level in range(len(planes.sizes)) if level == 0 or finest / 2**level >= FINEST_PERIOD]
     sharp_enough = [level for level in resolved if level == 0 or finest / 2**level >= _WORKING_PERIOD]
-    response = _measure_response(_Loom(planes, sharp_enough[-1], threads))
-    weaves = [_Weave(_Loom(planes, level, threads), response) for level in resolved]
+    response = _measure_response(_ThreadGrid(planes, sharp_enough[-1], threads))
+    weaves = [_Weave(_ThreadGrid(planes, level, threads), response) for level in resolved]
 
     def excess(level: int, box: Box) -> np.ndarray:
         return weaves[level].excess(box) if level < len(weaves) else np.zeros(box.shape, np.float32)
@@ -64,11 +65,13 @@ def suppress_weave(image: ImageLike, *, progress: Progress = silent) -> Suppress
 
     progress(1, "Measuring the weave")
     removed = picture_of(planes, "weave", excess, 4 * response.strength)
-    return Suppressed.of(darkened(planes, excess_or_moire, "weave suppressed"), _summary(threads, planes), removed)
+    return Suppressed.of(
+        subtract_excess(planes, excess_or_moire, "weave suppressed"), _summary(threads, planes), removed
+    )
 
 
 @dataclass(frozen=True)
-class _Loom:
+class _ThreadGrid:
     """Resamples one level of an image to swatches and back."""
 
     planes: Planes
@@ -104,11 +107,11 @@ class _Loom:
         window = Box.around((cells.corners + 0.5) @ to_binned.T + shift).grown(3)
         grey = curve.to_absorbance(self.planes.grey(self.level, window, self.binning))
         start = to_binned @ cells.origin + shift - window.origin
-        return resampled(grey, to_binned / SAMPLES, start, cells.scaled(SAMPLES).shape)
+        return sample_affine(grey, to_binned / SAMPLES, start, cells.scaled(SAMPLES).shape)
 
     def pixels(self, swatch: np.ndarray, cells: Box, box: Box) -> np.ndarray:
         start = (self.to_cells @ box.origin - cells.origin) * SAMPLES
-        return resampled(swatch, self.to_cells * SAMPLES, start, box.shape)
+        return sample_affine(swatch, self.to_cells * SAMPLES, start, box.shape)
 
 
 @dataclass(frozen=True)
@@ -120,11 +123,11 @@ class _Response:
     strength: float  # the weave's root mean square, as a share of the tonal range
 
 
-def _measure_response(loom: _Loom) -> _Response:
+def _measure_response(grid: _ThreadGrid) -> _Response:
     """The same threads lie under every tone, so their contrast at each tone is the slope of the tone curve."""
-    boxes = sample_boxes(loom.planes.box(loom.level), round(_TRIAL_CELLS * loom.period), _TRIALS_A_SIDE)
-    corners = [np.rint(loom.to_cells @ box.centre - _TRIAL_CELLS / 2).astype(int).tolist() for box in boxes]
-    swatches = [loom.swatch(Box(top, left, top + _TRIAL_CELLS, left + _TRIAL_CELLS)) for top, left in corners]
+    boxes = sample_boxes(grid.planes.box(grid.level), round(_TRIAL_CELLS * grid.period), _TRIALS_A_SIDE)
+    corners = [np.rint(grid.to_cells @ box.centre - _TRIAL_CELLS / 2).astype(int).tolist() for box in boxes]
+    swatches = [grid.swatch(Box(top, left, top + _TRIAL_CELLS, left + _TRIAL_CELLS)) for top, left in corners]
     usual_power = _usual_power(swatches, LINEAR)
     products, squares = np.zeros((2, _TONE_BINS))
     powers = []
@@ -158,27 +161,27 @@ def _usual_power(swatches: list[np.ndarray], curve: ToneCurve) -> float:
 class _Weave:
     """The weave in one level. Its cells are cached, since threads are followed far beyond each tile."""
 
-    def __init__(self, loom: _Loom, response: _Response):
-        self._loom = loom
+    def __init__(self, grid: _ThreadGrid, response: _Response):
+        self._grid = grid
         self._response = response
         self._cells = TileCache(self._demodulate, _CACHED_CELLS, _CACHED_SQUARES)
 
     def excess(self, box: Box) -> np.ndarray:
         weave = np.empty(box.shape, np.float32)
-        for part in box.tiles(round(_CELLS_AT_ONCE * self._loom.period)):
-            cells = self._loom.cells_under(part).grown(demodulation.SYNTHESIS_REACH)
+        for part in box.tiles(round(_CELLS_AT_ONCE * self._grid.period)):
+            cells = self._grid.cells_under(part).grown(demodulation.SYNTHESIS_REACH)
             swatch = demodulation.synthesise(self._track(cells))
-            weave[part.relative_to(box).slices] = self._loom.pixels(swatch, cells, part)
-        grey = self._loom.planes.grey(self._loom.level, box)
+            weave[part.relative_to(box).slices] = self._grid.pixels(swatch, cells, part)
+        grey = self._grid.planes.grey(self._grid.level, box)
         return self._response.curve.lightening(grey, weave)
 
     def _demodulate(self, cells: Box) -> np.ndarray:
-        swatch = self._loom.swatch(cells.grown(demodulation.DEMODULATION_REACH), self._response.curve)
+        swatch = self._grid.swatch(cells.grown(demodulation.DEMODULATION_REACH), self._response.curve)
         return trimmed(demodulation.demodulate(swatch, self._response.least_power), demodulation.DEMODULATION_REACH)
 
     def _track(self, cells: Box) -> np.ndarray:
         envelopes = demodulation.track(self._cells.read(cells.grown(demodulation.TRACKING_REACH)))
-        return trimmed(envelopes, demodulation.TRACKING_REACH) / self._loom.damping
+        return trimmed(envelopes, demodulation.TRACKING_REACH) / self._grid.damping
 
 
 def _moire(planes: Planes, level: int, box: Box, period: float) -> np.ndarray:

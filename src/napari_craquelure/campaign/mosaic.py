@@ -22,6 +22,7 @@ from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.render.stitch import Piece, stitch
 
+_OVERLAP_MARGIN = 1 / 30  # of a plate's length, as a bent edge may bulge out of its overlap's box
 _NEIGHBOURS = 4  # with which each plate is compared
 
 
@@ -66,15 +67,13 @@ def mosaic(
 
     >>> write_image("xray.tif", mosaic("visible.tif", ["plate1.tif", "plate2.tif"]).image)
     """
-    registrar, failures = Registrar(master, options), dict[int, str]()
-    names = [
-        name_of(Path(plate)) if isinstance(plate, str | Path) else plate.name if isinstance(plate, Image) else ""
-        for plate in plates
-    ]
+    registrar = Registrar(master, options)
+    failures: dict[int, str] = {}
+    placing = part(progress, 0, 0.7)
     images: dict[int, Image] = {}
     results: dict[int, Registration] = {}
     for index, plate in enumerate(plates):
-        share = part(progress, 0.7 * index / len(plates), 0.7 * (index + 1) / len(plates))
+        share = part(placing, index / len(plates), (index + 1) / len(plates))
         try:
             images[index] = with_overviews(as_image(plate))
             results[index] = registrar.register(images[index], progress=share, scale=_usual_scale(results))
@@ -97,10 +96,16 @@ def mosaic(
     zoom = (resolution == "moving" and _usual_scale(results)) or 1.0
     joined, plate_map = _joined(registrar.reference, images, results, zoom)
     outcomes = (
-        Plate(name or f"plate {index + 1}", results.get(index), "" if index in results else failures[index])
-        for index, name in enumerate(names)
+        Plate(_name(plate) or f"plate {index + 1}", results.get(index), "" if index in results else failures[index])
+        for index, plate in enumerate(plates)
     )
     return Mosaic(joined, plate_map, tuple(outcomes), scaling(1 / zoom))
+
+
+def _name(plate: ImageLike) -> str:
+    if isinstance(plate, str | Path):
+        return name_of(Path(plate))
+    return plate.name if isinstance(plate, Image) else ""
 
 
 def _usual_scale(results: dict[int, Registration]) -> float | None:
@@ -117,7 +122,8 @@ def _by_neighbours(
 ) -> dict[int, Registration]:
     """A plate that has little in common with the master still overlaps its neighbours, which show it where to look."""
     so_far, numbers = _joined(registrar.reference, images, results, 1)
-    neighbours, found = Registrar(so_far, registrar.options, np.asarray(numbers.levels[-1]) == 0), {}
+    neighbours = Registrar(so_far, registrar.options, np.asarray(numbers.levels[-1]) == 0)
+    found = {}
     for index in strays:
         if images[index].shape[2:] == so_far.shape[2:]:
             with suppress(RegistrationError):
@@ -135,7 +141,8 @@ def _joined(
     # A scale that any plate's registration contradicts is not written.
     scales = [result.pixel_size for result in results.values()]
     scale = scales[0].times(1 / zoom) if scales[0] and all(scales) else None
-    sources, stamps = master.sources + joined.sources, master.stamps + joined.stamps
+    sources = master.sources + joined.sources
+    stamps = master.stamps + joined.stamps
     return (
         replace(joined, name="mosaic", sources=sources, stamps=stamps).with_spacing(scale),
         replace(plate_map, name="mosaic plates", sources=sources, stamps=stamps).with_spacing(scale),
@@ -143,6 +150,6 @@ def _joined(
 
 
 def _piece(number: int, image: Image, result: Registration, to_master: np.ndarray) -> Piece:
-    overlap = result.overlap
-    bounds = Box.around(project(np.linalg.inv(to_master), overlap.grown(max(overlap.shape) // 30).corners))
+    covered = result.overlap.grown(int(_OVERLAP_MARGIN * max(result.overlap.shape)))
+    bounds = Box.around(project(np.linalg.inv(to_master), covered.corners))
     return Piece(number, image, lambda points: result.transform.seen_at(project(to_master, points)), bounds)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from napari_craquelure.campaign.job import Outcome, earlier_outcome
 from napari_craquelure.campaign.pictures import CAPTIONS
-from napari_craquelure.campaign.summary import Summary, count_verdicts
+from napari_craquelure.campaign.summary import Summary
 from napari_craquelure.errors import FileError
 from napari_craquelure.io.folders import REGISTERED
 from napari_craquelure.io.outputs import claim, was_edited
@@ -37,10 +37,6 @@ def write_reports(
         write_rows(table, [_HEADER, *([row.get(name, "") for name in _HEADER] for row in rows)])
         write_page(page, "report.html", outcomes=everything, skipped=skipped, summary=summary, captions=CAPTIONS)
     return reports.paths[1]
-
-
-def tally(outcomes: Sequence[Outcome]) -> str:
-    return count_verdicts([outcome.quality for outcome in outcomes])
 
 
 def _earlier(folder: Path, own: set[Path]) -> Iterator[Outcome]:

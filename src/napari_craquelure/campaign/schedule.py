@@ -1,5 +1,6 @@
 """Take a batch's jobs through their stages, here or on a cluster, a few groups at a time."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -43,7 +44,7 @@ def _groups(jobs: list[Job]) -> list[list[Job]]:
         by_reference[job.reference].append(job)
     groups = []
     for own in by_reference.values():
-        count = -(-len(own) // _LARGEST_GROUP)
+        count = math.ceil(len(own) / _LARGEST_GROUP)
         groups += [own[start:end] for start, end in pairwise(len(own) * cut // count for cut in range(count + 1))]
     return groups
 

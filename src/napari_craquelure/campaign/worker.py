@@ -47,7 +47,7 @@ Stage = Callable[["Worker", list[Task], Progress], list[Task]]
 
 
 @dataclass(frozen=True)
-class _Read:
+class _OpenFile:
     path: Path
     image: Image
     checksum: str
@@ -55,7 +55,7 @@ class _Read:
 
 @dataclass(frozen=True)
 class _Reference:
-    file: _Read
+    file: _OpenFile
     options: Options
     registrar: Registrar
     overviews: Image
@@ -65,15 +65,15 @@ class Worker:
     """Runs stages, and keeps the latest reference and the latest moving image ready."""
 
     _latest_reference: _Reference | None = None
-    _latest_moving: _Read | None = None
+    _latest_moving: _OpenFile | None = None
 
     def register(self, tasks: list[Task], progress: Progress) -> list[Task]:
-        return [_guarded(self._register, task, progress) for task in tasks]
+        return [_run_step(self._register, task, progress) for task in tasks]
 
     def reconcile(self, tasks: list[Task], progress: Progress) -> list[Task]:
         """Finished results stay as they are. They are only registered again, as witnesses for the others."""
         try:
-            results = self._reconciled(tasks, progress)
+            results = self._reconcile(tasks, progress)
         except Cancelled:
             raise
         except Exception as error:  # nothing in one file may stop a night's work
@@ -81,7 +81,7 @@ class Worker:
         return [replace(task, result=results.get(task.job.moving, task.result)) for task in tasks]
 
     def write(self, tasks: list[Task], progress: Progress) -> list[Task]:
-        return [_guarded(self._write, task, progress) for task in tasks]
+        return [_run_step(self._write, task, progress) for task in tasks]
 
     def _register(self, task: Task, progress: Progress) -> Task:
         progress(0, "Reading the images")
@@ -97,7 +97,7 @@ class Worker:
         except RegistrationError as error:
             return replace(task, refusal=str(error))
 
-    def _reconciled(self, tasks: list[Task], progress: Progress) -> dict[Path, Registration]:
+    def _reconcile(self, tasks: list[Task], progress: Progress) -> dict[Path, Registration]:
         readable = [task for task in tasks if task.outcome is None or task.outcome.quality]
         reference = self._reference(readable[0])
         images = {}
@@ -140,12 +140,12 @@ class Worker:
         self._latest_reference = known
         return known
 
-    def _moving(self, task: Task) -> _Read:
+    def _moving(self, task: Task) -> _OpenFile:
         self._latest_moving = moving = _read(task.job.moving, task.checksums[1:], self._latest_moving)
         return moving
 
 
-def _guarded(step: Callable[[Task, Progress], Task], task: Task, progress: Progress) -> Task:
+def _run_step(step: Callable[[Task, Progress], Task], task: Task, progress: Progress) -> Task:
     try:
         return step(task, progress)
     except Cancelled:
@@ -158,7 +158,7 @@ def _cause(error: Exception) -> str:
     return str(error) if isinstance(error, CraquelureError) else f"Unexpected {type(error).__name__}: {error}"
 
 
-def _read(path: Path, expected: tuple[str, ...], latest: _Read | None) -> _Read:
+def _read(path: Path, expected: tuple[str, ...], latest: _OpenFile | None) -> _OpenFile:
     """The file as an earlier stage saw it, if `expected` holds its checksum, or else as it is now."""
     if latest and latest.path == path:
         is_wanted = latest.checksum in expected if expected else is_unchanged(latest.image.stamps)
@@ -168,7 +168,7 @@ def _read(path: Path, expected: tuple[str, ...], latest: _Read | None) -> _Read:
     checksum = checksum_as_read(image.sources, image.stamps)
     if checksum is None or (expected and checksum not in expected):
         raise FileError(f"{path.name} changed while it was being worked on. Run the batch again.")
-    return _Read(path, image, checksum)
+    return _OpenFile(path, image, checksum)
 
 
 def _outputs(task: Task) -> Outputs:

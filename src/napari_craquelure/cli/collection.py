@@ -20,8 +20,8 @@ Catalogue = Annotated[Path | None, typer.Option(help="A CSV with a row for each 
 def index(folder: Folder, index: Index = None) -> None:
     """Index a folder, or bring its index up to date. Run it again to go on after an interruption."""
     with working() as progress:
-        collection = _opened(folder, index, None, progress)
-        collection.store.add_segments(progress)  # of a large version 1 index, given without its folder
+        collection = _open_collection(folder, index, None, progress)
+        collection.upgrade(progress=progress)
     print(f"{len(collection)} images are indexed in {collection.store.path}")
 
 
@@ -38,7 +38,9 @@ def search(
 ) -> None:
     """List the images that show what the query shows, and then look-alikes. Exits with 1 if there are neither."""
     with working() as progress:
-        hits = _opened(folder, index, catalogue, progress).search(query, region, count=count, progress=progress)
+        hits = _open_collection(folder, index, catalogue, progress).search(
+            query, region, count=count, progress=progress
+        )
     for hit in hits:
         record = (f"{name}: {value}" for name, value in hit.record.items())
         print(f"{hit.score:.0f}", hit.path, "sure" if hit.sure else "look-alike", *record, sep="\t")
@@ -53,13 +55,15 @@ def audit(
     """List exact duplicates, close-ups and candidates that don't share an object id in the catalogue."""
     check_destination(output, filter(None, (catalogue, index)), (".csv",))
     with working() as progress:
-        collection = _opened(folder, index, catalogue, part(progress, 0, 0.3))
+        collection = _open_collection(folder, index, catalogue, part(progress, 0, 0.3))
         found = cq.collection.find_duplicates(collection, column, progress=part(progress, 0.3, 1))
     cq.collection.write_duplicates(output, found, collection)
     print(f"Pairs found: {len(found)}. They are listed in {output}")
 
 
-def _opened(folder: Path, index: Path | None, catalogue: Path | None, progress: Progress) -> "cq.collection.Collection":
+def _open_collection(
+    folder: Path, index: Path | None, catalogue: Path | None, progress: Progress
+) -> "cq.collection.Collection":
     if folder.is_file():
         return cq.collection.Collection(folder, catalogue)
     collection = cq.collection.Collection.build(folder, index, catalogue, progress=progress)

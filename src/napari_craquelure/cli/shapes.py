@@ -24,7 +24,7 @@ def learn(folder: Folder, catalogue: Catalogue, output: Learnt, column: Column =
     """Learn classes of silhouettes from a catalogue."""
     check_destination(output, [catalogue], (".safetensors",))
     with working() as progress:
-        classifier = _learnt(folder, catalogue, column, progress)
+        classifier = _learn_classes(folder, catalogue, column, progress)
     classifier.save(output)
     print(classifier)
 
@@ -53,7 +53,7 @@ def audit(
     if corrected:
         check_destination(corrected, [catalogue], copy_suffixes(catalogue))
     with working() as progress:
-        classifier = _learnt(folder, catalogue, column, part(progress, 0, 0.9))
+        classifier = _learn_classes(folder, catalogue, column, part(progress, 0, 0.9))
         suggestions = cq.shapes.audit_labels(classifier, progress=part(progress, 0.9, 1))
     for one in suggestions:
         print(one.path, one.label, one.proposed, one.kind, sep="\t")
@@ -107,7 +107,9 @@ def fit(
     print(found)
 
 
-def _learnt(folder: Path, catalogue: Path, column: str | None, progress: Progress) -> "cq.shapes.ShapeClassifier":
+def _learn_classes(
+    folder: Path, catalogue: Path, column: str | None, progress: Progress
+) -> "cq.shapes.ShapeClassifier":
     classifier = cq.shapes.ShapeClassifier.from_catalogue(folder, catalogue, column, progress=progress)
     report_skipped(classifier.skipped)
     return classifier

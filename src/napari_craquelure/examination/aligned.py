@@ -29,8 +29,19 @@ _ROUNDING_PX = 0.01  # of going to an image and back
 
 
 class AlignedImages(ImageSet):
+    """The part of an `Examination` that registers its images."""
+
+    @property
+    def registered_names(self) -> list[str]:
+        """Of the reference, and then of each image that has a registration."""
+        return [self.reference_name, *(name for name in self.names if self.entry(name).registration)]
+
     def registration(self, name: str) -> Registration:
-        """Of an image to the reference. Raises `RegistrationError` if it has none."""
+        """Of an image to the reference. Raises `RegistrationError` if it has none.
+
+        >>> examination.registration("infrared").quality.verdict
+        'good'
+        """
         entry = self.entry(name)
         if entry.registration is None:
             raise RegistrationError(entry.refusal or f"{name} has not been registered.")
@@ -43,7 +54,10 @@ class AlignedImages(ImageSet):
         return result_with_scale(located, self.scale)
 
     def registered(self, name: str, resolution: Resolution = "reference") -> Image:
-        """An image as it lies on the reference, lazily. With "moving" it keeps its own resolution, as in `warp`."""
+        """An image as it lies on the reference, lazily. With "moving" it keeps its own resolution, as in `warp`.
+
+        >>> cq.write_image("xray_aligned.tif", examination.registered("xray", "moving"))
+        """
         if name == self.reference_name:
             return self.reference
         result = self.registration(name)
@@ -67,8 +81,12 @@ class AlignedImages(ImageSet):
     ) -> str:
         """Register an image, keep it, and give its name. If it is refused, nothing changes.
 
-        `image` is a file, which stays where it is. An `Image` or an array is written into the folder instead.
-        `kind` and `name` come from the file's name unless they are given.
+        Args:
+            image: A file, which stays where it is. An `Image` or an array is written into the folder instead.
+            kind: Such as "infrared" or "X-ray". By default it is guessed from the name.
+            name: By default, the file's.
+            options: The settings of the registration.
+            progress: Is told the share done and the activity, and may raise `Cancelled`.
 
         >>> examination.add("infrared.tif")
         'infrared'
@@ -115,7 +133,8 @@ class AlignedImages(ImageSet):
 
     def set_registration(self, name: str, result: Registration) -> None:
         """Use a registration made elsewhere, as it is. What was found in this image moves with it."""
-        entry, reference = self.entry(name), self.entry(self.reference_name)
+        entry = self.entry(name)
+        reference = self.entry(self.reference_name)
         if (result.reference.size, result.moving.size) != (reference.size, entry.size):
             raise RegistrationError(f"That registration is for images of other sizes than {name} and the reference.")
         # With no paths, which would go stale and would travel with a packed copy.

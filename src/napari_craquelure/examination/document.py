@@ -77,10 +77,10 @@ class Document:
 
     def undo(self) -> bool:
         """Take back the latest change. False if there is none."""
-        return self._travel(self._past, self._future)
+        return self._step_history(self._past, self._future)
 
     def redo(self) -> bool:
-        return self._travel(self._future, self._past)
+        return self._step_history(self._future, self._past)
 
     def save(self) -> None:
         """Save in place, in one step. What another window has saved meanwhile is kept, and taken in."""
@@ -143,7 +143,7 @@ class Document:
                 self._past.clear()
                 self._future.clear()
 
-    def _travel(self, source: list[Manifest], target: list[Manifest]) -> bool:
+    def _step_history(self, source: list[Manifest], target: list[Manifest]) -> bool:
         with self._editing:
             if not source:
                 return False

@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 from napari_craquelure.errors import CraquelureError, FileError
 from napari_craquelure.examination import originals
 from napari_craquelure.examination.aligned import AlignedImages
-from napari_craquelure.examination.findings import Finding, Total, distance_bound, write_csv, write_geojson
+from napari_craquelure.examination.finding_files import write_csv, write_geojson
+from napari_craquelure.examination.findings import Finding, Total, distance_bound
 from napari_craquelure.examination.images import take_image
 from napari_craquelure.examination.manifest import MANIFEST, FindingEntry, Form, Manifest
 from napari_craquelure.examination.naming import with_category
-from napari_craquelure.examination.regions import region_of, rings_of, stroke, traced
+from napari_craquelure.examination.regions import region_of, rings_of, stroke, trace_mask
 from napari_craquelure.examination.results_folder import manifest_from, paintings_in
 from napari_craquelure.examination.store import Store
 from napari_craquelure.io.files import PathLike, check_destination, make_folder, plain_name, writing
@@ -39,7 +40,15 @@ class Examination(AlignedImages):
 
     @classmethod
     def create(cls, folder: PathLike, reference: ImageLike, name: str | None = None) -> "Examination":
-        """Start one in a folder, which is made if need be. `reference` is usually the photograph's file."""
+        """Start one in a folder, which is made if need be.
+
+        Args:
+            folder: It must not hold an examination yet.
+            reference: The image that all others are aligned to: usually the file of the photograph.
+            name: Of the reference. By default, its file's.
+
+        >>> examination = cq.Examination.create("portrait", "visible.tif")
+        """
         folder = Path(folder).resolve()
         if (folder / MANIFEST).exists():
             raise FileError(f"{folder.name} holds an examination already. Open it, or choose another folder.")
@@ -54,8 +63,13 @@ class Examination(AlignedImages):
     def open(cls, folder: PathLike, *, painting: str | None = None, check: bool = True) -> "Examination":
         """Open an examination, or a folder of results from a batch. Opening writes nothing there.
 
-        Raises `FileError` if an original is missing or is not the one that was used. With `check=False` that waits
-        until the image is needed, so that you can `locate` it. `painting` names one of a batch's several references.
+        Args:
+            folder: The folder, or the examination.json in it.
+            painting: Which reference, if a batch had several. `paintings_in` lists them.
+            check: Raise `FileError` now if an original is missing or is not the one that was used. Otherwise that
+                waits until the image is needed, so that you can `locate` it.
+
+        >>> examination = cq.Examination.open("portrait")
         """
         folder = Path(folder).resolve()
         folder = folder.parent if folder.name == MANIFEST else folder
@@ -85,7 +99,10 @@ class Examination(AlignedImages):
         return cls(store, manifest_from(source, painting, paintings[painting], store))
 
     def pack(self, folder: PathLike, progress: Progress = silent) -> None:
-        """Write a complete copy, with the originals and any unsaved work, into a new or empty folder."""
+        """Write a complete copy, with the originals and any unsaved work, into a new or empty folder.
+
+        >>> examination.pack("portrait to send")
+        """
         folder = Path(folder).resolve()
         if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
             raise FileError(f"{folder.name} is not empty. Pack into a new folder.")
@@ -145,14 +162,22 @@ class Examination(AlignedImages):
         form: Form | None = None,
         end_image: str | None = None,
     ) -> Finding:
-        """Record something seen in `image`, by default the reference. A new category joins the list.
+        """Record something that was seen.
 
-        `points` are (N, 2): one is a point, two are a line and more are an outline, unless `form` is "line".
-        A mask of booleans, of the reference's size, gives a painted area. `end_image` is where a line's end was seen.
+        Args:
+            points: (N, 2). One is a point, two are a line and more are an outline. A mask of booleans, of the
+                reference's size, gives a painted area.
+            category: A new one joins the list.
+            note: Any text.
+            image: The name of the image that it was seen in. By default, the reference.
+            form: "line" keeps three or more points from being closed.
+            end_image: Where a line's end was seen, if in another image. Its length then has an error bound.
+
+        >>> examination.add_finding([(10, 10), (10, 60), (60, 60)], "loss", "Old fill", image="xray")
         """
         values = np.asarray(points)
         if values.dtype == bool and values.shape == self.entry(self.reference_name).size:
-            return self.add_area(rings_of(traced(values)), category, note, image=image)
+            return self.add_area(rings_of(trace_mask(values)), category, note, image=image)
         values = np.atleast_2d(values)
         forms: dict[int, Form] = {1: "point", 2: "line"}
         return self._add(form or forms.get(len(values), "outline"), [values], category, note, image, end_image)
@@ -162,7 +187,10 @@ class Examination(AlignedImages):
         return self._add("area", rings, category, note, image, None)
 
     def edit_finding(self, number: int, **changes: Any) -> None:
-        """Change its `category`, `note`, `image` or `rings`."""
+        """Change its `category`, `note`, `image` or `rings`.
+
+        >>> examination.edit_finding(1, note="Filled in 1962")
+        """
         with self.one_step():
             entry = self._finding_entry(number).but(**changes)
             self.manifest = with_category(self.manifest, entry.category)
@@ -170,7 +198,8 @@ class Examination(AlignedImages):
 
     def paint(self, number: int, path: ArrayLike, radius: float, erase: bool = False) -> None:
         """Add a stroke of a round brush to an outline or an area, or take one away."""
-        region, brushed = region_of(self._finding_entry(number).rings), stroke(path, radius)
+        region = region_of(self._finding_entry(number).rings)
+        brushed = stroke(path, radius)
         if rings := rings_of(region - brushed if erase else region | brushed):
             self.edit_finding(number, form="area", rings=rings)
         else:
@@ -191,7 +220,9 @@ class Examination(AlignedImages):
         with self.one_step():
             listed = self.categories
             renamed = {new_name if key == name else key: colour for key, colour in listed.items()}
-            self.manifest = self.manifest.but(categories=renamed | {key: listed[key] for key in {new_name} & {*listed}})
+            if new_name in listed:
+                renamed[new_name] = listed[new_name]
+            self.manifest = self.manifest.but(categories=renamed)
             for number, entry in self.manifest.findings.items():
                 if entry.category == name:
                     self.edit_finding(number, category=new_name)
@@ -202,7 +233,10 @@ class Examination(AlignedImages):
         self.put("categories", name, None)
 
     def export_findings(self, path: PathLike) -> None:
-        """Write them as a table (.csv) or with their shapes (.geojson)."""
+        """Write them as a table (.csv) or with their shapes (.geojson).
+
+        >>> examination.export_findings("findings.csv")
+        """
         path = Path(path)
         check_destination(path, self.sources, (".csv", ".geojson"))
         if path.suffix.lower() == ".csv":

@@ -20,6 +20,7 @@ from napari_craquelure.registration.quality import Doubt
 from napari_craquelure.registration.result import Registration
 
 DIRECT_SHARE = 0.6  # of the time for several images; the rest is for checking them against each other
+_SUBJECT_SHARE = 1 / 3  # of an image's area: a smaller mask in its middle is taken to be meant
 _MASK_ADVICE = "A mask marks what to ignore. If you drew around the painting, use Keep only instead."
 
 
@@ -109,7 +110,9 @@ def _hides_the_subject(image: Image, guides: Guides) -> bool:
     whole = shapely.Polygon(Box.of(image.size).corners)
     regions = map(region_of, guides.ignored)
     return any(
-        shapely.contains_properly(whole, one) and one.contains(whole.centroid) and one.area > whole.area / 3
+        shapely.contains_properly(whole, one)
+        and one.contains(whole.centroid)
+        and one.area > _SUBJECT_SHARE * whole.area
         for one in regions
     )
 

@@ -26,6 +26,8 @@ from napari_craquelure.registration.result import Registration
 
 
 class ImageSet(Document):
+    """The part of an `Examination` that finds and reads its images, and knows their scale."""
+
     def __init__(self, store: Store, manifest: Manifest):
         super().__init__(store, manifest)
         self._paths: dict[str, Path] = {}  # by checksum, once it has been checked

@@ -13,6 +13,7 @@ from napari_craquelure.imaging.preview import fitted, rescaled
 
 _MASK_SIDE = 2048  # px: a mask covers its image at any resolution, and this is cheap
 _POINTS_ON_AN_ELLIPSE = 64
+_STROKE_TOLERANCE = 1 / 200  # of a brush's radius
 
 
 def region_of(rings: Iterable[ArrayLike]) -> shapely.Geometry:
@@ -28,10 +29,10 @@ def rings_of(region: shapely.Geometry) -> list[np.ndarray]:
 def stroke(path: ArrayLike, radius: float) -> shapely.Geometry:
     """What a round brush covers along a path of one or more points."""
     points = np.asarray(path, float)
-    return shapely.LineString([points[0], *points]).buffer(radius).simplify(radius / 200)
+    return shapely.LineString([points[0], *points]).buffer(radius).simplify(_STROKE_TOLERANCE * radius)
 
 
-def traced(mask: np.ndarray) -> shapely.Geometry:
+def trace_mask(mask: np.ndarray) -> shapely.Geometry:
     """The pixels that are true, along their outer edges, so that the area is their number."""
     rows, columns = np.nonzero(np.diff(mask, axis=1, prepend=False, append=False))
     runs = shapely.box(rows[::2] - 0.5, columns[::2] - 0.5, rows[::2] + 0.5, columns[1::2] - 0.5)

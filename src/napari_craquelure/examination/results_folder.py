@@ -73,9 +73,8 @@ def manifest_from(source: Path, reference_name: str, results: Results, store: St
         images[name] = _entry(name, path, results[path], store)
     marks: dict[object, FindingEntry] = {}
     for path in sorted(source.glob(f"*{_MARKS}"), key=lambda path: (len(path.name), path.name)):
-        marks |= {
-            key: mark for mark in _read_marks(path, reference_name) if (key := (mark.rings, mark.note)) not in marks
-        }
+        for mark in _read_marks(path, reference_name):
+            marks.setdefault((mark.rings, mark.note), mark)
     manifest = Manifest(reference=reference_name, images=images, findings=dict(enumerate(marks.values(), start=1)))
     return reduce(with_category, (mark.category for mark in marks.values()), manifest)
 

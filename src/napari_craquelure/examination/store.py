@@ -16,7 +16,9 @@ from napari_craquelure.io.files import make_folder, plain_name, reading, writing
 from napari_craquelure.registration.record import load_registration, save_registration
 from napari_craquelure.registration.result import Registration
 
-_UNSAVED, _BASE, _LOCK = ".unsaved", "base.json", ".lock"
+_UNSAVED = ".unsaved"
+_BASE = "base.json"
+_LOCK = ".lock"
 _PATIENCE_S = 10
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.examination.examination import Examination
-from napari_craquelure.export.shown import Placed, outline_of, registered_names
+from napari_craquelure.export.shown import Placed, outline_of
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import PathLike
@@ -62,7 +62,7 @@ def export_figure(
     box = region_within(region, reference.box)
     colours = examination.categories
     findings = [outline_of(finding, colours) for finding in examination.findings] if options.findings else []
-    choices = [panes] if isinstance(panes, str) else panes or registered_names(examination)
+    choices = [panes] if isinstance(panes, str) else panes or examination.registered_names
     chosen = [_pane(examination, choice, box) for choice in choices]
     chosen = [replace(pane, outlines=[*pane.outlines, *findings]) for pane in chosen]
     write_panes(path, chosen, Pane(reference.picture, reference.box), examination.pixel_size_mm, options, progress)

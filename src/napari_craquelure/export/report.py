@@ -16,9 +16,10 @@ from napari_craquelure.campaign.pictures import CAPTIONS, draw_pictures
 from napari_craquelure.campaign.summary import Summary
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.examination.examination import Examination
-from napari_craquelure.examination.findings import Finding, describe_length
+from napari_craquelure.examination.findings import Finding
+from napari_craquelure.examination.sizes import describe_length
 from napari_craquelure.export.report_plates import Plates
-from napari_craquelure.export.shown import Placed, outline_of, registered_names
+from napari_craquelure.export.shown import Placed, outline_of
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import PathLike, check_destination, printable, writing
 from napari_craquelure.progress import Progress, part, silent
@@ -26,7 +27,10 @@ from napari_craquelure.registration.result import Registration
 from napari_craquelure.render.annotations import Outline
 from napari_craquelure.render.grid import Grid
 
-_MAP_PX, _IMAGE_PX, _DETAIL_PX = 2048, 1536, 512  # along the longer side: about 250 dpi on the page
+# Along the longer side: about 250 dpi on the page.
+_MAP_PX = 2048
+_IMAGE_PX = 1536
+_DETAIL_PX = 512
 _ALL_DETAILS_PX = 250e6  # Details get smaller beyond this, which bounds the file, and the memory to make it.
 _MOST_DETAILS = 10_000
 _SURROUND = 1.6  # a detail's side, as a multiple of its finding's
@@ -47,7 +51,7 @@ def export_report(path: PathLike, examination: Examination, *, progress: Progres
     >>> cq.export_report("portrait.pdf", examination)
     """
     check_destination(path, examination.sources, (".pdf",))
-    details = len(examination.manifest.findings) * len(registered_names(examination))
+    details = len(examination.manifest.findings) * len(examination.registered_names)
     if details > _MOST_DETAILS:
         raise CraquelureError(
             f"A dossier holds up to {_MOST_DETAILS} details, one for each finding in each image. "
@@ -72,7 +76,7 @@ class _Dossier:
         self._colours = examination.categories
         self._totals = examination.totals
         self._plates = Plates(folder, examination.pixel_size_mm)
-        self._placed = {name: Placed.of(examination, name) for name in registered_names(examination)}
+        self._placed = {name: Placed.of(examination, name) for name in examination.registered_names}
         self._reference, *others = self._placed
         self._results = {name: examination.registration(name) for name in others}
 
@@ -109,8 +113,12 @@ class _Dossier:
     def _describe_image(self, name: str) -> Content:
         entry = self._examination.entry(name)
         original = self._examination.original(name)
-        bands = f"{original.shape[2]} bands" if original.is_cube else ("grey", "colour")[original.rgb]
-        file = Path(entry.original.path).name + " (a registered copy of a lost original)" * entry.is_warped
+        bands = "colour" if original.rgb else "grey"
+        if original.is_cube:
+            bands = f"{original.shape[2]} bands"
+        file = Path(entry.original.path).name
+        if entry.is_warped:
+            file += " (a registered copy of a lost original)"
         facts = {
             "name": name,
             "kind": entry.kind,

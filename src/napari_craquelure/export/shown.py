@@ -55,12 +55,6 @@ class Placed:
         return as_exported(self.on(grid))
 
 
-def registered_names(examination: Examination) -> list[str]:
-    """The reference first."""
-    reference = examination.reference_name
-    return [reference, *(name for name in examination.names if examination.entry(name).registration)]
-
-
 def outline_of(finding: Finding, colours: dict[str, str]) -> Outline:
     rings = [np.array(ring) for ring in finding.rings]
     colour = colours.get(finding.category, "#ffffff")

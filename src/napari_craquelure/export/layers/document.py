@@ -36,7 +36,7 @@ def export_layers(path: PathLike, examination: Examination, *, progress: Progres
     check_destination(path, examination.sources, SUFFIXES)
     reference = examination.reference
     whole = Box.of(reference.size)
-    names = [name for name in examination.names if examination.entry(name).registration]
+    names = examination.registered_names[1:]
     images = {examination.reference_name: (reference, whole)} | {name: _placed(examination, name) for name in names}
     is_shallow = all(image.dtype.name in ("bool", "uint8") for image, _ in images.values())
     space = ColourSpace(np.dtype(np.uint8 if is_shallow else np.uint16), profile_of(reference))

@@ -28,9 +28,13 @@ from napari_craquelure.progress import Progress, part
 
 _CHANNEL_IDS = 0, 1, 2, -1  # red, green, blue and transparency
 _RGB_MODE = 3
-_RAW, _PACKBITS = b"\0\0", b"\0\1"
+_RAW = b"\0\0"
+_PACKBITS = b"\0\1"
 _PACKED_SHARE = 1 / 50  # of flat colour, what PackBits leaves: 1/64 and a little for the edges
-_RESOLUTION, _ICC_PROFILE, _XMP = 1005, 1039, 1060
+# The ids of image resources.
+_RESOLUTION = 1005
+_ICC_PROFILE = 1039
+_XMP = 1060
 _MOST_DPI = 30_000
 _LONGEST_NAME = 255
 _NOWHERE = Box(0, 0, 0, 0)
@@ -131,10 +135,10 @@ def _resources(merged: Image) -> bytes:
 def _layer_info(file: IO[bytes], form: _Format, bits: int) -> Iterator[None]:
     """Write what goes round the layers. With 16 bits their usual place stays empty, and a tagged block has them."""
     no_global_mask = _counted(b"")
-    with _measured(file, form):
+    with _length_prefix(file, form):
         if bits == 16:
             file.write(struct.pack(form.length, 0) + no_global_mask + b"8BIMLr16")
-        with _measured(file, form):
+        with _length_prefix(file, form):
             start = file.tell()
             yield
             file.write(bytes(-(file.tell() - start) % 4))
@@ -143,7 +147,7 @@ def _layer_info(file: IO[bytes], form: _Format, bits: int) -> Iterator[None]:
 
 
 @contextmanager
-def _measured(file: IO[bytes], form: _Format) -> Iterator[None]:
+def _length_prefix(file: IO[bytes], form: _Format) -> Iterator[None]:
     """Put its length before what is written meanwhile."""
     place = file.tell()
     start = place + file.write(struct.pack(form.length, 0))

@@ -11,7 +11,6 @@ from urllib.parse import quote
 from napari_craquelure.errors import CraquelureError, FileError
 from napari_craquelure.examination.examination import Examination
 from napari_craquelure.examination.naming import free_name
-from napari_craquelure.export.shown import registered_names
 from napari_craquelure.export.web.contents import describe_finding, describe_plate, describe_view
 from napari_craquelure.export.web.iiif import Json, Publication
 from napari_craquelure.export.web.plates import Plate, plates_of
@@ -68,7 +67,7 @@ def _write_site(folder: Path, examination: Examination, title: str, prefix: str,
     scale = examination.scale
     pixel_size_mm = examination.pixel_size_mm
     totals = examination.totals
-    names = registered_names(examination)
+    names = examination.registered_names
 
     plates, descriptions = _write_tiles(folder, examination, names, progress)
     publication = Publication(prefix, plates)

@@ -14,7 +14,7 @@ from napari_craquelure.imaging.lazy import TILE, lazy_pixels, load
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.toolkit.status import describe_error
 
-_MOST_WAITING = 48  # a screenful: older wishes are for places that the user has left
+_MOST_WAITING = 48  # a screenful: older requests are for places that the user has left
 _MOST_KEPT = 200
 _WORKERS = min(4, os.cpu_count() or 1)
 
@@ -42,7 +42,7 @@ class BackgroundTiles(QObject):
         """Of a level that is see-through where it is NaN or has no alpha."""
         return lazy_pixels(partial(self._draw, pixels), pixels.shape, pixels.dtype)
 
-    def forget_wishes(self) -> None:
+    def cancel_requests(self) -> None:
         with self._lock:
             self._waiting.clear()
 
@@ -84,7 +84,10 @@ class BackgroundTiles(QObject):
             if len(self._kept) > _MOST_KEPT:
                 self._kept.popitem(last=False)
         self._start_more()
-        self.failed.emit(describe_error(tile)) if isinstance(tile, Exception) else self.arrived.emit(shape)
+        if isinstance(tile, Exception):
+            self.failed.emit(describe_error(tile))
+        else:
+            self.arrived.emit(shape)
 
 
 def _compute(key: _Key, pixels: Pixels) -> tuple[_Key, tuple[int, ...], np.ndarray | Exception]:

@@ -17,7 +17,7 @@ from napari_craquelure.plugin.layers.derived import IS_PICTURE, replace_layers
 from napari_craquelure.plugin.layers.images import LayerData, layer_data
 from napari_craquelure.plugin.layers.placement import placed_like
 from napari_craquelure.plugin.toolkit.figure_dialog import ask_for_figure
-from napari_craquelure.plugin.toolkit.file_dialogs import IMAGE_FILES, ask_where_to_save, suggested_path
+from napari_craquelure.plugin.toolkit.file_dialogs import FIGURE_FILES, IMAGE_FILES, ask_where_to_save, suggested_path
 from napari_craquelure.plugin.toolkit.status import Status
 from napari_craquelure.progress import Progress
 from napari_craquelure.render.figure_options import FigureOptions
@@ -26,8 +26,6 @@ from napari_craquelure.render.legend import with_legend
 
 if TYPE_CHECKING:
     from napari_craquelure.plugin.compare.workspace import Workspace
-
-_FIGURE_FILES = "PNG (*.png);;PDF (*.pdf);;SVG (*.svg);;TIFF (*.tif);;JPEG (*.jpg)"
 
 
 class Exports:
@@ -97,7 +95,7 @@ class Exports:
         if choice is None:
             return
         if path := ask_where_to_save(
-            self._workspace, "Save the figure", self._suggestion("figure", ".png"), _FIGURE_FILES
+            self._workspace, "Save the figure", self._suggestion("figure", ".png"), FIGURE_FILES
         ):
             self.status.save(path, self.figure_job(path, *choice))
 

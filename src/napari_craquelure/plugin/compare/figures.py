@@ -15,7 +15,7 @@ from napari_craquelure.imaging.derive import derive
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.compare.pictures import Picture, single
-from napari_craquelure.plugin.compare.subjects import colour_table
+from napari_craquelure.plugin.layers.images import colour_table
 from napari_craquelure.plugin.layers.quality import ERROR_COLOURS, QualityMap
 from napari_craquelure.progress import Progress
 from napari_craquelure.render.annotations import Outline
@@ -23,7 +23,7 @@ from napari_craquelure.render.figure import write_panes
 from napari_craquelure.render.figure_options import FigureOptions
 from napari_craquelure.render.figure_panes import Pane, with_reveal
 from napari_craquelure.render.grid import Grid, regrid, stacked
-from napari_craquelure.render.legend import Key, with_legend
+from napari_craquelure.render.legend import with_legend
 from napari_craquelure.render.overlays import Shown, overlay
 from napari_craquelure.render.srgb import as_srgb
 
@@ -73,8 +73,7 @@ def _for_print(picture: Picture, sources: tuple[Path, ...], chart: QualityMap | 
     flat = replace(flat, name=picture.title, sources=sources)
     if chart is None:
         return with_legend(flat, picture.legend)
-    key = Key(f"Error bound ({chart.unit})", colour_table(ERROR_COLOURS), chart.limits)
-    return with_legend(_tinted(flat, chart, grid), [*picture.legend, key])
+    return with_legend(_tinted(flat, chart, grid), [*picture.legend, chart.key])
 
 
 def _tinted(flat: Image, chart: QualityMap, grid: Grid) -> Image:

@@ -7,8 +7,9 @@ import numpy as np
 from qtpy.QtWidgets import QInputDialog
 
 from napari_craquelure.errors import CraquelureError
-from napari_craquelure.examination.findings import describe_length, distance_bound
+from napari_craquelure.examination.findings import distance_bound
 from napari_craquelure.examination.scale import scale_from_line
+from napari_craquelure.examination.sizes import describe_length
 from napari_craquelure.io.tables import Row, numbers
 from napari_craquelure.plugin.layers.images import set_pixel_size
 from napari_craquelure.plugin.stage.marks import Mark
@@ -56,7 +57,9 @@ class Measuring:
             label = self._length(start, end, distance_bound(known))
             words = f"{label}, from {first.subject.name} to {second.subject.name}. ± is the alignment's error bound."
         workspace.stage.show_marks("ruler", [Mark("line", [np.array([start.point, end.point])], "#ffffff", label)])
-        workspace.status.say(words + " Set scale gives millimetres." * (workspace.pixel_size_mm is None))
+        if workspace.pixel_size_mm is None:
+            words += " Set scale gives millimetres."
+        workspace.status.say(words)
 
     def _ask_length(self, start: Spot, end: Spot) -> None:
         self._workspace.stage.show_marks("ruler", [Mark("line", [np.array([start.point, end.point])], "#ffffff")])

@@ -6,22 +6,21 @@ import numpy as np
 from qtpy.QtCore import QObject, QTimer
 from qtpy.QtGui import QImage
 
-from napari_craquelure.examination.findings import describe_length
+from napari_craquelure.examination.sizes import describe_length
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.lazy import remembered
 from napari_craquelure.plugin.compare.background import BackgroundTiles
 from napari_craquelure.plugin.compare.pictures import Picture, Sheet
-from napari_craquelure.plugin.compare.subjects import colour_table
 from napari_craquelure.plugin.layers.images import LayerData, layer_data
 from napari_craquelure.plugin.layers.placement import placed_by
-from napari_craquelure.plugin.layers.quality import ERROR_COLOURS, QualityMap
+from napari_craquelure.plugin.layers.quality import QualityMap
 from napari_craquelure.plugin.stage.marks import Mark
 from napari_craquelure.plugin.stage.pane import Pane, Stack
 from napari_craquelure.plugin.stage.stage import Reveal, Stage
 from napari_craquelure.plugin.toolkit.status import wait_for
-from napari_craquelure.plugin.toolkit.verdicts import headline
+from napari_craquelure.plugin.toolkit.verdicts import describe_bound
 from napari_craquelure.registration.result import Registration
-from napari_craquelure.render.legend import Key, draw_legend
+from napari_craquelure.render.legend import draw_legend
 
 _PIXELS = "pixel", "pixel"
 _IMAGES_KEPT = 24
@@ -47,7 +46,7 @@ class Painter(QObject):
 
     def show(self, pictures: list[Picture], reveal: Reveal | None, theme: str) -> None:
         self._pictures = pictures
-        self.tiles.forget_wishes()
+        self.tiles.cancel_requests()
         panes = self._stage.set_up([picture.extent or picture.subject.frame.size for picture in pictures], reveal)
         for pane, picture in zip(panes, pictures, strict=True):
             pane.model.theme = theme
@@ -84,7 +83,7 @@ class Painter(QObject):
     def caption(self) -> None:
         for pane, picture in self._shown():
             is_waiting = self.tiles.is_busy and any(sheet.is_slow for sheet in picture.sheets)
-            pane.title = picture.title + " (computing…)" * is_waiting
+            pane.title = f"{picture.title} (computing…)" if is_waiting else picture.title
             result = picture.result
             pane.tone = result.quality.verdict if result else "plain"
             pane.remark = self._remark(result) if result else ""
@@ -98,12 +97,12 @@ class Painter(QObject):
         pointer = self._stage.steering.pointer
         if result in self.maps and pointer and np.isfinite(bound := self.maps[result].pixels_at(pointer.point)):
             return f"Here within {describe_length(bound, pixel_size_mm, digits=2)}"
-        return f"{result.quality.verdict.capitalize()}, 95 % within {headline(result, pixel_size_mm)}"
+        return f"{result.quality.verdict.capitalize()}, 95 % within {describe_bound(result, pixel_size_mm)}"
 
     def _legend(self, picture: Picture) -> QImage | None:
         keys = list(picture.legend)
         if picture.result and (chart := self.maps.get(picture.result)):
-            keys.append(Key(f"Error bound ({chart.unit})", colour_table(ERROR_COLOURS), chart.limits))
+            keys.append(chart.key)
         if not keys:
             return None
         pixels = draw_legend(keys, self._stage.devicePixelRatioF())

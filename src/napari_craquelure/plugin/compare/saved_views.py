@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QLineEdit, QListWidget, QWidget
 from napari_craquelure.examination.manifest import Camera, SavedView
 from napari_craquelure.examination.naming import free_name
 from napari_craquelure.imaging.tiles import Box
-from napari_craquelure.plugin.layers.members import apply_levels, look_of
+from napari_craquelure.plugin.layers.membership import apply_levels, look_of
 from napari_craquelure.plugin.toolkit.layout import button, fill, row
 
 if TYPE_CHECKING:

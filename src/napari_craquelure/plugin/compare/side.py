@@ -78,7 +78,7 @@ class Side(QTabWidget):
             self._show_title()
 
     def _show_title(self) -> None:
-        unsaved = " (unsaved)" * self._examination.is_modified
+        unsaved = " (unsaved)" if self._examination.is_modified else ""
         self._workspace.setWindowTitle(f"Compare: {self._examination.folder.name}{unsaved}")
 
     def _save(self) -> None:

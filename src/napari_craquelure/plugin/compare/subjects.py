@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from napari.layers import Layer
-from napari.utils.colormaps import Colormap
 
 from napari_craquelure.examination.kinds import Kind, guess_kind
 from napari_craquelure.geometry.transform import project
@@ -14,10 +13,10 @@ from napari_craquelure.imaging.lazy import remembered
 from napari_craquelure.imaging.pyramid import with_overviews
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.layers.derived import REGISTRATION, WARPED
-from napari_craquelure.plugin.layers.images import image_of, shown
-from napari_craquelure.plugin.layers.members import member_of
+from napari_craquelure.plugin.layers.images import colour_table, image_of, with_contrast_of
+from napari_craquelure.plugin.layers.membership import membership_of
 from napari_craquelure.plugin.layers.placement import between, size_of
-from napari_craquelure.plugin.layers.results import FINER, Warped
+from napari_craquelure.plugin.layers.results import DETAIL_SHARE, FINER, Warped
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.registration.warping import output_grid, warp
 from napari_craquelure.render.grid import Grid, regrid
@@ -37,7 +36,8 @@ class Subject:
     @classmethod
     def of(cls, layer: Layer, frame: Layer) -> "Subject":
         """This may read a whole file."""
-        image, to_frame = image_of(layer), between(layer, frame)
+        image = image_of(layer)
+        to_frame = between(layer, frame)
         result: Registration | None = layer.metadata.get(REGISTRATION)
         warped: Warped | None = layer.metadata.get(WARPED)
         if result and warped and warped.resolution == "reference" and result.scale > FINER:
@@ -53,16 +53,16 @@ class Subject:
     @property
     def key(self) -> str:
         """Its name in the examination, which stays when the layer is renamed."""
-        member = member_of(self.layer)
+        member = membership_of(self.layer)
         return member.name if member else self.name
 
     @property
     def is_detail(self) -> bool:
-        return self.grid.box.area < 0.5 * self.frame.box.area
+        return self.grid.box.area < DETAIL_SHARE * self.frame.box.area
 
     @property
     def kind(self) -> Kind:
-        member = member_of(self.layer)
+        member = membership_of(self.layer)
         return member.kind if member else guess_kind(self.name, self.pixels.rgb)
 
     @property
@@ -96,7 +96,7 @@ class Subject:
         """Flat: of a cube, the chosen band."""
         if (grid, self.band) not in self._drawn:
             flat = one_band(self.pixels, self.band) if self.pixels.is_cube else self.pixels
-            self._drawn[grid, self.band] = _remembering(regrid(flat, self.to_frame, grid))
+            self._drawn[grid, self.band] = _with_tile_cache(regrid(flat, self.to_frame, grid))
         name = f"{self.name}: {self.band_names[self.band]}" if self.pixels.is_cube else self.name
         if self._drawn[grid, self.band].name != name:
             self._drawn[grid, self.band] = replace(self._drawn[grid, self.band], name=name)
@@ -104,14 +104,10 @@ class Subject:
 
     def shown_on(self, grid: Grid) -> Shown:
         colours = None if self.layer.colormap.name == "gray" else colour_table(self.layer.colormap)
-        return replace(shown(self.layer, self.on(grid)), colours=colours)
+        return replace(with_contrast_of(self.layer, self.on(grid)), colours=colours)
 
 
-def colour_table(colormap: Colormap) -> np.ndarray:
-    return np.rint(255 * colormap.map(np.linspace(0, 1, 256))[:, :3]).astype(np.uint8)
-
-
-def _remembering(image: Image) -> Image:
+def _with_tile_cache(image: Image) -> Image:
     """Several panes and views share the tiles."""
-    has_data = image.has_data and _remembering(image.has_data)
+    has_data = image.has_data and _with_tile_cache(image.has_data)
     return replace(image, levels=tuple(map(remembered, image.levels)), has_data=has_data)

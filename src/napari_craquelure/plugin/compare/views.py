@@ -11,8 +11,9 @@ from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.derive import derive, one_band
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.plugin.compare.pictures import Choice, Picture, Sheet, View, sheet_of, single
-from napari_craquelure.plugin.compare.subjects import Subject, colour_table
+from napari_craquelure.plugin.compare.subjects import Subject
 from napari_craquelure.plugin.layers.derived import WARPED
+from napari_craquelure.plugin.layers.images import colour_table
 from napari_craquelure.plugin.layers.results import match_layers
 from napari_craquelure.progress import Progress
 from napari_craquelure.render import overlays
@@ -20,6 +21,9 @@ from napari_craquelure.render.grid import Grid
 from napari_craquelure.render.legend import legend_of
 
 _Overlay = Callable[[overlays.Shown, overlays.Shown, Grid], Image]
+_LARGEST_SQUARE = 1.25  # of the longer side, at the end of the checkerboard's slider
+_SQUARE_OCTAVES = 7  # along that slider
+_NEARLY_ALL = 0.9  # of the coarser image's area
 _GAP = 0.03  # of the reference's width, between two originals
 
 
@@ -39,7 +43,7 @@ def _composed(title: str, choice: Choice, overlay: _Overlay, grid: Grid | None =
     grid = grid or finer.grid
     title = f"{title}: {choice.first.own.caption}, {choice.second.own.caption}"
     image = overlay(choice.first.shown_on(grid), choice.second.shown_on(grid), grid)
-    if grid.box.area > 0.9 * coarser.grid.box.area:
+    if grid.box.area > _NEARLY_ALL * coarser.grid.box.area:
         return Picture(title, [Sheet(image, grid)], [(image, grid)], choice.second, choice.first)
     image = derive(image, image.levels, has_data=finer.on(grid).has_data)
     around = single(coarser)
@@ -58,7 +62,7 @@ def _red_cyan(choice: Choice) -> Picture:
 
 
 def _checkerboard(choice: Choice) -> Picture:
-    share = 2.5 / 2 ** (8 - 7 * choice.amount)
+    share = _LARGEST_SQUARE / 2 ** (_SQUARE_OCTAVES * (1 - choice.amount))
     return _composed(
         "Checkerboard", choice, lambda one, other, grid: overlays.checkerboard(one, other, share * max(grid.size))
     )
@@ -130,7 +134,8 @@ def _cracks(choice: Choice) -> list[Picture]:
 
 def _matches(choice: Choice) -> Picture:
     moving = choice.second
-    result, warped = moving.result, moving.layer.metadata.get(WARPED)
+    result = moving.result
+    warped = moving.layer.metadata.get(WARPED)
     if result is None or warped is None or choice.first is not choice.subjects[0]:
         raise CraquelureError("Matches need the reference first, and second an image that was registered to it here.")
     height, width = result.reference.size

@@ -19,7 +19,7 @@ from napari_craquelure.examination.manifest import Scale
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.io.files import PathLike
-from napari_craquelure.plugin.compare.analysis import add_analysis
+from napari_craquelure.plugin.compare.analysis.views import add_analysis
 from napari_craquelure.plugin.compare.controls import Controls
 from napari_craquelure.plugin.compare.exports import Exports
 from napari_craquelure.plugin.compare.measuring import Measuring
@@ -31,7 +31,7 @@ from napari_craquelure.plugin.compare.toolbar import Toolbar
 from napari_craquelure.plugin.compare.views import VIEWS
 from napari_craquelure.plugin.layers.derived import in_line
 from napari_craquelure.plugin.layers.images import scale_of
-from napari_craquelure.plugin.layers.members import member_of
+from napari_craquelure.plugin.layers.membership import membership_of
 from napari_craquelure.plugin.layers.placement import placed_like
 from napari_craquelure.plugin.stage.marks import Mark
 from napari_craquelure.plugin.stage.tools import Spot, Trace, points_of
@@ -40,16 +40,22 @@ from napari_craquelure.plugin.toolkit.status import wait_for
 from napari_craquelure.progress import silent
 from napari_craquelure.render.figure_options import FigureOptions
 
-_LOOK_DELAY_MS = 150
+_LOOK_DELAY_MS = 150  # after a change of contrast, before computed pictures are drawn again
+_LINES_ACROSS = 600  # an outline is this much narrower than the painting
 
 
 def compare(viewer: ViewerModel, layers: Sequence[Layer] | None = None, view: str = "Four views") -> "Workspace":
-    """Open registered Image layers in a workspace. The first gives the frame; by default, all are taken.
+    """Open registered Image layers in the Compare window.
+
+    Args:
+        viewer: The napari viewer that has the layers.
+        layers: The first gives the frame. By default, all that seem to be registered to each other.
+        view: A name from the window's list of views.
 
     >>> workspace = cq.compare(viewer, [visible, registered], view="Curtain")
     """
     layers = in_line(viewer) if layers is None else list(dict.fromkeys(map(unwrap, layers)))
-    is_enough = len(layers) > 1 or any(map(member_of, layers))
+    is_enough = len(layers) > 1 or any(map(membership_of, layers))
     if not is_enough or not all(isinstance(layer, ImageLayer) for layer in layers):
         raise CraquelureError("Choose two or more images that are registered to each other.")
     workspace = Workspace(unwrap(viewer), _subjects(layers))
@@ -72,7 +78,7 @@ class Workspace(StageWindow):
 
     def __init__(self, viewer: ViewerModel, subjects: list[Subject]):
         super().__init__(viewer, "Compare")
-        member = member_of(subjects[0].layer)
+        member = membership_of(subjects[0].layer)
         self.examination = member.examination if member and member.name == member.examination.reference_name else None
         self.subjects = subjects
         self.views: dict[str, View] = {}
@@ -91,7 +97,7 @@ class Workspace(StageWindow):
         for name, view in VIEWS.items():
             self.add_view(name, view)
         add_analysis(self)
-        self.controls.choose(subjects[0], subjects[:2][-1], subjects[:3][-1])
+        self.controls.choose(*(subjects[min(index, len(subjects) - 1)] for index in range(3)))
         self.subscribe(viewer.layers.events.removed, self._on_layers_changed)
         self.subscribe(viewer.layers.events.renamed, self._on_layers_changed)
         self.subscribe(subjects[0].layer.events.metadata, self.update_scale)
@@ -215,7 +221,8 @@ class Workspace(StageWindow):
                 for outline, note in zip(outlines, notes, strict=True):
                     examination.add_finding(outline, category, note, image=self._image_name(seen_in))
         else:
-            style = {"face_color": "transparent", "edge_color": "yellow", "edge_width": max(seen_in.frame.size) / 600}
+            width = max(seen_in.frame.size) / _LINES_ACROSS
+            style = {"face_color": "transparent", "edge_color": "yellow", "edge_width": width}
             place = placed_like(self.subjects[0].layer)
             self.viewer.add_shapes(
                 list(outlines), shape_type="polygon", name=category, features={"note": notes}, **style, **place
@@ -238,7 +245,7 @@ class Workspace(StageWindow):
     def current_pictures(self) -> list[Picture]:
         """Waits for any that are still being prepared."""
         if self._needs_preparing:
-            self._prepared[self.view] = wait_for("Computing…", partial(self.view.prepared, self.choice))
+            self._prepared[self.view] = wait_for("Computing…", partial(self.view.run_preparation, self.choice))
         pictures = self.view.pictures(self.choice)
         if self.toolbar.original.isChecked():
             return [replace(single(one.subject), stands_in=True) if one.processed else one for one in pictures]
@@ -254,13 +261,12 @@ class Workspace(StageWindow):
         pictures = []
         if self._needs_preparing:
             self.status.stop()
-            self.status.run(partial(view.prepared, choice), partial(self._on_prepared, view))
+            self.status.run(partial(view.run_preparation, choice), partial(self._on_prepared, view))
         else:
             with self.status.reporting():
                 pictures = self.current_pictures()
-        self.pictures = pictures or [
-            single(subject) for subject in (choice.first, choice.second)[-max(1, view.images) :]
-        ]
+        unprocessed = [choice.first, choice.second] if view.images >= 2 else [choice.second]
+        self.pictures = pictures or list(map(single, unprocessed))
         self.painter.map_errors(self.pictures if self.toolbar.error_map.isChecked() else [])
         self.controls.show_amount(choice.amount)
         self.painter.show(self.pictures, view.reveal, self.viewer.theme)
@@ -281,7 +287,7 @@ class Workspace(StageWindow):
         self.side.finish()
         self.closing.emit()
         self.exports.status.stop()
-        self.painter.tiles.forget_wishes()
+        self.painter.tiles.cancel_requests()
         self._redraw_soon.stop()
         super().closeEvent(event)
 

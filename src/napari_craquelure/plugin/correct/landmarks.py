@@ -29,9 +29,9 @@ _ROUGH_CLICK = 0.03  # of the overlap's side
 
 def rough_map(pairs: Matches, size: Shape, other_size: Shape) -> Callable[[np.ndarray], np.ndarray]:
     """Before there are enough pairs for a fit: two give a turn and a zoom, one a shift, and none the same framing."""
-    here, there = (
-        (pairs.reference, pairs.moving) if len(pairs) else (Box.of(size).centre[None], Box.of(other_size).centre[None])
-    )
+    here = pairs.reference if len(pairs) else Box.of(size).centre[None]
+    there = pairs.moving if len(pairs) else Box.of(other_size).centre[None]
+    # As complex numbers, among which a similarity transform is a product and a sum.
     start, end = (points[-1] @ [1, 1j] for points in (here, there))
     span, other_span = (points[0] @ [1, 1j] - last for points, last in ((here, start), (there, end)))
     factor = other_span / span if span and other_span else max(other_size) / max(size)
@@ -41,6 +41,10 @@ def rough_map(pairs: Matches, size: Shape, other_size: Shape) -> Callable[[np.nd
         return np.stack([moved.real, moved.imag], axis=-1)
 
     return carry
+
+
+def _describe_miss(pixels: float, is_suspect: bool) -> str:
+    return f"{pixels:.1f} px: wrong?" if is_suspect else f"{pixels:.1f} px"
 
 
 class LandmarkPanel(QWidget):
@@ -82,9 +86,7 @@ class LandmarkPanel(QWidget):
                 fit, suspect = fit_landmarks(pairs)
                 self.fit = cq.register_landmarks(self._window.images[REFERENCE], self._window.images[MOVING], pairs)
                 if len(pairs) >= _FEWEST_TO_CHECK:
-                    misses = [
-                        f"{miss:.1f} px" + ": wrong?" * (index == suspect) for index, miss in enumerate(fit.distances)
-                    ]
+                    misses = [_describe_miss(miss, index == suspect) for index, miss in enumerate(fit.distances)]
                 if suspect is not None:
                     self._window.status.say(describe_suspect(fit, suspect), "check")
         self.table.show_rows([(str(number), miss) for number, miss in enumerate(misses, start=1)])

@@ -10,7 +10,7 @@ import pandas as pd
 from napari.layers import Labels, Layer, Points, Shapes
 
 from napari_craquelure.examination.manifest import Drawing, Form
-from napari_craquelure.examination.regions import rings_of, shape_outline, traced
+from napari_craquelure.examination.regions import rings_of, shape_outline, trace_mask
 from napari_craquelure.geometry.transform import project
 from napari_craquelure.plugin.layers.derived import ROLE
 from napari_craquelure.plugin.layers.images import LayerData
@@ -62,7 +62,7 @@ class Snapshot:
     def is_like(self, other: "Snapshot") -> bool:
         return self.drawing == other.drawing and np.array_equal(np.asarray(self.labels), np.asarray(other.labels))
 
-    def attached(self, examination: "Examination", name: str) -> Drawing:
+    def attach_to(self, examination: "Examination", name: str) -> Drawing:
         if self.labels is None:
             return self.drawing
         return self.drawing.but(labels=examination.store.attach_labels(name, self.labels))
@@ -74,7 +74,7 @@ class Snapshot:
         if self.labels is not None:
             for value in np.unique(self.labels[self.labels != 0]):
                 rings = [
-                    project(to_reference, ring + drawing.corner) for ring in rings_of(traced(self.labels == value))
+                    project(to_reference, ring + drawing.corner) for ring in rings_of(trace_mask(self.labels == value))
                 ]
                 yield "area", rings, f"label {value}"
             return

@@ -14,7 +14,7 @@ from napari_craquelure.imaging.scale import BY_THE_USER
 from napari_craquelure.io.suffixes import name_of
 from napari_craquelure.plugin.examination.drawings import Snapshot
 from napari_craquelure.plugin.layers.images import file_of, image_of
-from napari_craquelure.plugin.layers.members import look_of
+from napari_craquelure.plugin.layers.membership import look_of
 from napari_craquelure.plugin.layers.placement import to_world
 from napari_craquelure.progress import Progress
 from napari_craquelure.registration.result import Registration
@@ -95,6 +95,6 @@ class Intake:
         self.take_drawings(drawings)
 
     def take_drawings(self, drawings: dict[str, Snapshot]) -> None:
-        kept = {name: snapshot.attached(self.examination, name) for name, snapshot in drawings.items()}
+        kept = {name: snapshot.attach_to(self.examination, name) for name, snapshot in drawings.items()}
         self.examination.set_drawings(dict.fromkeys(self._drawn) | kept)
         self._drawn = set(kept)

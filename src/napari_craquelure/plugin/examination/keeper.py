@@ -12,10 +12,10 @@ from superqt.utils import create_worker
 
 from napari_craquelure.examination.manifest import Camera, Drawing, Look
 from napari_craquelure.plugin.examination.drawings import Snapshot, is_drawing
-from napari_craquelure.plugin.examination.layers import FINDINGS, Key, contents, make_layer
+from napari_craquelure.plugin.examination.layers import FINDINGS, LayerKey, make_layer, wanted_layers
 from napari_craquelure.plugin.layers.derived import derived_layers, remove_overlays
 from napari_craquelure.plugin.layers.images import LayerData, set_pixel_size
-from napari_craquelure.plugin.layers.members import MEMBER, Member, apply_levels, look_of, member_of
+from napari_craquelure.plugin.layers.membership import MEMBERSHIP, Membership, apply_levels, look_of, membership_of
 from napari_craquelure.plugin.toolkit.status import describe_error
 
 if TYPE_CHECKING:
@@ -31,12 +31,12 @@ class LayerKeeper(QObject):
 
     def __init__(self, viewer: ViewerModel, examination: "Examination", parent: QObject):
         super().__init__(parent)
-        self.problems: dict[Key, tuple[object, str]] = {}  # with the content that had them
-        self.loading: Key | None = None
+        self.problems: dict[LayerKey, tuple[object, str]] = {}  # with the content that had them
+        self.loading: LayerKey | None = None
         self._viewer = viewer
         self._examination = examination
         self._pixel_size_mm = examination.pixel_size_mm
-        self._made: dict[Key, object] = {}  # a layer that the user has deleted is not made again unasked
+        self._made: dict[LayerKey, object] = {}  # a layer that the user has deleted is not made again unasked
         self._snapshots: dict[str, Snapshot] = {}
         self._is_stopped = False
         for layer, member in list(self._members()):
@@ -47,7 +47,7 @@ class LayerKeeper(QObject):
         viewer.layers.events.removed.connect(self._on_touched)
 
     @property
-    def layers(self) -> dict[Key, Layer]:
+    def layers(self) -> dict[LayerKey, Layer]:
         return {(member.part, member.name): layer for layer, member in self._members()}
 
     @property
@@ -64,7 +64,7 @@ class LayerKeeper(QObject):
         if self._is_stopped:
             return
         self._follow_scale()
-        wanted = contents(self._examination)
+        wanted = wanted_layers(self._examination)
         for key in self._made.keys() - wanted.keys():
             del self._made[key]
             if key[0] == "drawing":
@@ -110,9 +110,9 @@ class LayerKeeper(QObject):
         for layer in list(self.layers.values()):
             self._remove(layer)
 
-    def _members(self) -> Iterator[tuple[Layer, Member]]:
+    def _members(self) -> Iterator[tuple[Layer, Membership]]:
         for layer in self._viewer.layers:
-            if (member := member_of(layer)) and member.examination is self._examination:
+            if (member := membership_of(layer)) and member.examination is self._examination:
                 yield layer, member
 
     def _drawing_changes(self) -> dict[str, Drawing | None]:
@@ -125,17 +125,17 @@ class LayerKeeper(QObject):
             member.name = layer.name
             snapshots[layer.name] = snapshot = Snapshot.of(layer, np.linalg.inv(self.to_screen))
             if layer.name not in self._snapshots or not snapshot.is_like(self._snapshots[layer.name]):
-                changes[layer.name] = snapshot.attached(self._examination, layer.name)
+                changes[layer.name] = snapshot.attach_to(self._examination, layer.name)
         self._snapshots = snapshots
         return changes
 
-    def _load(self, key: Key, content: object) -> tuple[Key, object, LayerData | Exception]:
+    def _load(self, key: LayerKey, content: object) -> tuple[LayerKey, object, LayerData | Exception]:
         try:
             return key, content, make_layer(self._examination, key, content, self._pixel_size_mm)
         except Exception as error:
             return key, content, error
 
-    def _on_loaded(self, outcome: tuple[Key, object, LayerData | Exception]) -> None:
+    def _on_loaded(self, outcome: tuple[LayerKey, object, LayerData | Exception]) -> None:
         key, content, data = outcome
         self.loading = None
         if self._is_stopped:
@@ -145,7 +145,7 @@ class LayerKeeper(QObject):
                 raise data
             if key == FINDINGS and key in self.layers:
                 self._refill_findings(*data[:2])
-            elif content == contents(self._examination).get(key):
+            elif content == wanted_layers(self._examination).get(key):
                 self._add(key, Layer.create(*data))
         except Exception as error:
             self.problems[key] = content, describe_error(error)
@@ -164,16 +164,16 @@ class LayerKeeper(QObject):
             layer.add(paths[kept:], shape_type="path", edge_width=settings["edge_width"], edge_color=colours[kept:])
         layer.features = settings["features"]
         layer.editable = False
-        self._made[FINDINGS] = settings["metadata"][MEMBER].content
+        self._made[FINDINGS] = settings["metadata"][MEMBERSHIP].content
 
-    def _add(self, key: Key, layer: Layer) -> None:
+    def _add(self, key: LayerKey, layer: Layer) -> None:
         layers = self._viewer.layers
         earlier = self.layers.get(key)
-        order = list(contents(self._examination))
+        order = list(wanted_layers(self._examination))
         above = [other for other_key, other in self.layers.items() if other_key in order[order.index(key) + 1 :]]
         active = layers.selection.active
         name = layer.name
-        self._rescale(layer, layer.metadata[MEMBER].pixel_size_mm)
+        self._rescale(layer, layer.metadata[MEMBERSHIP].pixel_size_mm)
         if earlier is not None:
             layer.visible = earlier.visible
         place = layers.index(earlier) + 1 if earlier else min(map(layers.index, above), default=len(layers))
@@ -187,7 +187,7 @@ class LayerKeeper(QObject):
 
     def _settle(self, layer: Layer, look: Look | None = None) -> None:
         """What can only be done once a layer exists."""
-        member = layer.metadata[MEMBER]
+        member = layer.metadata[MEMBERSHIP]
         display = self._examination.manifest.display
         self._made[member.part, member.name] = member.content
         if member.part == "drawing":
@@ -214,8 +214,8 @@ class LayerKeeper(QObject):
     def _on_inserted(self, event: Any) -> None:
         """What the user draws on the examination's images belongs to it."""
         layer = event.value
-        if self.images and is_drawing(layer) and not member_of(layer):
-            layer.metadata[MEMBER] = Member(self._examination, "drawing", layer.name, None, None)
+        if self.images and is_drawing(layer) and not membership_of(layer):
+            layer.metadata[MEMBERSHIP] = Membership(self._examination, "drawing", layer.name, None, None)
             layer.events.connect(self._on_touched)
             self.drawn_on.emit()
 
@@ -231,7 +231,8 @@ class LayerKeeper(QObject):
         ours = list(self.layers.values())
         factor = (self._pixel_size_mm or 1) / (before or 1)
         camera = self._viewer.scene.camera
-        centre, zoom = np.multiply(camera.center, factor), camera.zoom / factor
+        centre = np.multiply(camera.center, factor)
+        zoom = camera.zoom / factor
         for layer in ours:
             remove_overlays(self._viewer, layer)  # first, since napari then draws, and would find the units mixed
         for layer in ours:

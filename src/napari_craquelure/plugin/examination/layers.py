@@ -14,7 +14,7 @@ from napari_craquelure.imaging.pyramid import binned_size, level_sizes
 from napari_craquelure.plugin.examination.drawings import drawing_layer
 from napari_craquelure.plugin.layers.derived import IS_PICTURE, REGISTRATION, ROLE, WARPED
 from napari_craquelure.plugin.layers.images import LayerData, layer_data
-from napari_craquelure.plugin.layers.members import MEMBER, Member, Part
+from napari_craquelure.plugin.layers.membership import MEMBERSHIP, Membership, Part
 from napari_craquelure.plugin.layers.placement import placed_by
 from napari_craquelure.plugin.layers.results import Warped, is_detail, own_resolution
 from napari_craquelure.registration.warping import output_grid
@@ -23,16 +23,16 @@ from napari_craquelure.render.resample import with_levels
 if TYPE_CHECKING:
     from napari_craquelure.examination.examination import Examination
 
-Key = tuple[Part, str]
-FINDINGS: Key = "findings", "findings"
+LayerKey = tuple[Part, str]
+FINDINGS: LayerKey = "findings", "findings"
 _LINES_ACROSS = 700  # a finding's line is this much narrower than the painting
 
 
-def contents(examination: "Examination") -> dict[Key, object]:
+def wanted_layers(examination: "Examination") -> dict[LayerKey, object]:
     """What should have a layer, from the bottom up, with what that is made from."""
     manifest = examination.manifest
     order = [manifest.reference, *manifest.display.looks, *manifest.images]
-    wanted: dict[Key, object] = {
+    wanted: dict[LayerKey, object] = {
         ("image", name): (entry.original.checksum, entry.registration, entry.interpolation)
         for name in order
         if (entry := manifest.images.get(name)) and (entry.registration or name == manifest.reference)
@@ -41,14 +41,14 @@ def contents(examination: "Examination") -> dict[Key, object]:
     return wanted | ({FINDINGS: (manifest.findings, manifest.categories)} if manifest.findings else {})
 
 
-def make_layer(examination: "Examination", key: Key, content: object, pixel_size_mm: float | None) -> LayerData:
+def make_layer(examination: "Examination", key: LayerKey, content: object, pixel_size_mm: float | None) -> LayerData:
     """In a world that counts in mm, if there is a scale. This may read a whole file."""
     part, name = key
     to_screen = np.diag([pixel_size_mm or 1, pixel_size_mm or 1, 1])
     units = ("mm", "mm") if pixel_size_mm else ("pixel", "pixel")
     make = {"image": _image_layer, "drawing": drawing_layer, "findings": _findings_layer}[part]
     data, settings, kind = make(examination, name, to_screen, units)
-    metadata = settings.get("metadata", {}) | {MEMBER: Member(examination, part, name, content, pixel_size_mm)}
+    metadata = settings.get("metadata", {}) | {MEMBERSHIP: Membership(examination, part, name, content, pixel_size_mm)}
     return data, settings | {"metadata": metadata}, kind
 
 

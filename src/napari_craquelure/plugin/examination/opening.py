@@ -15,10 +15,10 @@ from napari_craquelure.errors import FileError
 from napari_craquelure.examination.folders import records_in
 from napari_craquelure.examination.manifest import MANIFEST
 from napari_craquelure.io.files import PathLike
-from napari_craquelure.plugin.examination.layers import contents, make_layer
+from napari_craquelure.plugin.examination.layers import make_layer, wanted_layers
 from napari_craquelure.plugin.examination.session import session_of
 from napari_craquelure.plugin.layers.images import LayerData
-from napari_craquelure.plugin.layers.members import member_of
+from napari_craquelure.plugin.layers.membership import membership_of
 from napari_craquelure.plugin.toolkit.status import wait_for
 from napari_craquelure.progress import Progress
 
@@ -29,7 +29,14 @@ _MOST_IMAGES = 50
 
 
 def examine(viewer: napari.Viewer, examination: "Examination | PathLike | None" = None) -> "Examination | None":
-    """Show an examination, or the one in a folder, in the Examination dock, and give the one that is open there.
+    """Show an examination, or the one in a folder, in the Examination dock.
+
+    Args:
+        viewer: A napari viewer.
+        examination: The examination or its folder. With None, the dock keeps what it has.
+
+    Returns:
+        The examination that is open in the dock, if any.
 
     >>> examination = cq.examine(viewer)
     >>> examination.totals["loss"].area_mm2
@@ -60,7 +67,7 @@ def _read(folder: Path, progress: Progress) -> tuple[list[LayerData], list[str],
         raise FileError(f"{folder.name} holds more than {_MOST_IMAGES} registered images. Open those that you need.")
     paintings: Sequence[str | None] = cq.Examination.paintings_in(folder) or (None,)
     examinations = [cq.Examination.open(folder, painting=painting, check=False) for painting in paintings]
-    wanted = [(one, key, content) for one in examinations for key, content in contents(one).items()]
+    wanted = [(one, key, content) for one in examinations for key, content in wanted_layers(one).items()]
     layers = []
     problems = []
     for index, (examination, key, content) in enumerate(wanted):
@@ -77,7 +84,7 @@ def _read(folder: Path, progress: Progress) -> tuple[list[LayerData], list[str],
 def _adopt(examination: "Examination") -> None:
     if (viewer := napari.current_viewer()) is None:
         return
-    own = [layer for layer in viewer.layers if (member := member_of(layer)) and member.examination is examination]
+    own = [layer for layer in viewer.layers if (member := membership_of(layer)) and member.examination is examination]
     if own and examine(viewer, examination) is not examination:
         for layer in own:
             viewer.layers.remove(layer)

@@ -35,13 +35,23 @@ def apply(
 ) -> Layer:
     """Add a copy of an Image, Labels, Points or Shapes layer, moved from the moving image to the reference.
 
-    `inverse` goes the other way. The copy is placed like the layer `onto`. Points and shapes are taken to be in the
-    pixels of their image, unless `drawn_on` is the layer that they lie on.
+    Args:
+        viewer: A napari viewer.
+        layer: What to move.
+        result: The registration.
+        onto: The layer that the copy is placed like.
+        drawn_on: The layer that points or shapes lie on. Without it, they are taken to be in their image's pixels.
+        inverse: Go from the reference to the moving image.
+        resolution: Whose pixel size a moved image has.
+        interpolation: As in `warp`.
+
+    >>> cq.apply(viewer, viewer.layers["Points"], result, drawn_on=xray, onto=visible)
     """
-    return replace_layers(viewer, layer, applied(layer, result, onto, drawn_on, inverse, resolution, interpolation))[0]
+    moved = moved_layer_data(layer, result, onto, drawn_on, inverse, resolution, interpolation)
+    return replace_layers(viewer, layer, moved)[0]
 
 
-def applied(
+def moved_layer_data(
     layer: Layer,
     result: Registration,
     onto: Layer | None,
@@ -50,6 +60,7 @@ def applied(
     resolution: Resolution,
     interpolation: Interpolation,
 ) -> dict[str, LayerData]:
+    """The part of `apply` that may read a whole file, and can run off the GUI thread."""
     role = "moved back" if inverse else "registered"
     name = f"{layer.name} {role}"
     if isinstance(layer, Image | Labels):

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
+from napari.utils.colormaps import Colormap
 
 from napari_craquelure.examination.manifest import Scale
 from napari_craquelure.imaging.derive import derive
@@ -31,8 +32,8 @@ PIXEL_SIZE = "pixel_size_mm"
 SCALE_SOURCE = "scale_source"
 
 LayerData = tuple[Any, dict[str, Any], str]
-_LARGEST_SINGLE_TEXTURE = 4096
-_LARGEST_EDITABLE = 64_000_000
+_LARGEST_SINGLE_TEXTURE = 4096  # px a side
+_LARGEST_EDITABLE = 64_000_000  # px of labels
 
 
 class Shared:
@@ -107,7 +108,7 @@ def file_of(layer: Layer) -> Path | None:
     return origin.file if origin and is_as_read else None
 
 
-def shown(layer: Layer, image: Image) -> Shown:
+def with_contrast_of(layer: Layer, image: Image) -> Shown:
     """An image made from the layer, with the layer's contrast."""
     low, high = layer.contrast_limits
     return Shown(image, (low, high), layer.gamma)
@@ -146,7 +147,8 @@ def layer_data(
     if not image.labels:
         keywords["rgb"] = image.rgb
         keywords["contrast_limits"] = settings.pop("contrast_limits", None) or default_limits(displayed)
-    return levels if len(levels) > 1 else levels[0], keywords | settings, "labels" if image.labels else "image"
+    data = levels if len(levels) > 1 else levels[0]
+    return data, keywords | settings, "labels" if image.labels else "image"
 
 
 def _see_through(image: Image) -> Sequence[Pixels]:
@@ -171,10 +173,15 @@ def _see_through(image: Image) -> Sequence[Pixels]:
     ]
 
 
-def opened(viewer: ViewerModel, data: LayerData) -> Layer:
+def open_layer(viewer: ViewerModel, data: LayerData) -> Layer:
     """Add a file's layer, unless it is open already."""
     new = Layer.create(*data)
-    sources, images = image_of(new).sources, (layer for layer in viewer.layers if isinstance(layer, type(new)))
-    return next(
-        (layer for layer in images if sources and image_of(layer).sources == sources), None
-    ) or viewer.add_layer(new)
+    sources = image_of(new).sources
+    for layer in viewer.layers:
+        if sources and isinstance(layer, type(new)) and image_of(layer).sources == sources:
+            return layer
+    return viewer.add_layer(new)
+
+
+def colour_table(colormap: Colormap) -> np.ndarray:
+    return np.rint(255 * colormap.map(np.linspace(0, 1, 256))[:, :3]).astype(np.uint8)

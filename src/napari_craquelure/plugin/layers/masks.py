@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 from napari.layers import Layer, Shapes
 
-from napari_craquelure.examination.regions import rings_of, shape_outline, traced
+from napari_craquelure.examination.regions import rings_of, shape_outline, trace_mask
 from napari_craquelure.geometry.transform import project, stretching
 from napari_craquelure.imaging.preview import fitted
 from napari_craquelure.plugin.layers.images import image_of
@@ -35,4 +35,4 @@ def regions_of(drawn: Layer, image: Layer) -> list[list[np.ndarray]]:
         return [[project(between(drawn, image), outline)] for outline in outlines]
     mask = mask_of(drawn, image)
     to_image = stretching(mask.shape, size_of(image))
-    return [[project(to_image, ring) for ring in rings_of(part)] for part in shapely.get_parts(traced(mask))]
+    return [[project(to_image, ring) for ring in rings_of(part)] for part in shapely.get_parts(trace_mask(mask))]

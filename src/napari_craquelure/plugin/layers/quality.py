@@ -17,17 +17,17 @@ from napari_craquelure.plugin.layers.derived import (
     ROLE,
     replace_layers,
 )
-from napari_craquelure.plugin.layers.images import LayerData, image_of, layer_data
+from napari_craquelure.plugin.layers.images import LayerData, colour_table, image_of, layer_data
 from napari_craquelure.plugin.layers.placement import placed_like
 from napari_craquelure.registration.quality import TOLERANCE_PX
 from napari_craquelure.registration.result import Registration
+from napari_craquelure.render.legend import Key
 
 ERROR_MAP = "error map"
 # Faint where all is well, so that the painting shows, and yellow at the tolerance.
 ERROR_COLOURS = Colormap([[0.1, 0.55, 1, 0.3], [1, 0.9, 0.2, 0.6], [0.9, 0.1, 0.1, 0.75]], name="error")
-_WORST_SHOWN_PX = (
-    2 * TOLERANCE_PX
-)  # of the coarser image: one range for all maps, so that their colours can be compared
+# Of the coarser image. All maps have one range, so that their colours can be compared.
+_WORST_SHOWN_PX = 2 * TOLERANCE_PX
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +54,17 @@ class QualityMap:
     def limits(self) -> tuple[float, float]:
         return 0, self.most_px * (self.pixel_size_mm or 1)
 
+    @property
+    def key(self) -> Key:
+        """For a legend."""
+        return Key(f"Error bound ({self.unit})", colour_table(ERROR_COLOURS), self.limits)
+
     def pixels_at(self, point: np.ndarray) -> float:
         """NaN off the map."""
         cell = project(np.linalg.inv(self.to_reference), point)
-        return (
-            float(self.pixels[*np.floor(cell + 0.5).astype(int)])
-            if Box.of(self.pixels.shape).contains(cell)
-            else np.nan
-        )
+        if not Box.of(self.pixels.shape).contains(cell):
+            return np.nan
+        return float(self.pixels[*np.floor(cell + 0.5).astype(int)])
 
     def layer_data(self, name: str, **settings: Any) -> LayerData:
         look = {"colormap": ERROR_COLOURS, "contrast_limits": self.limits}
@@ -74,7 +77,14 @@ class QualityMap:
 def show_quality(
     viewer: ViewerModel, reference: Layer, moving: Layer, result: Registration, *, deformation: bool = False
 ) -> list[Layer]:
-    """Add the map of the error bound, or with `deformation` that of how far the image was bent.
+    """Add the map of a registration's error bound, in place of any other map.
+
+    Args:
+        viewer: A napari viewer.
+        reference: The layer that the map is laid on.
+        moving: The layer that was registered, after which the map is named.
+        result: Their registration.
+        deformation: Map how far the image was bent instead.
 
     >>> cq.show_quality(viewer, viewer.layers["visible"], viewer.layers["xray"], result)
     """

@@ -19,7 +19,14 @@ from napari_craquelure.plugin.layers.derived import (
     remove_overlays,
     replace_layers,
 )
-from napari_craquelure.plugin.layers.images import LayerData, Shared, display_sizes, image_of, layer_data, shown
+from napari_craquelure.plugin.layers.images import (
+    LayerData,
+    Shared,
+    display_sizes,
+    image_of,
+    layer_data,
+    with_contrast_of,
+)
 from napari_craquelure.plugin.layers.placement import between, placed_like
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.registration.warping import output_grid, warp
@@ -27,6 +34,8 @@ from napari_craquelure.render.choices import Interpolation
 from napari_craquelure.render.overlays import blend, red_cyan
 
 FINER = 1.25  # times as many pixels along a side as the reference: above this, its grid would lose detail
+DETAIL_SHARE = 0.5  # of the reference's area: an image that covers less is a detail
+_LINES_ACROSS = 900  # a match's line is this much narrower than the painting
 _MOST_LINES = 100  # more would hide the painting
 
 
@@ -51,6 +60,18 @@ def show(
     show_matches: bool = False,
 ) -> list[Layer]:
     """Add the registered image, a blend, a red-cyan overlay and the matches, in place of those of an earlier run.
+
+    Args:
+        viewer: A napari viewer, or a bare `ViewerModel`.
+        reference: The layer that the new ones are laid on.
+        moving: The layer that was registered. It is hidden.
+        result: Their registration.
+        resolution: Whose pixel size the registered layer has.
+        interpolation: As in `warp`.
+        show_matches: Make the matches visible at once.
+
+    Returns:
+        The new layers, the registered image first.
 
     >>> registered, *others = cq.show(viewer, viewer.layers["visible"], viewer.layers["xray"], result)
     """
@@ -83,7 +104,10 @@ def result_layers(
 
 def overlay_layers(reference: Layer, moving: Layer, warped: Image) -> dict[str, LayerData]:
     """Hidden at first. `warped` is the moving layer's image on the reference's grid."""
-    pair = shown(reference, with_overviews(image_of(reference))), shown(moving, replace(warped, name=moving.name))
+    pair = (
+        with_contrast_of(reference, with_overviews(image_of(reference))),
+        with_contrast_of(moving, replace(warped, name=moving.name)),
+    )
     return {
         role: layer_data(overlay(*pair), visible=False, metadata={IS_ABOUT_RESULT: True}, **placed_like(reference))
         for role, overlay in (("blend", blend), ("red-cyan", red_cyan))
@@ -127,7 +151,7 @@ def own_resolution(result: Registration | None) -> Resolution:
 
 
 def is_detail(result: Registration) -> bool:
-    return result.overlap.area < 0.5 * result.reference.box.area
+    return result.overlap.area < DETAIL_SHARE * result.reference.box.area
 
 
 def _hides_reference(result: Registration, resolution: Resolution) -> bool:
@@ -145,7 +169,7 @@ def match_layers(
     here = result.matches.reference
     moving = result.matches.moving
     there = result.moving_to_reference(moving) if moving_to_screen is None else project(moving_to_screen, moving)
-    width = max(result.reference.size) / 900
+    width = max(result.reference.size) / _LINES_ACROSS
     lines = {"name": f"{name} match lines", "edge_color": "yellow", "edge_width": width, "vector_style": "line"}
     points = {"name": f"{name} matches", "face_color": "dodgerblue", "border_width": 0, "size": 5 * width}
     settings["metadata"] = {IS_ABOUT_RESULT: True}

@@ -17,9 +17,11 @@ from napari_craquelure.render.annotations import label_anchor, scale_bar_length
 
 REACH = 7  # px from a line or a corner, within which a click takes it
 _SHADE = QColor(0, 0, 0, 190)
-_GAP, _ARM = 5, 22  # px of the crosshair, which leaves the spot itself clear
-_SHEETS_KEPT = 8
+_CROSSHAIR_PX = 5, 22  # where each arm starts and ends, which leaves the spot itself clear
+_HALF_HANDLE = QPointF(2.5, 2.5)  # px
+_PIXMAPS_KEPT = 8
 _MARGIN = 8  # px
+_AREA_ALPHA = "50"  # in hexadecimal
 _MOST_HANDLES = 200  # an outline with more corners was drawn freehand, and is corrected with the brush
 
 
@@ -82,7 +84,7 @@ class Glass(QWidget):
         painter.end()
 
 
-class MarkSheets:
+class MarkCache:
     """Marks drawn once for each look of a pane, so that moving the pointer over a thousand of them costs nothing."""
 
     def __init__(self) -> None:
@@ -91,22 +93,22 @@ class MarkSheets:
     def draw(self, painter: QPainter, pane: Pane, shown: list[Mark]) -> None:
         key = (*pane.centre, pane.zoom, *pane.size, *shown)
         if key not in self._drawn:
-            self._drawn = dict(list(self._drawn.items())[-_SHEETS_KEPT:]) | {key: _sheet(painter, pane, shown)}
+            self._drawn = dict(list(self._drawn.items())[-_PIXMAPS_KEPT:]) | {key: _render(painter, pane, shown)}
         painter.drawPixmap(pane.cell.topLeft(), self._drawn[key])
 
 
-def _sheet(like: QPainter, pane: Pane, shown: list[Mark]) -> QPixmap:
+def _render(like: QPainter, pane: Pane, shown: list[Mark]) -> QPixmap:
     ratio = like.device().devicePixelRatioF()
-    sheet = QPixmap(pane.cell.size() * ratio)
-    sheet.setDevicePixelRatio(ratio)
-    sheet.fill(Qt.GlobalColor.transparent)
-    with QPainter(sheet) as painter:
+    pixmap = QPixmap(pane.cell.size() * ratio)
+    pixmap.setDevicePixelRatio(ratio)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
         painter.setRenderHints(like.renderHints())
         painter.setFont(like.font())
         painter.translate(-pane.cell.topLeft())
         for mark in shown:
             draw_mark(painter, pane, mark, is_selected=False)
-    return sheet
+    return pixmap
 
 
 def draw_mark(painter: QPainter, pane: Pane, mark: Mark, is_selected: bool) -> None:
@@ -121,24 +123,22 @@ def draw_mark(painter: QPainter, pane: Pane, mark: Mark, is_selected: bool) -> N
     if mark.is_hatched:
         painter.fillPath(path, QBrush(QColor(mark.colour), Qt.BrushStyle.BDiagPattern))
     elif mark.form == "area":
-        painter.fillPath(path, QColor("#50" + mark.colour[1:]))
+        painter.fillPath(path, QColor(f"#{_AREA_ALPHA}{mark.colour[1:]}"))
     _stroke(painter, path, mark.colour, 2.5 if is_selected else 1.5)
-    for handle in mark.handles if is_selected and mark.form != "point" else ():
-        painter.fillRect(
-            QRectF(pane.position_of(handle) - QPointF(2.5, 2.5), pane.position_of(handle) + QPointF(2.5, 2.5)),
-            QColor("white"),
-        )
+    if is_selected and mark.form != "point":
+        for handle in map(pane.position_of, mark.handles):
+            painter.fillRect(QRectF(handle - _HALF_HANDLE, handle + _HALF_HANDLE), QColor("white"))
     if mark.label:
-        _plate(painter, anchor + QPointF(8, -painter.fontMetrics().height() - 6), mark.label, mark.colour)
+        _draw_label(painter, anchor + QPointF(8, -painter.fontMetrics().height() - 6), mark.label, mark.colour)
 
 
 def draw_captions(painter: QPainter, pane: Pane, visible: QRect) -> None:
     corner = QPointF(visible.left() + _MARGIN, visible.top() + _MARGIN)
     for text in filter(None, (pane.title, pane.remark)):
         fitting = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, visible.width() - 4 * _MARGIN)
-        plate = _plate(painter, corner, fitting, "white")
-        painter.fillRect(QRectF(plate.left(), plate.top(), 3, plate.height()), QColor(TONES[pane.tone]))
-        corner = plate.bottomLeft()
+        box = _draw_label(painter, corner, fitting, "white")
+        painter.fillRect(QRectF(box.left(), box.top(), 3, box.height()), QColor(TONES[pane.tone]))
+        corner = box.bottomLeft()
     if pane.legend is not None:
         height = pane.legend.deviceIndependentSize().height()
         painter.drawImage(QPointF(visible.left() + _MARGIN, visible.bottom() - _MARGIN - height), pane.legend)
@@ -152,11 +152,11 @@ def draw_scale_bar(painter: QPainter, pane: Pane, pixel_size_mm: float) -> None:
     _stroke(painter, path, "white", 2.5)
     text = f"{length:g} mm"
     metrics = painter.fontMetrics()
-    _plate(painter, end - QPointF(metrics.horizontalAdvance(text) + 10, metrics.height() + 7), text, "white")
+    _draw_label(painter, end - QPointF(metrics.horizontalAdvance(text) + 10, metrics.height() + 7), text, "white")
 
 
 def draw_crosshair(painter: QPainter, spot: QPointF) -> None:
-    _stroke(painter, _cross(spot, _GAP, _ARM), "yellow")
+    _stroke(painter, _cross(spot, *_CROSSHAIR_PX), "yellow")
 
 
 def draw_frame(painter: QPainter, rectangle: QRect) -> None:
@@ -180,13 +180,13 @@ def _cross(spot: QPointF, inner: float, outer: float) -> QPainterPath:
     return path
 
 
-def _plate(painter: QPainter, corner: QPointF, text: str, colour: str) -> QRectF:
+def _draw_label(painter: QPainter, corner: QPointF, text: str, colour: str) -> QRectF:
     metrics = painter.fontMetrics()
-    plate = QRectF(corner.x(), corner.y(), metrics.horizontalAdvance(text) + 12, metrics.height() + 3)
-    painter.fillRect(plate, _SHADE)
+    box = QRectF(corner.x(), corner.y(), metrics.horizontalAdvance(text) + 12, metrics.height() + 3)
+    painter.fillRect(box, _SHADE)
     painter.setPen(QColor(colour))
-    painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
-    return plate
+    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+    return box
 
 
 def _stroke(painter: QPainter, path: QPainterPath, colour: str, width: float = 1.5) -> None:

@@ -1,5 +1,6 @@
 """The panes, side by side or on top of each other, with their cameras and the marks over them."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -19,7 +20,9 @@ from napari_craquelure.plugin.stage.tools import Spot
 
 Reveal = Literal["curtain", "spyglass", "flicker"]
 _GAP = 3  # px
-_CLOSEST_LOOK = 48  # px of the finest image across a pane, when going to a spot
+_CLOSEST_LOOK = 192  # px of the finest image across a pane, when going to a spot
+_SURROUND = 1.8  # the side of the view, as a multiple of the box that is gone to
+_SPYGLASS_HALF_SIDES = 30, 270  # px, at the two ends of the slider
 
 
 class Stage(QWidget):
@@ -41,7 +44,7 @@ class Stage(QWidget):
         self.is_fitted = True
         self.steering = Steering(self)
         self._pool: list[Pane] = []
-        self._sheets = marks.MarkSheets()
+        self._mark_cache = marks.MarkCache()
         self._glass = marks.Glass(self, self._paint)
         self.setMinimumSize(320, 240)
 
@@ -85,7 +88,7 @@ class Stage(QWidget):
 
     def go_to(self, box: Box, finest_step: float = 1) -> None:
         pane = self.panes[0]
-        room = np.maximum(np.multiply(box.shape, 1.8), _CLOSEST_LOOK * 4 * finest_step)
+        room = np.maximum(np.multiply(box.shape, _SURROUND), _CLOSEST_LOOK * finest_step)
         self.look_at(box.centre, pane.zoom_that_fits(room))
 
     def follow(self, leader: Pane) -> None:
@@ -155,7 +158,7 @@ class Stage(QWidget):
         if self.reveal or count < 2:
             return [self.rect()] * count
         extent = self.panes[0].extent
-        grids = [(1, 2)] if self.carry else [(-(-count // columns), columns) for columns in range(1, count + 1)]
+        grids = [(1, 2)] if self.carry else [(math.ceil(count / columns), columns) for columns in range(1, count + 1)]
         rows, columns = max(grids, key=lambda grid: min(np.divide([self.height(), self.width()], grid) / extent))
         height, width = (self.height() + _GAP) // rows, (self.width() + _GAP) // columns
         return [
@@ -167,7 +170,7 @@ class Stage(QWidget):
         if self.reveal == "curtain":
             return self.rect().adjusted(round(self.amount * self.width()), 0, 0, 0)
         if self.reveal == "spyglass":
-            half = round(30 + self.amount * 240)
+            half = round(np.interp(self.amount, (0, 1), _SPYGLASS_HALF_SIDES))
             mouse = self.steering.position.toPoint()
             centre = mouse if self.rect().contains(mouse) else self.rect().center()
             return QRect(centre - QPoint(half, half), centre + QPoint(half, half))
@@ -186,7 +189,7 @@ class Stage(QWidget):
             painter.setClipRect(pane.cell)
             shown = self.marks_in(index)
             if still := [mark for mark in shown if not self.steering.is_selected(mark)]:
-                self._sheets.draw(painter, pane, still)
+                self._mark_cache.draw(painter, pane, still)
             for mark in self.steering.as_edited(list(filter(self.steering.is_selected, shown)), index):
                 marks.draw_mark(painter, pane, mark, self.steering.is_selected(mark))
             if (point := self._crosshair_in(index)) is not None:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _GRIP = 12  # px beside the curtain
 _ARROWS = {Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0), Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1)}
 _ZOOM_KEYS = {Qt.Key.Key_Plus: 1.5, Qt.Key.Key_Equal: 1.5, Qt.Key.Key_Minus: 1 / 1.5}
+_ARROW_STEP = 1 / 8  # of a pane
+_FARTHEST_ZOOM = 1 / 4  # of the zoom that fits the picture
 _ZOOM_PER_NOTCH = 1.2
 _NOTCH = 120  # of a wheel, in Qt's eighths of a degree
 _CLOSEST_ZOOM = 1000  # screen pixels for one of the frame, which a macro may divide twenty times
@@ -62,22 +64,27 @@ class Steering(QObject):
         return marks + [mark for mark in sketches if mark.pane in (None, pane)]
 
     def eventFilter(self, stage: QObject, event: QEvent) -> bool:
+        is_handled = self._handle(event)
+        if is_handled:
+            self._update()
+        return is_handled
+
+    def _handle(self, event: QEvent) -> bool:
         kind = event.type()
         if kind == QEvent.Type.KeyPress:
-            is_ours = self._on_key(event)
-        elif is_ours := kind == QEvent.Type.Wheel:
+            return self._on_key(event)
+        if kind == QEvent.Type.Wheel:
             self._point_at(event.position())
             self._zoom_by(_ZOOM_PER_NOTCH ** (event.angleDelta().y() / _NOTCH), event.position())
         elif kind == QEvent.Type.NativeGesture and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
-            is_ours = True
             self._zoom_by(1 + event.value(), event.position())
-        elif is_ours := isinstance(event, QMouseEvent):
+        elif isinstance(event, QMouseEvent):
             self._on_mouse(event)
-        elif is_ours := kind == QEvent.Type.Leave:
+        elif kind == QEvent.Type.Leave:
             self.pointer = None
-        if is_ours:
-            self._update()
-        return bool(is_ours)
+        else:
+            return False
+        return True
 
     def _on_mouse(self, event: QMouseEvent) -> None:
         step = event.position() - self.position
@@ -132,7 +139,7 @@ class Steering(QObject):
 
     def _zoom_by(self, factor: float, position: QPointF) -> None:
         pane = self.stage.active
-        zoom = float(np.clip(pane.zoom * factor, pane.zoom_that_fits(pane.extent) / 4, _CLOSEST_ZOOM))
+        zoom = float(np.clip(pane.zoom * factor, _FARTHEST_ZOOM * pane.zoom_that_fits(pane.extent), _CLOSEST_ZOOM))
         still = pane.point_at(position)
         pane.look_at(still + (pane.centre - still) * pane.zoom / zoom, zoom)
         self.stage.follow(pane)
@@ -184,7 +191,7 @@ class Steering(QObject):
         if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             return False
         if key in _ARROWS:
-            pane.centre += np.multiply(_ARROWS[key], pane.size.min() / 8 / pane.zoom)
+            pane.centre += np.multiply(_ARROWS[key], _ARROW_STEP * pane.size.min() / pane.zoom)
         elif key in _ZOOM_KEYS:
             self._zoom_by(_ZOOM_KEYS[key], QPointF(pane.cell.center()))
         elif key == Qt.Key.Key_Space and self.stage.reveal == "flicker":
@@ -193,7 +200,7 @@ class Steering(QObject):
         elif key == Qt.Key.Key_F:
             self.stage.fit()
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.tool.finish() if self.tool and self.tool.spots else self._choose(None)
+            self._enter()
         elif key == Qt.Key.Key_Escape:
             self._escape()
         elif key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
@@ -201,6 +208,12 @@ class Steering(QObject):
         else:
             return False
         return True
+
+    def _enter(self) -> None:
+        if self.tool and self.tool.spots:
+            self.tool.finish()
+        else:
+            self._choose(None)
 
     def _escape(self) -> None:
         if self.tool and self.tool.spots:

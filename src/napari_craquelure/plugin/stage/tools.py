@@ -112,7 +112,8 @@ class Trace(Tool):
             self.finish()
 
     def finish(self) -> None:
-        if len(self.spots) >= 2 + self._is_closed:
+        fewest = 3 if self._is_closed else 2
+        if len(self.spots) >= fewest:
             self._done(self._take())
 
     def sketch(self, pointer: Spot | None) -> list[Mark]:
@@ -141,7 +142,9 @@ class Brush(Tool):
             self._done(spots, self._screen_radius() / spots[0].zoom)
 
     def sketch(self, pointer: Spot | None) -> list[Mark]:
-        if not (spots := self.spots or ([pointer] if pointer else [])):
+        hovered = [pointer] if pointer else []
+        spots = self.spots or hovered
+        if not spots:
             return []
         return [Mark("area", rings_of(stroke(points_of(spots), self._screen_radius() / spots[0].zoom)), self.colour)]
 

@@ -1,6 +1,5 @@
 """Controls for choosing layers, which follow the viewer as layers come, go and are renamed."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from napari.layers import Labels, Layer, Shapes
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox, QListWidget, QListWidgetItem
 
+from napari_craquelure.examination.kinds import Kind, guess_kind
 from napari_craquelure.io.suffixes import TABLES
 from napari_craquelure.plugin.layers.derived import ROLE, is_picture
 from napari_craquelure.plugin.toolkit.watchers import LayerWatcher
@@ -33,18 +33,18 @@ def layer_chooser(
 
 
 def two_choosers(
-    viewer: ViewerModel, first: tuple[str, str], second: tuple[str, str], usual: str = ""
+    viewer: ViewerModel, first: tuple[str, str], second: tuple[str, str], usual: Kind | None = None
 ) -> tuple[ComboBox, ComboBox]:
     """Each has a label and a tip. As layers come and go, the second keeps off the first's.
 
-    The first takes a newly opened image whose name fits the pattern `usual`, unless it has such a one.
+    The first takes a newly opened image whose name says that it is of the `usual` kind, unless it has such a one.
     """
     one, other = layer_chooser(viewer, *first), layer_chooser(viewer, *second)
 
     seen: set[object] = set()
 
     def is_usual(layer: Layer) -> bool:
-        return bool(usual and ROLE not in layer.metadata and re.search(usual, layer.name, re.IGNORECASE))
+        return ROLE not in layer.metadata and guess_kind(layer.name) == usual
 
     def keep_apart() -> None:
         new = [layer for layer in viewer.layers if is_picture(layer) and layer.unique_id not in seen]
@@ -93,7 +93,8 @@ class LayerChecklist(QListWidget):
 
     def __init__(self, viewer: ViewerModel, tip: str, default: Wanted):
         super().__init__(toolTip=tip)
-        self._viewer, self._default = viewer, default
+        self._viewer = viewer
+        self._default = default
         self._layers: list[Layer] = []
         self._decided: dict[object, bool] = {}
         self.itemChanged.connect(self._on_tick)

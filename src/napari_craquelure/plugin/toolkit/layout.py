@@ -77,7 +77,10 @@ def row(*parts: QWidget | None) -> QWidget:
     layout = QHBoxLayout(holder)
     layout.setContentsMargins(0, 0, 0, 0)
     for part in parts:
-        layout.addStretch(1) if part is None else layout.addWidget(part)
+        if part is None:
+            layout.addStretch(1)
+        else:
+            layout.addWidget(part)
     return holder
 
 

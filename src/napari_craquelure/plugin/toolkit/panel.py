@@ -45,7 +45,8 @@ class Panel(QScrollArea):
 
     def _share_dock(self) -> None:
         """As tabs, because a laptop's screen has no room for two of these above each other."""
-        dock, window = self.parentWidget(), self.window()
+        dock = self.parentWidget()
+        window = self.window()
         if not (isinstance(dock, QDockWidget) and isinstance(window, QMainWindow)):
             return
         for panel in window.findChildren(Panel):
@@ -72,6 +73,6 @@ class PageButton(QPushButton):
         self.show()
 
 
-def skipped(problems: Mapping[Path, str]) -> str:
+def describe_skipped(problems: Mapping[Path, str]) -> str:
     """To add to a message."""
     return "\n\n".join(["", f"Files skipped: {len(problems)}.", *list(problems.values())[:10]]) if problems else ""

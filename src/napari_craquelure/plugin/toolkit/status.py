@@ -22,7 +22,8 @@ from napari_craquelure.registration.result import Registration
 
 T = TypeVar("T")
 TONES = {"good": "#3a9d52", "check": "#d98a00", "error": "#e5534b", "plain": "transparent"}
-_UNNOTICED_S = 0.1
+_UNNOTICED_S = 0.1  # a shorter wait gets no dialog
+_POLL_MS = 20
 
 
 class Message(QLabel):
@@ -139,7 +140,10 @@ class Status(QWidget):
         self.say("")
         try:
             with self.reporting():
-                self._then(result) if error is None else self._on_error(error)
+                if error is None:
+                    self._then(result)
+                else:
+                    self._on_error(error)
         finally:
             if self._jobs:
                 self._start_next()
@@ -151,7 +155,7 @@ class Status(QWidget):
 
     def _on_progress(self, done: float, activity: str) -> None:
         self.bar.setValue(round(100 * done))
-        self.say(activity + f" ({len(self._jobs)} more waiting)" * bool(self._jobs))
+        self.say(f"{activity} ({len(self._jobs)} more waiting)" if self._jobs else activity)
 
     def _set_busy(self, is_busy: bool) -> None:
         self.is_busy = is_busy
@@ -188,7 +192,7 @@ def wait_for(activity: str, work: Callable[[Progress], T]) -> T:
             dialog.show()
             loop = QEventLoop()
             timer = QTimer(timeout=lambda: loop.quit() if future.done() else dialog.setValue(round(100 * shares[-1])))
-            timer.start(20)
+            timer.start(_POLL_MS)
             loop.exec()
             timer.stop()
             dialog.hide()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QWidget
 
-from napari_craquelure.examination.findings import describe_length
+from napari_craquelure.examination.sizes import describe_length
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.plugin.toolkit.layout import Table, button, column, fill, label, row
 from napari_craquelure.plugin.toolkit.status import TONES, Message
@@ -23,12 +23,12 @@ class Listed(NamedTuple):
     problem: str = ""
 
 
-def headline(result: Registration, pixel_size_mm: float | None) -> str:
+def describe_bound(result: Registration, pixel_size_mm: float | None) -> str:
     """The error bound that holds for 95 % of the painting, in the reference's pixels or in mm."""
     return describe_length(result.quality.p95_bound_px * result.coarser_pixel, pixel_size_mm, digits=2)
 
 
-def tally(good: int, count: int, problems: list[str]) -> tuple[str, str]:
+def describe_verdicts(good: int, count: int, problems: list[str]) -> tuple[str, str]:
     """A message, and its tone."""
     return "\n\n".join([f"{good} of {count} are good.", *problems]), "good" if good == count else "check"
 
@@ -120,4 +120,4 @@ def _cells(listed: Listed, pixel_size_mm: float | None) -> list[str | tuple[str,
     verdict = (listed.state, TONES["error"] if listed.problem else None)
     if result and not listed.state:
         verdict = (result.quality.verdict.capitalize(), TONES[result.quality.verdict])
-    return [listed.name, listed.kind, verdict, headline(result, pixel_size_mm) if result else ""]
+    return [listed.name, listed.kind, verdict, describe_bound(result, pixel_size_mm) if result else ""]

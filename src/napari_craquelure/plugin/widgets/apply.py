@@ -6,7 +6,7 @@ from napari.layers import Labels, Layer, Points, Shapes
 
 import napari_craquelure as cq
 from napari_craquelure.errors import CraquelureError
-from napari_craquelure.plugin.layers.apply import applied
+from napari_craquelure.plugin.layers.apply import moved_layer_data
 from napari_craquelure.plugin.layers.derived import REGISTRATION, ROLE, is_picture, replace_layers
 from napari_craquelure.plugin.layers.placement import size_of
 from napari_craquelure.plugin.toolkit.choosers import (
@@ -52,7 +52,7 @@ class ApplyWidget(Panel):
             ends = [self._layer_of(result.reference), self._layer_of(result.moving)]
             onto, drawn_on = ends[::-1] if inverse else ends
             self.status.run(
-                lambda _: applied(layer, result, onto, drawn_on, inverse, *grid),
+                lambda _: moved_layer_data(layer, result, onto, drawn_on, inverse, *grid),
                 lambda layers: self.status.say(f"Added {replace_layers(self.viewer, layer, layers)[0].name}."),
             )
 

@@ -15,9 +15,9 @@ from napari_craquelure.plugin.toolkit.choosers import (
     table_chooser,
 )
 from napari_craquelure.plugin.toolkit.layout import button, form
-from napari_craquelure.plugin.toolkit.panel import PageButton, Panel, skipped
+from napari_craquelure.plugin.toolkit.panel import PageButton, Panel, describe_skipped
 from napari_craquelure.plugin.toolkit.settings import remembered_options
-from napari_craquelure.plugin.toolkit.verdicts import tally
+from napari_craquelure.plugin.toolkit.verdicts import describe_verdicts
 from napari_craquelure.progress import Progress
 
 if TYPE_CHECKING:
@@ -58,8 +58,8 @@ class BatchWidget(Panel):
             doubtful = [
                 f"{outcome.job.moving.name}: {outcome.remarks}" for outcome in outcomes if outcome.verdict != "good"
             ]
-            words, tone = tally(len(outcomes) - len(doubtful), len(outcomes), doubtful[:10])
-            self.status.say(words + skipped(left_out), tone)
+            words, tone = describe_verdicts(len(outcomes) - len(doubtful), len(outcomes), doubtful[:10])
+            self.status.say(words + describe_skipped(left_out), tone)
             if report := outcomes[0].report:
                 self.report_button.offer(report)
 

@@ -44,7 +44,8 @@ class MosaicWidget(Panel):
         self.arrange(choices, self.plates, self.run_button, self.status, self.save_button)
 
     def join(self) -> None:
-        master, resolution = self.master.value, self.resolution.value
+        master = self.master.value
+        resolution = self.resolution.value
         plates = [layer for layer in self.plates.chosen if layer is not master]
 
         def work(progress: Progress) -> tuple["Mosaic", dict[str, LayerData]]:

@@ -19,12 +19,12 @@ from napari_craquelure.plugin.examination.drawings import is_drawing
 from napari_craquelure.plugin.examination.from_layers import Intake, Source, snapshots_of
 from napari_craquelure.plugin.examination.session import session_of
 from napari_craquelure.plugin.layers.derived import ROLE, is_picture
-from napari_craquelure.plugin.layers.members import member_of
+from napari_craquelure.plugin.layers.membership import membership_of
 from napari_craquelure.plugin.toolkit.layout import Action, button, column, label, menu_button, row
 from napari_craquelure.plugin.toolkit.panel import Panel
 from napari_craquelure.plugin.toolkit.settings import remembered_options
 from napari_craquelure.plugin.toolkit.status import wait_for
-from napari_craquelure.plugin.toolkit.verdicts import tally
+from napari_craquelure.plugin.toolkit.verdicts import describe_verdicts
 from napari_craquelure.plugin.toolkit.watchers import LayerWatcher
 from napari_craquelure.plugin.widgets.examination.exports import export_button
 from napari_craquelure.plugin.widgets.examination.image_list import ImageList
@@ -83,7 +83,8 @@ class ExaminationWidget(Panel):
         for piece in (self._header, self.images, self.summary):
             piece.setVisible(examination is not None)
         if examination:
-            self.title.setText(examination.folder.name + " (unsaved)" * examination.is_modified)
+            unsaved = " (unsaved)" if examination.is_modified else ""
+            self.title.setText(examination.folder.name + unsaved)
             self.images.refresh(examination)
             self.summary.refresh(examination)
 
@@ -123,7 +124,7 @@ class ExaminationWidget(Panel):
     def save(self) -> None:
         with self.status.reporting():
             self.session.save()
-            others = [layer for layer in self.viewer.layers if ROLE not in layer.metadata and not member_of(layer)]
+            others = [layer for layer in self.viewer.layers if ROLE not in layer.metadata and not membership_of(layer)]
             loose = ", ".join(layer.name for layer in others)
             self.status.say(f"Saved. Not part of it: {loose}." if loose else "Saved.")
 
@@ -200,13 +201,13 @@ class ExaminationWidget(Panel):
                 for name in names
                 if name not in refusals and examination.registration(name).quality.verdict == "good"
             ]
-            self.status.say(*tally(len(good), len(sources), problems))
+            self.status.say(*describe_verdicts(len(good), len(sources), problems))
 
         if sources:
             self.status.run(include, register)
 
     def _loose_layers(self) -> list[Layer]:
-        loose = [layer for layer in self.viewer.layers if is_picture(layer) and not member_of(layer)]
+        loose = [layer for layer in self.viewer.layers if is_picture(layer) and not membership_of(layer)]
         return [layer for layer in loose if layer.metadata.get(ROLE) in (None, "mosaic")]
 
     def _remove_layers(self, layers: list[Layer]) -> None:

@@ -8,14 +8,15 @@ from qtpy.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QP
 
 import napari_craquelure as cq
 from napari_craquelure.plugin.examination.session import Session
+from napari_craquelure.plugin.toolkit.figure_dialog import ask_for_figure
+from napari_craquelure.plugin.toolkit.file_dialogs import FIGURE_FILES, ask_where_to_save
 from napari_craquelure.plugin.toolkit.layout import button, fill, form, label, menu_button, row
 from napari_craquelure.plugin.toolkit.status import Status
 
 if TYPE_CHECKING:
     from napari_craquelure.examination.examination import Examination
 
-_LAYERS = {"Photoshop": ".psd", "Photoshop, large document": ".psb"}
-_FIGURES = {"PNG": ".png", "PDF": ".pdf", "SVG": ".svg", "TIFF": ".tif", "JPEG": ".jpg"}
+_LAYERED_FILES = "Photoshop (*.psd);;Photoshop, large document (*.psb)"
 
 _Export = Callable[[Status, "Examination"], None]
 
@@ -79,44 +80,25 @@ def _export_web(status: Status, examination: "Examination") -> None:
 
 
 def _export_layers(status: Status, examination: "Examination") -> None:
-    if path := _ask_path(status, "Export the layers", examination, _LAYERS):
+    if path := ask_where_to_save(status, "Export the layers", _beside(examination, ".psd"), _LAYERED_FILES):
         status.save(path, lambda progress: cq.export_layers(path, examination, progress=progress))
 
 
 def _export_report(status: Status, examination: "Examination") -> None:
-    if path := _ask_path(status, "Export the dossier", examination, {"PDF": ".pdf"}):
+    if path := ask_where_to_save(status, "Export the dossier", _beside(examination, ".pdf"), "PDF (*.pdf)"):
         status.save(path, lambda progress: cq.export_report(path, examination, progress=progress))
 
 
 def _export_figure(status: Status, examination: "Examination") -> None:
-    # Only now, because their imports would slow the opening of the dock.
-    from napari_craquelure.export.shown import registered_names
-    from napari_craquelure.plugin.toolkit.figure_dialog import ask_for_figure
-
-    names = registered_names(examination)
+    names = examination.registered_names
     choice = ask_for_figure(status, names)
-    if choice and (path := _ask_path(status, "Export the figure", examination, _FIGURES, " figure")):
+    suggestion = _beside(examination, " figure.png")
+    if choice and (path := ask_where_to_save(status, "Export the figure", suggestion, FIGURE_FILES)):
         order, options = choice
         panes = [names[index] for index in order]
         status.save(
             path, lambda progress: cq.export_figure(path, examination, panes, options=options, progress=progress)
         )
-
-
-def _ask_path(
-    parent: QWidget, title: str, examination: "Examination", formats: dict[str, str], ending: str = ""
-) -> Path | None:
-    """The dialog adds the suffix itself, so that its question about replacing a file is about the right one."""
-    suffixes = {f"{name} (*{suffix})": suffix for name, suffix in formats.items()}
-    dialog = QFileDialog(parent, title, str(examination.folder.parent), ";;".join(suffixes))
-    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    usual = next(iter(formats.values()))
-    dialog.setDefaultSuffix(usual)
-    dialog.selectFile(_beside(examination, ending + usual).name)
-    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes[chosen]))
-    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
-    dialog.deleteLater()
-    return path
 
 
 def _beside(examination: "Examination", ending: str) -> Path:

@@ -43,10 +43,10 @@ class ImageList(QWidget):
         self.error_map = button("Error map", "How far out the alignment may be at each spot.", self._update_map)
         self.error_map.setCheckable(True)
         self.correct_button = button(
-            "Correct…", "Set landmarks, pin a spot, draw a join or a mask.", self._guarded(self.correct)
+            "Correct…", "Set landmarks, pin a spot, draw a join or a mask.", self._reporting_errors(self.correct)
         )
         self.locate_button = button(
-            "Point to its file…", "Say where the original is now.", self._guarded(self._ask_locate)
+            "Point to its file…", "Say where the original is now.", self._reporting_errors(self._ask_locate)
         )
         actions: dict[str, Action] = {
             "Register again": self._register,
@@ -59,7 +59,7 @@ class ImageList(QWidget):
             "Remove it": lambda: self._examination.remove(self.name),
         }
         self.more = menu_button(
-            "Image", "More for this image.", {title: self._guarded(one) for title, one in actions.items()}
+            "Image", "More for this image.", {title: self._reporting_errors(one) for title, one in actions.items()}
         )
         self._interpolations = self.more.menu().addMenu("Interpolation")
         for interpolation, title in INTERPOLATIONS.items():
@@ -105,8 +105,7 @@ class ImageList(QWidget):
         window.registration_asked.connect(partial(self._register_in, window, names[1]))
 
     def save_all(self, examination: "Examination", folder: Path) -> None:
-        names = [name for name in examination.names if examination.entry(name).registration]
-        results = {name: examination.registration(name) for name in names}
+        results = {name: examination.registration(name) for name in examination.registered_names[1:]}
         self._status.save_results(
             folder, lambda: [(examination.registered(name, own_resolution(one)), one) for name, one in results.items()]
         )
@@ -259,7 +258,7 @@ class ImageList(QWidget):
 
         self._status.run(lambda _: examination.locate(name, path), finish)
 
-    def _guarded(self, action: Action) -> Action:
+    def _reporting_errors(self, action: Action) -> Action:
         def run() -> None:
             with self._status.reporting():
                 action()

@@ -29,7 +29,7 @@ from napari_craquelure.plugin.toolkit.panel import Panel
 from napari_craquelure.plugin.toolkit.scale_line import ScaleLine
 from napari_craquelure.plugin.toolkit.settings import Settings
 from napari_craquelure.plugin.toolkit.status import wait_for
-from napari_craquelure.plugin.toolkit.verdicts import Listed, Results, tally
+from napari_craquelure.plugin.toolkit.verdicts import Listed, Results, describe_verdicts
 from napari_craquelure.plugin.toolkit.watchers import LayerWatcher
 from napari_craquelure.plugin.widgets.register.guides import GuideControls
 from napari_craquelure.plugin.widgets.register.runs import Run, runs_onto
@@ -49,7 +49,7 @@ class RegisterWidget(Panel):
             viewer,
             ("Reference", "The image that stays as it is, usually the photograph."),
             ("Moving", "The image to bring into line, such as an X-ray."),
-            usual=r"(?<![a-z])(vis|visible|rgb)(?![a-z])",
+            usual="visible",
         )
         self.resolution = resolution_chooser()
         self.interpolation = interpolation_chooser()
@@ -116,7 +116,7 @@ class RegisterWidget(Panel):
         with status.reporting():
             reference, moving = pair or self._chosen_pair()
             options = self.settings.options
-            draw = self._drawing(reference, moving)
+            draw = self._layer_maker(reference, moving)
             guides = self.guides.reader(reference, [moving], moving)
 
             def work(progress: Progress) -> dict[str, LayerData]:
@@ -163,7 +163,7 @@ class RegisterWidget(Panel):
                 problems = [
                     f"{name}: {refusal}" for name, refusal in refusals.items() if name not in {one.name for one in made}
                 ]
-                self.status.say(*tally(verdicts.count("good"), len(movings), problems))
+                self.status.say(*describe_verdicts(verdicts.count("good"), len(movings), problems))
 
             self.status.run(work, finish)
 
@@ -221,13 +221,13 @@ class RegisterWidget(Panel):
 
         self.status.run(work, lambda _: self.status.say(f"Saved in {folder}. To go on, drop that folder on napari."))
 
-    def _drawing(self, reference: Layer, moving: Layer) -> Callable[[Registration], dict[str, LayerData]]:
+    def _layer_maker(self, reference: Layer, moving: Layer) -> Callable[[Registration], dict[str, LayerData]]:
         """With the present settings, for a worker."""
         looks = self.resolution.value, self.interpolation.value, self.settings.show_matches.value
         return lambda result: result_layers(reference, moving, result, *looks)
 
     def _show_pinned(self, reference: Layer, moving: Layer, result: Registration) -> None:
-        draw = self._drawing(reference, moving)
+        draw = self._layer_maker(reference, moving)
         self.status.run(lambda _: draw(result), partial(self._add, reference, moving))
 
     def _add(self, reference: Layer, moving: Layer, layers: dict[str, LayerData]) -> Registration:

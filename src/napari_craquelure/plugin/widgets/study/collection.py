@@ -16,21 +16,22 @@ from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.preview import in_colour, rescaled
 from napari_craquelure.io.download import download_image, is_url
 from napari_craquelure.plugin.layers.derived import REGISTRATION
-from napari_craquelure.plugin.layers.images import LayerData, image_of, layer_data, opened
+from napari_craquelure.plugin.layers.images import LayerData, image_of, layer_data, open_layer
 from napari_craquelure.plugin.layers.placement import boxes_on
 from napari_craquelure.plugin.layers.results import add_result, registered_layer
 from napari_craquelure.plugin.toolkit.choosers import chosen_path, folder_chooser, layer_chooser, table_chooser
 from napari_craquelure.plugin.toolkit.file_dialogs import TABLE_FILES
 from napari_craquelure.plugin.toolkit.gallery import Gallery
 from napari_craquelure.plugin.toolkit.layout import button, form, row, section
-from napari_craquelure.plugin.toolkit.panel import Panel, skipped
+from napari_craquelure.plugin.toolkit.panel import Panel, describe_skipped
 from napari_craquelure.progress import Progress, part
 
 if TYPE_CHECKING:
     from napari_craquelure.collection import Collection, Duplicate, Hit
 
 _LISTED = 500  # pairs; the saved table has them all
-_SURE_COLOUR, _ALIKE_COLOUR = (255, 220, 0), (90, 160, 255)
+_SURE_COLOUR = (255, 220, 0)
+_ALIKE_COLOUR = (90, 160, 255)
 
 
 class CollectionWidget(Panel):
@@ -75,27 +76,29 @@ class CollectionWidget(Panel):
         self._forget()
         paths = self._paths()
         self.status.run(
-            lambda progress: self._indexed(*paths, progress),
+            lambda progress: self._open_index(*paths, progress),
             lambda one: self._report(f"{len(one)} images are indexed."),
         )
 
     def search(self) -> None:
-        paths, address, layer = self._paths(), self.address.line_edit.value.strip(), self.query.value
+        paths = self._paths()
+        address = self.address.line_edit.value.strip()
+        layer = self.query.value
         drawn = boxes_on(self.region.value, layer) if self.region.value and layer and not address else []
 
         def work(progress: Progress) -> tuple[LayerData | None, list["Hit"]]:
             if not address and layer is None:
                 raise CraquelureError("Open an image to look for, or give its file or URL.")
-            query = _fetched(address, progress) if address else image_of(layer)
-            collection = self._indexed(*paths, part(progress, 0, 0.9))
+            query = _fetch(address, progress) if address else image_of(layer)
+            collection = self._open_index(*paths, part(progress, 0, 0.9))
             hits = collection.search(query, drawn[-1] if drawn else None, progress=part(progress, 0.9, 1))
             return layer_data(query) if address else None, hits
 
         def finish(outcome: tuple[LayerData | None, list["Hit"]]) -> None:
             query, self.hits = outcome
-            self._asked = opened(self.viewer, query) if query else layer
+            self._asked = open_layer(self.viewer, query) if query else layer
             self.results.fill((_outlined(hit), _caption(hit)) for hit in self.hits)
-            self._report(_tally(self.hits))
+            self._report(_describe_hits(self.hits))
 
         self.status.run(work, finish)
 
@@ -115,10 +118,11 @@ class CollectionWidget(Panel):
         self._open([pair.second, pair.first], lambda layers: self._compare(layers[0], layers[1], None))
 
     def audit(self) -> None:
-        paths, column = self._paths(), self.column.value.strip()
+        paths = self._paths()
+        column = self.column.value.strip()
 
         def work(progress: Progress) -> list["Duplicate"]:
-            collection = self._indexed(*paths, part(progress, 0, 0.3))
+            collection = self._open_index(*paths, part(progress, 0, 0.3))
             return cq.collection.find_duplicates(collection, column, progress=part(progress, 0.3, 1))
 
         def finish(duplicates: list["Duplicate"]) -> None:
@@ -137,7 +141,7 @@ class CollectionWidget(Panel):
     def _open(self, paths: list[Path], then: Callable[[list[Layer]], None]) -> None:
         self.status.run(
             lambda _: [layer_data(cq.read_image(path)) for path in paths],
-            lambda read: then([opened(self.viewer, data) for data in read]),
+            lambda read: then([open_layer(self.viewer, data) for data in read]),
         )
 
     def _compare(self, reference: Layer, moving: Layer, landmarks: "cq.Matches | None") -> None:
@@ -159,7 +163,7 @@ class CollectionWidget(Panel):
     def _paths(self) -> tuple[Path | None, Path | None]:
         return chosen_path(self.folder), chosen_path(self.catalogue)
 
-    def _indexed(self, folder: Path | None, catalogue: Path | None, progress: Progress) -> "Collection":
+    def _open_index(self, folder: Path | None, catalogue: Path | None, progress: Progress) -> "Collection":
         if folder is None:
             raise CraquelureError("Choose the collection's folder first.")
         if self.collection is None:
@@ -167,11 +171,12 @@ class CollectionWidget(Panel):
         return self.collection
 
     def _forget(self) -> None:
-        self.collection, self.duplicates = None, []
+        self.collection = None
+        self.duplicates = []
         self.pairs.fill([])
 
     def _report(self, text: str) -> None:
-        problems = skipped(self.collection.unreadable) if self.collection else ""
+        problems = describe_skipped(self.collection.unreadable) if self.collection else ""
         self.status.say(text + problems, "check" if problems else "plain")
 
     def _ask_save(self) -> None:
@@ -181,11 +186,11 @@ class CollectionWidget(Panel):
             self.ask_to_save("the duplicates", self.collection.folder / "duplicates.csv", TABLE_FILES, self.save)
 
 
-def _fetched(address: str, progress: Progress) -> Image:
+def _fetch(address: str, progress: Progress) -> Image:
     return download_image(address, progress) if is_url(address) else cq.read_image(address)
 
 
-def _tally(hits: list["Hit"]) -> str:
+def _describe_hits(hits: list["Hit"]) -> str:
     if not hits:
         return "Nothing in this collection matches."
     sure = sum(hit.sure for hit in hits)

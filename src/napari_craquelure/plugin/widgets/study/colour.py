@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, get_args
 
 import napari.viewer
 from magicgui.widgets import CheckBox, ComboBox, FloatSlider, FloatSpinBox
-from napari.layers import Labels, Layer, Shapes
+from napari.layers import Layer
 
 import napari_craquelure as cq
 from napari_craquelure.colour.choices import Method
@@ -21,6 +21,7 @@ from napari_craquelure.plugin.layers.placement import placed_like
 from napari_craquelure.plugin.toolkit.choosers import (
     chosen_path,
     folder_chooser,
+    is_drawn_area,
     layer_chooser,
     mask_chooser,
     two_choosers,
@@ -45,7 +46,11 @@ class ColourWidget(Panel):
             viewer, ("Source", "The image to recolour."), ("Reference", "The image whose colours it gets.")
         )
         self.test_window = layer_chooser(
-            viewer, "Test window", "Shapes or labels on the source, over the cleaned paint.", _is_drawn, optional=True
+            viewer,
+            "Test window",
+            "Shapes or labels on the source, over the cleaned paint.",
+            is_drawn_area,
+            optional=True,
         )
         self.before = layer_chooser(
             viewer, "Before the test", "An earlier photograph makes the preview more exact.", optional=True
@@ -78,11 +83,15 @@ class ColourWidget(Panel):
 
     def transfer(self) -> None:
         with self.status.reporting():
-            source, reference = layers = self.source.value, self.reference.value
+            source = self.source.value
+            reference = self.reference.value
             if source is None or source is reference:
                 raise CraquelureError("Open two images, and choose one as the source and one as the reference.")
-            masks = [mask.value and mask_of(mask.value, layer) for mask, layer in zip(self.masks, layers, strict=True)]
-            method, completeness, folder = self.method.value, self.completeness.value, chosen_path(self.model_folder)
+            pairs = zip(self.masks, (source, reference), strict=True)
+            masks = [mask.value and mask_of(mask.value, layer) for mask, layer in pairs]
+            method = self.method.value
+            completeness = self.completeness.value
+            folder = chosen_path(self.model_folder)
 
             def work(progress: Progress) -> "Recoloured":
                 return cq.colour.transfer(
@@ -100,7 +109,8 @@ class ColourWidget(Panel):
 
     def preview(self) -> None:
         with self.status.reporting():
-            source, before = self.source.value, self.before.value
+            source = self.source.value
+            before = self.before.value
             if source is None or self.test_window.value is None:
                 raise CraquelureError(
                     "Open the photograph of the test, outline its window in a Shapes layer, and choose that."
@@ -109,7 +119,8 @@ class ColourWidget(Panel):
             mask = self.masks[0].value and mask_of(self.masks[0].value, source)
 
             def work(progress: Progress) -> "Recoloured":
-                photograph, earlier = with_overviews(image_of(source)), before and image_of(before)
+                photograph = with_overviews(image_of(source))
+                earlier = before and image_of(before)
                 return cq.colour.preview_cleaning(photograph, window, earlier, mask=mask, progress=progress)
 
             self.status.run(work, partial(self._finish, source, before))
@@ -134,7 +145,8 @@ class ColourWidget(Panel):
     def _show(self) -> None:
         if self.last is None:
             return
-        (source, result), layers = self.last, {}
+        source, result = self.last
+        layers = {}
         if self.evidence.value and result.confidence is not None:
             place = placed_like(source, stretching(result.confidence.shape, result.size))
             place["visible"] = False
@@ -152,7 +164,3 @@ class ColourWidget(Panel):
         if self.last:
             result = self.last[1]
             self.ask_to_save("the image", suggested_path(result.name, result.sources, ".tif"), IMAGE_FILES, self.save)
-
-
-def _is_drawn(layer: Layer) -> bool:
-    return isinstance(layer, Shapes | Labels)

@@ -18,7 +18,7 @@ from napari_craquelure.plugin.layers.images import image_of, layer_data
 from napari_craquelure.plugin.layers.placement import boxes_on, placed_like, size_of
 from napari_craquelure.plugin.toolkit.choosers import chosen_path, folder_chooser, layer_chooser, two_choosers
 from napari_craquelure.plugin.toolkit.layout import button, form, section
-from napari_craquelure.plugin.toolkit.panel import PageButton, Panel, skipped
+from napari_craquelure.plugin.toolkit.panel import PageButton, Panel, describe_skipped
 from napari_craquelure.progress import Progress
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ class PrintsWidget(Panel):
         def finish(outcome: tuple["Census", Path]) -> None:
             census, gallery = outcome
             tone = "check" if census.unreadable or census.subject_problem else "plain"
-            self.status.say(f"{census} Saved {gallery.name} and its table.{skipped(census.unreadable)}", tone)
+            self.status.say(f"{census} Saved {gallery.name} and its table.{describe_skipped(census.unreadable)}", tone)
             self.gallery.offer(gallery)
 
         self.status.run(work, finish)

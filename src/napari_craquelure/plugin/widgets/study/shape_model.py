@@ -113,7 +113,8 @@ class ShapeModelWidget(Panel):
                 raise CraquelureError("Paint the object in a Labels layer, mark it in a Points layer, or open a mesh.")
             image = self.image.value
             subject = subject_of(image, marked.ndim)
-            if self.examples if isinstance(marked, Labels) else self.masked:
+            of_the_other_kind = self.examples if isinstance(marked, Labels) else self.masked
+            if of_the_other_kind:
                 raise CraquelureError("The examples must be all masks or all landmarks. Press Forget to start again.")
             if isinstance(marked, Labels):
                 self.masked.append((subject, mask_on(marked, image)))
@@ -129,7 +130,8 @@ class ShapeModelWidget(Panel):
         self.status.say("Examples: 0.")
 
     def learn(self) -> None:
-        examples, masked = list(self.examples), list(self.masked)
+        examples = list(self.examples)
+        masked = list(self.masked)
 
         def work(progress: Progress) -> "ShapeModel":
             if masked:
@@ -156,11 +158,13 @@ class ShapeModelWidget(Panel):
                 (clicks,) = replace_layers(self.viewer, layer, {"clicks": clicks_layer(layer, start)})
                 clicks.events.data.connect(self._on_click)
             self._on_number()
-            self.viewer.layers.selection.active, clicks.mode = clicks, "add"
+            self.viewer.layers.selection.active = clicks
+            clicks.mode = "add"
 
     def show_candidates(self) -> None:
         with self.status.reporting():
-            (model, layer, subject, start, clicks), number = self._state(), self.number.value
+            model, layer, subject, start, clicks = self._state()
+            number = self.number.value
             self.status.run(
                 lambda _: model.candidates(subject, number, clicks, start),
                 lambda found: self._show(layer, {"candidates": scored(layer, "candidates", *found, start)}),
@@ -184,30 +188,34 @@ class ShapeModelWidget(Panel):
             self.status.run(lambda progress: model.fit(subject, start, clicks, progress=progress), finish)
 
     def save(self, path: Path) -> None:
-        self.status.save(path, lambda _: self._loaded().save(path))
+        self.status.save(path, lambda _: self._require_model().save(path))
 
     def save_fit(self, path: Path) -> None:
         if last := self.last:
-            (subject, fit), table = last, chosen_path(self.file)
+            subject, fit = last
+            table = chosen_path(self.file)
             name = subject.sources[0].name if subject.sources else subject.name
             self.status.save(path, lambda _: cq.shapes.write_fit(path, fit, name, [table] if table else []))
 
     def _use(self, model: "ShapeModel") -> None:
-        self.model, self.number.max = model, len(model.usual_place) - 1
+        self.model = model
+        self.number.max = len(model.usual_place) - 1
         for mode, slider in enumerate(self.modes):
             slider.enabled = mode < len(model.shapes.modes)
         self.status.say(str(model))
         if self.image.value is not None:
             self.show_shape()
 
-    def _loaded(self) -> "ShapeModel":
+    def _require_model(self) -> "ShapeModel":
         if self.model is None:
             raise CraquelureError("Load a model, or learn one, first.")
         return self.model
 
     def _state(self) -> tuple["ShapeModel", Layer, Any, np.ndarray, dict[int, np.ndarray]]:
-        model, layer = self._loaded(), self.image.value
-        subject, clicks = subject_of(layer, model.dimensions), {}
+        model = self._require_model()
+        layer = self.image.value
+        subject = subject_of(layer, model.dimensions)
+        clicks = {}
         if drawn := derived_layers(self.viewer, layer).get("clicks"):
             points = points_on(drawn.data, drawn, layer, model.dimensions)
             clicks = dict(zip(map(int, drawn.features[NUMBER]), points, strict=True))
@@ -219,7 +227,8 @@ class ShapeModelWidget(Panel):
         mode = getattr(active, "mode", None)
         replace_layers(self.viewer, image, layers)
         if active is not None and active.metadata.get(ROLE) == "clicks":
-            self.viewer.layers.selection.active, active.mode = active, mode
+            self.viewer.layers.selection.active = active
+            active.mode = mode
 
     def _on_click(self, event: Any) -> None:
         if event.action in ("added", "changed", "removed"):

@@ -18,13 +18,13 @@ from napari_craquelure.geometry.transform import stretching
 from napari_craquelure.imaging.preview import fitted, preview
 from napari_craquelure.io.catalogue import copy_suffixes
 from napari_craquelure.plugin.layers.derived import derived_layers, replace_layers
-from napari_craquelure.plugin.layers.images import image_of, layer_data, opened
+from napari_craquelure.plugin.layers.images import image_of, layer_data, open_layer
 from napari_craquelure.plugin.layers.placement import placed_like, size_of
 from napari_craquelure.plugin.toolkit.choosers import chosen_path, folder_chooser, layer_chooser, table_chooser
 from napari_craquelure.plugin.toolkit.file_dialogs import LEARNT_FILES, TABLE_FILES
 from napari_craquelure.plugin.toolkit.gallery import THUMBNAIL, Gallery
 from napari_craquelure.plugin.toolkit.layout import button, form, row, section
-from napari_craquelure.plugin.toolkit.panel import Panel, skipped
+from napari_craquelure.plugin.toolkit.panel import Panel, describe_skipped
 from napari_craquelure.progress import Progress, part
 
 if TYPE_CHECKING:
@@ -72,7 +72,8 @@ class SilhouettesWidget(Panel):
         )
 
     def classify(self) -> None:
-        sources, layer = self._sources(), self.image.value
+        sources = self._sources()
+        layer = self.image.value
         strokes = layer and derived_layers(self.viewer, layer).get(_STROKES)
 
         def work(progress: Progress) -> tuple["Classification", list[np.ndarray | None]]:
@@ -128,7 +129,8 @@ class SilhouettesWidget(Panel):
 
     def _show_silhouette(self, image: Layer, silhouette: np.ndarray) -> None:
         """Under the strokes, which stay as the user painted them, ready for the next."""
-        mask, layers = silhouette.astype(np.uint8), self.viewer.layers
+        mask = silhouette.astype(np.uint8)
+        layers = self.viewer.layers
         place = placed_like(image, stretching(mask.shape, size_of(image)))
         new = {"silhouette": (3 * mask, {"name": f"{image.name} silhouette", "opacity": 0.4, **place}, "labels")}
         if _STROKES not in derived_layers(self.viewer, image):
@@ -157,14 +159,14 @@ class SilhouettesWidget(Panel):
         return self._known[1]
 
     def _problems(self) -> str:
-        return skipped(self._known[1].skipped) if self._known else ""
+        return describe_skipped(self._known[1].skipped) if self._known else ""
 
     def _open_neighbour(self, index: int) -> None:
         self._open(self.result.neighbours[index].path if self.result else None)
 
     def _open(self, path: Path | None) -> None:
         if path:
-            self.status.run(lambda _: layer_data(cq.read_image(path)), partial(opened, self.viewer))
+            self.status.run(lambda _: layer_data(cq.read_image(path)), partial(open_layer, self.viewer))
 
     def _ask_save(self) -> None:
         self.ask_to_save(

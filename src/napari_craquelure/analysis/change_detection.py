@@ -7,11 +7,11 @@ from functools import partial
 import cv2
 import numpy as np
 
-from napari_craquelure.analysis.comparison import Comparison
-from napari_craquelure.analysis.drawing import common_data, lazy_levels, processed
+from napari_craquelure.analysis.differencing import ChangeDetector
 from napari_craquelure.analysis.filters import or_zero
+from napari_craquelure.analysis.outputs import common_data, derive_processed, lazy_levels
 from napari_craquelure.analysis.planes import aligned_planes
-from napari_craquelure.analysis.regions import CERTAIN, MOST_REGIONS, OUTLINED, Region, find_regions
+from napari_craquelure.analysis.regions import HIGH_THRESHOLD, LOW_THRESHOLD, MOST_REGIONS, Region, find_regions
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.image import Image, Shape
 from napari_craquelure.imaging.preview import fitted, rescaled
@@ -43,7 +43,7 @@ class Changes:
 
     map: Image  # float32, in the later photograph's units: positive if lighter after, and 0 if nothing is significant
     picture: Image  # the same in red and blue over a pale copy of the painting, with a legend
-    _comparison: Comparison
+    _detector: ChangeDetector
     _caveats: tuple[str, ...]
     _regions: tuple[Region, ...] | None = None
 
@@ -55,7 +55,7 @@ class Changes:
     def find_regions(self, progress: Progress = silent) -> tuple[Region, ...]:
         """The same as `regions`, with progress."""
         if self._regions is None:
-            self._regions = find_regions(self._comparison, self.map.pixel_size_mm, progress)
+            self._regions = find_regions(self._detector, self.map.pixel_size_mm, progress)
         return self._regions
 
     @property
@@ -69,7 +69,10 @@ class Changes:
         return " ".join([found.get(count, f"{count} places have changed."), *self._caveats])
 
     def write_regions(self, path: PathLike) -> None:
-        """A CSV table with a row for each region."""
+        """A CSV table with a row for each region.
+
+        >>> found.write_regions("changes.csv")
+        """
         check_destination(path, self.map.sources, (".csv",))
         rows = [
             (
@@ -113,25 +116,26 @@ def changes(
     progress(0, "Reading the images")
     old, new = aligned_planes(before, after)
     progress(0.5, "Matching light, tone and sharpness")
-    comparison = Comparison(old, new, _error_bounds(results, new.sizes[0]))
+    detector = ChangeDetector(old, new, _error_bounds(results, new.sizes[0]))
     progress(1, "Matching light, tone and sharpness")
+    later = new.image
+    if old.image.pixel_size_mm and not later.pixel_size_mm:
+        later = later.with_spacing(old.image.spacing)
     made = partial(
-        processed,
-        new.image
-        if new.image.pixel_size_mm or not old.image.pixel_size_mm
-        else new.image.with_spacing(old.image.spacing),
+        derive_processed,
+        later,
         what=f"changes since {old.image.name or 'before'}",
         also=[old.image],
         icc_profile=None,
     )
-    signed = made(lazy_levels(partial(_draw_map, comparison), new.sizes, np.float32), has_data=common_data(old, new))
-    picture = made(lazy_levels(partial(_draw_picture, comparison), new.sizes, np.uint8, (3,)), rgb=True, has_data=None)
-    return Changes(signed, with_legend(picture, _LEGEND), comparison, _caveats(comparison, results))
+    signed = made(lazy_levels(partial(_draw_map, detector), new.sizes, np.float32), has_data=common_data(old, new))
+    picture = made(lazy_levels(partial(_draw_picture, detector), new.sizes, np.uint8, (3,)), rgb=True, has_data=None)
+    return Changes(signed, with_legend(picture, _LEGEND), detector, _caveats(detector, results))
 
 
-def _caveats(comparison: Comparison, results: list[Registration]) -> tuple[str, ...]:
+def _caveats(detector: ChangeDetector, results: list[Registration]) -> tuple[str, ...]:
     sentences = []
-    if (share := comparison.share_compared()) < _NEARLY_ALL:
+    if (share := detector.share_compared()) < _NEARLY_ALL:
         sentences.append(f"Only {100 * share:.0f} % of the picture could be compared.")
     if any(result.quality.verdict != "good" for result in results):
         sentences.append("The alignment needs checking, so check these too.")
@@ -157,19 +161,19 @@ def _error_bounds(results: list[Registration], size: Shape) -> np.ndarray:
     return np.sqrt(variances).reshape(cells)
 
 
-def _draw_map(comparison: Comparison, level: int, box: Box) -> np.ndarray:
-    found = comparison.at(level, box)
-    return found.change * np.float32(comparison.after.span) * ((found.significance >= OUTLINED) & ~found.glare)
+def _draw_map(detector: ChangeDetector, level: int, box: Box) -> np.ndarray:
+    found = detector.at(level, box)
+    return found.change * np.float32(detector.after.span) * ((found.significance >= LOW_THRESHOLD) & ~found.glare)
 
 
-def _draw_picture(comparison: Comparison, level: int, box: Box) -> np.ndarray:
-    found = comparison.at(level, box)
+def _draw_picture(detector: ChangeDetector, level: int, box: Box) -> np.ndarray:
+    found = detector.at(level, box)
     pale = np.asarray(_PALEST[0] + (_PALEST[1] - _PALEST[0]) * or_zero(found.grey).clip(0, 1), np.uint8)
     uncompared = np.isnan(found.grey) | found.glare
     tints = np.take(
         np.array([_DARKER, _LIGHTER, _UNCOMPARED], np.uint8), np.where(uncompared, 2, found.change > 0), axis=0
     )
-    opacity = np.maximum(((found.significance - OUTLINED) / CERTAIN).clip(0, 1), uncompared)
+    opacity = np.maximum(((found.significance - LOW_THRESHOLD) / HIGH_THRESHOLD).clip(0, 1), uncompared)
     return cv2.blendLinear(cv2.cvtColor(pale, cv2.COLOR_GRAY2RGB), tints, 1 - opacity, opacity)
 
 

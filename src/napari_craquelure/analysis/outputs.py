@@ -27,7 +27,7 @@ def lazy_levels(draw: DrawLevel, sizes: list[Shape], dtype: DTypeLike, depth: tu
     return [lazy_pixels(partial(draw_bands, level), size + depth, dtype) for level, size in enumerate(sizes)]
 
 
-def processed(image: Image, levels: list[Pixels], what: str, **changes: Any) -> Image:
+def derive_processed(image: Image, levels: list[Pixels], what: str, **changes: Any) -> Image:
     """An image that says what was done to it, in its name too."""
     return derive(image, levels, processed=what, name=f"{image.name} ({what})".strip(), **changes)
 
@@ -49,7 +49,7 @@ def common_data(first: Planes, second: Planes) -> Image | None:
     return Image(tuple(lazy_levels(draw, first.sizes, bool)))
 
 
-def darkened(planes: Planes, excess: DrawLevel, what: str) -> Image:
+def subtract_excess(planes: Planes, excess: DrawLevel, what: str) -> Image:
     """The image in its own type and units, less an excess that is given as a share of its tonal range."""
     image = planes.image
     tint = _tint(planes)
@@ -61,7 +61,7 @@ def darkened(planes: Planes, excess: DrawLevel, what: str) -> Image:
             return as_type(pixels - change, image.dtype)
         return np.dstack([as_type(pixels[..., :3] - tint * change[..., None], image.dtype), pixels[..., 3:]])
 
-    return processed(image, lazy_levels(draw, planes.sizes, image.dtype, image.shape[2:]), what)
+    return derive_processed(image, lazy_levels(draw, planes.sizes, image.dtype, image.shape[2:]), what)
 
 
 def _tint(planes: Planes) -> np.ndarray:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from napari_craquelure.analysis.filters import TINY, blur_known, or_zero, reach, robust_spread, snapped, stretched
-from napari_craquelure.analysis.matching import Lighting, matching_blurs, opponents
+from napari_craquelure.analysis.filters import TINY, blur_known, enlarge_map, mad_sigma, or_zero, reach, whole_squares
+from napari_craquelure.analysis.normalisation import Lighting, opponent_colours
 from napari_craquelure.analysis.planes import FEWEST_SHARED, Planes, sample_boxes
+from napari_craquelure.analysis.sharpness import matching_blurs
 from napari_craquelure.errors import CraquelureError
 from napari_craquelure.imaging.tiles import Box
 
@@ -39,7 +40,7 @@ class Difference(NamedTuple):
         return Difference(*(values[box.slices] for values in self))
 
 
-class Comparison:
+class ChangeDetector:
     def __init__(self, before: Planes, after: Planes, bounds: np.ndarray):
         """`bounds` is a map of the error bound in pixels, of any size, that spans the images."""
         self.before = before
@@ -47,7 +48,7 @@ class Comparison:
         self._bounds = np.nan_to_num(bounds, nan=np.inf).clip(max=2 * LARGEST_BOUND).astype(np.float32)
         top = before.coarsest
         overviews = self._read(top, before.box(top))
-        is_unsure = stretched(self._bounds, before.box(top), before.sizes[top]) > LARGEST_BOUND
+        is_unsure = enlarge_map(self._bounds, before.box(top), before.sizes[top]) > LARGEST_BOUND
         if np.isfinite(np.add(*overviews)[~is_unsure]).mean(axis=1).sum() < FEWEST_SHARED:
             raise CraquelureError("The alignment is too unsure for these photographs to be compared. Improve it first.")
         overviews[1][is_unsure] = np.nan
@@ -65,11 +66,11 @@ class Comparison:
 
     def at(self, level: int, box: Box) -> Difference:
         margin = reach(self.sigma(level)) + _SURROUNDINGS + _EDGE
-        window = snapped(box.grown(margin), _NOISE_CELL)
+        window = whole_squares(box.grown(margin), _NOISE_CELL)
         old, new, glare = self._matched(level, window)
         bounds = self._bounds_in(level, window)
         missing = np.isnan(old[..., 0] + new[..., 0])
-        unknown = _grown(missing, LARGEST_BOUND // 4) | (bounds * 2**level > LARGEST_BOUND)
+        unknown = _dilated(missing, LARGEST_BOUND // 4) | (bounds * 2**level > LARGEST_BOUND)
         grey = np.where(unknown, np.float32(np.nan), new[..., 0])
         difference = or_zero(new - old)
         floor, tone_error = self._noises[level]
@@ -81,9 +82,8 @@ class Comparison:
         change = np.copysign(_length(difference), difference[..., 0]) * compared
         slopes = [cv2.Sobel(difference, -1, *order, scale=self.sigma(level) / 8) for order in ((1, 0), (0, 1))]
         slope = np.hypot(*(_length(one.reshape(difference.shape)) for one in slopes))
-        return Difference(change, significance, slope, _grown(glare, reach(self.sigma(level))), grey).part(
-            box.relative_to(window)
-        )
+        near_glare = _dilated(glare, reach(self.sigma(level)))
+        return Difference(change, significance, slope, near_glare, grey).part(box.relative_to(window))
 
     def _read(self, level: int, box: Box) -> tuple[np.ndarray, np.ndarray]:
         """In colour only if both are."""
@@ -97,12 +97,12 @@ class Comparison:
         relit = self._lighting.relit(before, box, self.before.sizes[level])
         old, new = (
             blur_known(colours, float(np.hypot(_SIGMA, sigma / 2**level)))
-            for colours, sigma in zip((relit, opponents(after)), self._blurs, strict=True)
+            for colours, sigma in zip((relit, opponent_colours(after)), self._blurs, strict=True)
         )
         return old, new, _is_clipped(before, self.before) | _is_clipped(after, self.after)
 
     def _bounds_in(self, level: int, box: Box) -> np.ndarray:
-        return np.maximum(stretched(self._bounds, box, self.before.sizes[level]) / 2**level, _LEAST_BOUND)
+        return np.maximum(enlarge_map(self._bounds, box, self.before.sizes[level]) / 2**level, _LEAST_BOUND)
 
     def _usual_noise(self, level: int) -> tuple[np.ndarray, np.ndarray]:
         """For each opponent colour: how far the photographs usually differ, and by what share of a strong contrast."""
@@ -112,8 +112,8 @@ class Comparison:
         strong = contrasts > max(np.quantile(contrasts, _STRONG), _LEAST_NOISE / _LEAST_TONE_ERROR)
         shares = differences[strong] / contrasts[strong, None]
         return (
-            np.array([max(_LEAST_NOISE, robust_spread(channel)) for channel in differences.T], np.float32),
-            np.array([max(_LEAST_TONE_ERROR, robust_spread(channel)) for channel in shares.T], np.float32),
+            np.array([max(_LEAST_NOISE, mad_sigma(channel)) for channel in differences.T], np.float32),
+            np.array([max(_LEAST_TONE_ERROR, mad_sigma(channel)) for channel in shares.T], np.float32),
         )
 
 
@@ -175,5 +175,5 @@ def _is_clipped(colours: np.ndarray, planes: Planes) -> np.ndarray:
     return cv2.inRange(colours, (threshold,) * colours.shape[2], (np.inf,) * colours.shape[2]) > 0
 
 
-def _grown(mask: np.ndarray, radius: int) -> np.ndarray:
+def _dilated(mask: np.ndarray, radius: int) -> np.ndarray:
     return cv2.dilate(mask.view(np.uint8), np.ones((2 * radius + 1,) * 2, np.uint8)) > 0

@@ -12,12 +12,12 @@ from napari_craquelure.plugin.layers.images import Shared
 if TYPE_CHECKING:
     from napari_craquelure.examination.examination import Examination
 
-MEMBER = "examination"  # a key of a layer's metadata
+MEMBERSHIP = "examination"  # a key of a layer's metadata
 Part = Literal["image", "findings", "drawing"]
 
 
 @dataclass(eq=False)
-class Member(Shared):
+class Membership(Shared):
     examination: "Examination"
     part: Part
     name: str
@@ -31,9 +31,9 @@ class Member(Shared):
         return entry.kind if entry else "other"
 
 
-def member_of(layer: Layer) -> Member | None:
+def membership_of(layer: Layer) -> Membership | None:
     """None for a copy that the user made of one of our layers, too."""
-    member: Member | None = layer.metadata.get(MEMBER)
+    member: Membership | None = layer.metadata.get(MEMBERSHIP)
     if member and member.layer_id is None:
         member.layer_id = layer.unique_id
     return member if member and member.layer_id == layer.unique_id else None
