@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from napari_craquelure.errors import FileError, RegistrationError
-from napari_craquelure.examination.guided import DIRECT_SHARE, GuidedRegistrar
+from napari_craquelure.examination.guided import DIRECT_SHARE, GuidedRegistrar, NamedPreview
 from napari_craquelure.examination.images import ImageSet
 from napari_craquelure.examination.kinds import Kind
 from napari_craquelure.examination.manifest import FindingEntry, Guides
@@ -106,17 +106,27 @@ class AlignedImages(ImageSet):
         options: Options | None = None,
         progress: Progress = silent,
         by_landmarks: bool = False,
+        preview: NamedPreview | None = None,
     ) -> dict[str, str]:
         """Register images, perhaps again, by their guides. Gives the reason for each one that is refused.
 
         With three or more images, all are then checked against each other, so one call for many is the quicker way.
+
+        Args:
+            names: Of images that have been added or included.
+            options: The settings of each registration.
+            progress: Is told the share done and the activity, and may raise `Cancelled`.
+            by_landmarks: Fit each image's landmarks alone, and don't compare the images.
+            preview: Is given each name with a rough registration, before that is refined; with None on a refusal.
+
+        >>> refusals = examination.register([examination.include(path) for path in ("infrared.tif", "xray.tif")])
         """
         for name in names:
             self.check_movable(name)
         registrar = GuidedRegistrar(self.original(self.reference_name), self.entry(self.reference_name).guides, options)
         jobs = {name: (self.original(name), self.entry(name).guides) for name in names}
         keep = self.set_registration if by_landmarks else self._set_direct
-        refusals = registrar.register_all(jobs, keep, part(progress, 0, DIRECT_SHARE), by_landmarks)
+        refusals = registrar.register_all(jobs, keep, part(progress, 0, DIRECT_SHARE), by_landmarks, preview)
         for name, refusal in refusals.items():
             self._change(name, refusal=refusal)
         if not by_landmarks:

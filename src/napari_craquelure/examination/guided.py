@@ -23,6 +23,9 @@ DIRECT_SHARE = 0.6  # of the time for several images; the rest is for checking t
 _SUBJECT_SHARE = 1 / 3  # of an image's area: a smaller mask in its middle is taken to be meant
 _MASK_ADVICE = "A mask marks what to ignore. If you drew around the painting, use Keep only instead."
 
+NamedPreview = Callable[[str, Registration | None], None]
+"""Is given an image's name with its rough alignment, and again with None if the image is refused."""
+
 
 class GuidedRegistrar:
     """Registers images to one reference, which is only prepared when the first of them needs it."""
@@ -34,7 +37,14 @@ class GuidedRegistrar:
         self._options = options
         self._registrar: cq.Registrar | None = None
 
-    def register(self, moving: Image, guides: Guides, progress: Progress, by_landmarks: bool = False) -> Registration:
+    def register(
+        self,
+        moving: Image,
+        guides: Guides,
+        progress: Progress,
+        by_landmarks: bool = False,
+        preview: Callable[[Registration], None] | None = None,
+    ) -> Registration:
         landmarks = as_matches(guides.landmarks)
         pins = as_matches(guides.pins)
         if by_landmarks:
@@ -47,7 +57,9 @@ class GuidedRegistrar:
             self._registrar = self._registrar or cq.Registrar(
                 self._reference, self._options, self._mask, self._guides.within or None
             )
-            result = self._registrar.register(moving, mask, landmarks or None, progress, joins=guides.joins, pins=pins)
+            result = self._registrar.register(
+                moving, mask, landmarks or None, progress, joins=guides.joins, pins=pins, preview=preview
+            )
         except RegistrationError as refusal:
             if not hidden:
                 raise
@@ -63,15 +75,20 @@ class GuidedRegistrar:
         keep: Callable[[str, Registration], object],
         progress: Progress,
         by_landmarks: bool = False,
+        preview: NamedPreview | None = None,
     ) -> dict[str, str]:
         """Hands each result to `keep` as soon as it is there, and gives the reason for each refusal."""
         refusals = {}
         for index, (name, (image, guides)) in enumerate(jobs.items()):
             share = partial(_named, part(progress, index / len(jobs), (index + 1) / len(jobs)), name)
             try:
-                keep(name, self.register(image, guides, share, by_landmarks))
+                keep(
+                    name, self.register(image, guides, share, by_landmarks, partial(preview, name) if preview else None)
+                )
             except RegistrationError as refusal:
                 refusals[name] = str(refusal)
+                if preview:
+                    preview(name, None)
         return refusals
 
     def reconcile(

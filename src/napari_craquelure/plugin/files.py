@@ -7,10 +7,12 @@ from typing import Any
 from napari.layers import Points
 
 import napari_craquelure as cq
+from napari_craquelure.errors import CraquelureError
 from napari_craquelure.examination.folders import holds_examination
 from napari_craquelure.io.images import can_read
 from napari_craquelure.io.volumes import is_volume
 from napari_craquelure.plugin.examination.opening import read_examination
+from napari_craquelure.plugin.layers.derived import IS_PROVISIONAL
 from napari_craquelure.plugin.layers.images import VOLUME, LayerData, image_from, layer_data, with_layer_scale
 from napari_craquelure.plugin.layers.placement import to_world
 from napari_craquelure.plugin.toolkit.status import wait_for
@@ -24,6 +26,8 @@ def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
 
 
 def write_layer(path: str, data: Any, settings: dict[str, Any]) -> list[str]:
+    if settings.get("metadata", {}).get(IS_PROVISIONAL):
+        raise CraquelureError("That layer is only a rough alignment. Wait for the result, and save that.")
     levels = list(data) if settings.get("multiscale") else [data]
     is_rgb = settings.get("rgb", False)
     image = image_from(levels, settings.get("name", ""), settings.get("metadata", {}), is_rgb)

@@ -29,7 +29,7 @@ from napari_craquelure.plugin.compare.side import Side
 from napari_craquelure.plugin.compare.subjects import Subject
 from napari_craquelure.plugin.compare.toolbar import Toolbar
 from napari_craquelure.plugin.compare.views import VIEWS
-from napari_craquelure.plugin.layers.derived import in_line
+from napari_craquelure.plugin.layers.derived import IS_PROVISIONAL, in_line
 from napari_craquelure.plugin.layers.images import scale_of
 from napari_craquelure.plugin.layers.membership import membership_of
 from napari_craquelure.plugin.layers.placement import placed_like
@@ -56,7 +56,7 @@ def compare(viewer: ViewerModel, layers: Sequence[Layer] | None = None, view: st
     """
     layers = in_line(viewer) if layers is None else list(dict.fromkeys(map(unwrap, layers)))
     is_enough = len(layers) > 1 or any(map(membership_of, layers))
-    if not is_enough or not all(isinstance(layer, ImageLayer) for layer in layers):
+    if not is_enough or not all(map(_can_be_compared, layers)):
         raise CraquelureError("Choose two or more images that are registered to each other.")
     workspace = Workspace(unwrap(viewer), _subjects(layers))
     try:
@@ -66,6 +66,10 @@ def compare(viewer: ViewerModel, layers: Sequence[Layer] | None = None, view: st
         raise
     workspace.show()
     return workspace
+
+
+def _can_be_compared(layer: Layer) -> bool:
+    return isinstance(layer, ImageLayer) and IS_PROVISIONAL not in layer.metadata
 
 
 def _subjects(layers: Sequence[Layer]) -> list[Subject]:

@@ -28,6 +28,7 @@ class LayerKeeper(QObject):
     changed = Signal()
     replacing = Signal(object)  # a layer has come, and this one is about to go
     drawn_on = Signal()
+    image_added = Signal(str)
 
     def __init__(self, viewer: ViewerModel, examination: "Examination", parent: QObject):
         super().__init__(parent)
@@ -184,6 +185,8 @@ class LayerKeeper(QObject):
             layer.name = name
         if active in layers:
             layers.selection.active = active
+        if key[0] == "image":
+            self.image_added.emit(key[1])
 
     def _settle(self, layer: Layer, look: Look | None = None) -> None:
         """What can only be done once a layer exists."""

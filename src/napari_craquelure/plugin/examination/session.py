@@ -36,6 +36,7 @@ def session_of(viewer: ViewerModel) -> "Session":
 class Session(QObject):
     changed = Signal()
     closed = Signal()
+    image_added = Signal(str)  # it has a new layer
     told = Signal(str, str)  # a message, and its tone
 
     def __init__(self, viewer: ViewerModel):
@@ -75,6 +76,7 @@ class Session(QObject):
         self.keeper = LayerKeeper(self.viewer, examination, self)
         self.keeper.changed.connect(self._on_layers)
         self.keeper.replacing.connect(self._update_workspace)
+        self.keeper.image_added.connect(self.image_added)
         self.keeper.drawn_on.connect(self._schedule_draft)
         self._watcher = ExaminationWatcher(examination, self)
         self._watcher.changed.connect(self.keeper.update)

@@ -12,6 +12,7 @@ MADE_FROM = "made_from"
 IS_PICTURE = "is_picture"  # it shows the painting, and may be chosen like any image
 REGISTRATION = "registration"
 WARPED = "warped"
+IS_PROVISIONAL = "is_provisional"  # it shows a rough alignment, which is not a result
 IS_ABOUT_RESULT = "is_about_result"  # it goes when its source is registered again
 
 

@@ -22,7 +22,6 @@ from napari_craquelure.plugin.layers.derived import ROLE, is_picture
 from napari_craquelure.plugin.layers.membership import membership_of
 from napari_craquelure.plugin.toolkit.layout import Action, button, column, label, menu_button, row
 from napari_craquelure.plugin.toolkit.panel import Panel
-from napari_craquelure.plugin.toolkit.settings import remembered_options
 from napari_craquelure.plugin.toolkit.status import wait_for
 from napari_craquelure.plugin.toolkit.verdicts import describe_verdicts
 from napari_craquelure.plugin.toolkit.watchers import LayerWatcher
@@ -172,7 +171,6 @@ class ExaminationWidget(Panel):
 
     def _add(self, intake: Intake, sources: list[Source], layers: list[Layer]) -> None:
         examination = intake.examination
-        options = remembered_options()
         left_out = self._left_out
         self._left_out = []
 
@@ -190,10 +188,8 @@ class ExaminationWidget(Panel):
             names = {index: name for index, name in outcomes.items() if isinstance(name, str)}
             self._remove_layers([layers[index] for index in names if layers])
             problems = [str(error) for error in outcomes.values() if isinstance(error, CraquelureError)]
-            self.status.run(
-                lambda progress: examination.register(list(names.values()), options, progress),
-                lambda refusals: report(list(names.values()), refusals, problems + left_out),
-            )
+            added = list(names.values())
+            self.images.register(examination, added, lambda refusals: report(added, refusals, problems + left_out))
 
         def report(names: list[str], refusals: dict[str, str], problems: list[str]) -> None:
             good = [

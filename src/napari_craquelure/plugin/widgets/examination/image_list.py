@@ -1,5 +1,6 @@
 """The dock's list of images, and what can be done with the chosen one."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from napari_craquelure.plugin.layers.results import is_detail, match_layers, ove
 from napari_craquelure.plugin.toolkit.choosers import INTERPOLATIONS
 from napari_craquelure.plugin.toolkit.file_dialogs import IMAGE_FILES, ask_where_to_save, suggested_path
 from napari_craquelure.plugin.toolkit.layout import Action, button, fill, menu_button, narrow_choice, refill, row
+from napari_craquelure.plugin.toolkit.provisional import ProvisionalLayers
 from napari_craquelure.plugin.toolkit.settings import remembered_options
 from napari_craquelure.plugin.toolkit.status import Status, wait_for
 from napari_craquelure.plugin.toolkit.verdicts import Listed, Results
@@ -38,6 +40,7 @@ class ImageList(QWidget):
         self._status = status
         self._mapped: object = None
         self.window_for_correcting: CorrectWindow | None = None
+        self._provisional = ProvisionalLayers(session.viewer, self)
         self.results = Results(with_kinds=True)
         self.kind = narrow_choice("How this image was made.", 10)
         self.error_map = button("Error map", "How far out the alignment may be at each spot.", self._update_map)
@@ -72,13 +75,28 @@ class ImageList(QWidget):
         self.results.map_asked.connect(self._show_map)
         self.results.verdict.place_chosen.connect(self._go_to)
         session.closed.connect(self._close_window)
+        session.image_added.connect(self._replace_provisional)
+        session.changed.connect(self._clear_provisional)
+        status.busy_changed.connect(self._clear_provisional)
 
-    def refresh(self, examination: "Examination") -> None:
+    def refresh(self, examination: "Examination", choose: str | None = None) -> None:
         self._examination = examination
-        chosen = self.results.current.name if self.results.current else examination.reference_name
+        chosen = choose or self.name
         self.results.show_images(list(map(self._listed, examination.names)), examination.pixel_size_mm, chosen)
         self._adapt()
         self._update_map()
+
+    def register(self, examination: "Examination", names: list[str], then: Callable[[dict[str, str]], object]) -> None:
+        """As a job, which shows each rough alignment until its result is there. `then` is given the refusals."""
+        options = remembered_options()
+        keeper = self._session.keeper
+
+        def preview(name: str, rough: Registration | None) -> None:
+            layer = keeper.images.get(examination.reference_name)
+            if layer is not None and name in examination.names:
+                self._provisional.show(name, examination.original(name), rough, layer)
+
+        self._status.run(lambda progress: examination.register(names, options, progress, preview=preview), then)
 
     def correct(self) -> None:
         # Only now, because its imports would slow the first picture.
@@ -215,10 +233,19 @@ class ImageList(QWidget):
         replace_layers(self._session.viewer, layer, {"matches": layers["matches"]})
 
     def _register(self) -> None:
-        examination = self._examination
-        name = self.name
-        examination.check_movable(name)
-        self._status.run(lambda progress: examination.register([name], remembered_options(), progress), lambda _: None)
+        self._examination.check_movable(self.name)
+        self.register(self._examination, [self.name], lambda _: None)
+
+    def _replace_provisional(self, name: str) -> None:
+        if self._provisional.remove(name):
+            self.refresh(self._examination, choose=name)
+            self._show_chosen()
+
+    def _clear_provisional(self) -> None:
+        """Once no result can be on its way."""
+        is_loading = self._session.examination and self._session.keeper.loading
+        if not (self._status.is_busy or is_loading):
+            self._provisional.clear()
 
     def _register_in(self, window: "CorrectWindow", name: str, by_landmarks: bool) -> None:
         examination = self._examination

@@ -26,6 +26,7 @@ from napari_craquelure.plugin.toolkit.choosers import interpolation_chooser, res
 from napari_craquelure.plugin.toolkit.file_dialogs import IMAGE_FILES, suggested_path
 from napari_craquelure.plugin.toolkit.layout import button, column, form, menu_button, row, section
 from napari_craquelure.plugin.toolkit.panel import Panel
+from napari_craquelure.plugin.toolkit.provisional import ProvisionalLayers
 from napari_craquelure.plugin.toolkit.scale_line import ScaleLine
 from napari_craquelure.plugin.toolkit.settings import Settings
 from napari_craquelure.plugin.toolkit.status import wait_for
@@ -55,6 +56,7 @@ class RegisterWidget(Panel):
         self.interpolation = interpolation_chooser()
         self.guides = GuideControls(viewer)
         self.settings = Settings()
+        self.provisional = ProvisionalLayers(viewer, self)
         self.scale = ScaleLine()
         self.results = Results(with_kinds=False)
         self.run_button = button("Register", "Align the moving image to the reference.", self.register)
@@ -77,6 +79,7 @@ class RegisterWidget(Panel):
             section("Masks from layers", self.guides.native),
             section("Advanced", form(self.interpolation), self.settings.native),
         )
+        self.status.busy_changed.connect(lambda _: self.provisional.clear())
         self.results.chosen.connect(self._show_chosen)
         self.results.map_asked.connect(self.show_quality)
         self.results.verdict.place_chosen.connect(self._go_to)
@@ -122,7 +125,8 @@ class RegisterWidget(Panel):
             def work(progress: Progress) -> dict[str, LayerData]:
                 own, other = guides()
                 registrar = GuidedRegistrar(image_of(reference), own, options)
-                return draw(registrar.register(image_of(moving), other, progress, by_landmarks))
+                preview = None if window else partial(self._preview, reference, moving, moving.name)
+                return draw(registrar.register(image_of(moving), other, progress, by_landmarks, preview))
 
             def finish(layers: dict[str, LayerData]) -> None:
                 result = self._add(reference, moving, layers)
@@ -146,16 +150,23 @@ class RegisterWidget(Panel):
             ]
             guides = self.guides.reader(reference, movings, self.moving.value)
 
+            by_name = {one.name: one for one in movings}
+
+            def preview(name: str, rough: Registration | None) -> None:
+                self._preview(reference, by_name[name], name, rough)
+
             def work(progress: Progress) -> tuple[dict[Layer, dict[str, LayerData]], dict[str, str]]:
                 own, *others = guides()
                 registrar = GuidedRegistrar(image_of(reference), own, options)
-                jobs = {one.name: (image_of(one), other) for one, other in zip(movings, others, strict=True)}
+                jobs = {name: (image_of(by_name[name]), other) for name, other in zip(by_name, others, strict=True)}
                 direct: dict[str, Registration] = {}
-                refusals = registrar.register_all(jobs, direct.__setitem__, part(progress, 0, DIRECT_SHARE))
+                refusals = registrar.register_all(
+                    jobs, direct.__setitem__, part(progress, 0, DIRECT_SHARE), preview=preview
+                )
                 images = {name: image for name, (image, _) in jobs.items()}
                 results = registrar.reconcile(images, direct, part(progress, DIRECT_SHARE, 1))
-                done = [one for one in movings if one.name in results]
-                return {one: registered_layer(reference, one, results[one.name], *grid) for one in done}, refusals
+                done = {one: results[name] for name, one in by_name.items() if name in results}
+                return {one: registered_layer(reference, one, result, *grid) for one, result in done.items()}, refusals
 
             def finish(outcome: tuple[dict[Layer, dict[str, LayerData]], dict[str, str]]) -> None:
                 made, refusals = outcome
@@ -226,11 +237,15 @@ class RegisterWidget(Panel):
         looks = self.resolution.value, self.interpolation.value, self.settings.show_matches.value
         return lambda result: result_layers(reference, moving, result, *looks)
 
+    def _preview(self, reference: Layer, moving: Layer, name: str, rough: Registration | None) -> None:
+        self.provisional.show(name, image_of(moving), rough, reference, moving)
+
     def _show_pinned(self, reference: Layer, moving: Layer, result: Registration) -> None:
         draw = self._layer_maker(reference, moving)
         self.status.run(lambda _: draw(result), partial(self._add, reference, moving))
 
     def _add(self, reference: Layer, moving: Layer, layers: dict[str, LayerData]) -> Registration:
+        self.provisional.clear()
         result: Registration = add_result(self.viewer, moving, layers)[0].metadata[REGISTRATION]
         reference.visible = True
         self.refresh(moving.name)
