@@ -24,6 +24,7 @@ T = TypeVar("T")
 TONES = {"good": "#3a9d52", "check": "#d98a00", "error": "#e5534b", "plain": "transparent"}
 _UNNOTICED_S = 0.1  # a shorter wait gets no dialog
 _POLL_MS = 20
+_REFRESH_MS = 250  # Each change of the bar repaints the window, which takes time from the job.
 
 
 class Message(QLabel):
@@ -33,11 +34,15 @@ class Message(QLabel):
         super().__init__(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tone = "plain"
+        self._set_tone("plain")
 
     def say(self, text: str, tone: str = "plain") -> None:
-        self.tone = tone
         self.setText(text)
+        if tone != self.tone:
+            self._set_tone(tone)
+
+    def _set_tone(self, tone: str) -> None:
+        self.tone = tone
         self.setStyleSheet(f"QLabel {{border-left: 4px solid {TONES[tone]}; border-radius: 0; padding-left: 4px}}")
 
 
@@ -45,7 +50,6 @@ class Status(QWidget):
     """Runs jobs off the GUI thread, one after the other, and says how each went."""
 
     busy_changed = Signal(bool)
-    _progressed = Signal(float, str)
 
     def __init__(self) -> None:
         super().__init__()
@@ -58,7 +62,8 @@ class Status(QWidget):
         self._running = row(self.bar, self.cancel)
         self._running.hide()
         fill(self, self._running, self.message)
-        self._progressed.connect(self._on_progress)
+        self._reported: deque[tuple[float, str]] = deque(maxlen=1)  # the job's latest progress, until it is shown
+        self._refresher = QTimer(self, interval=_REFRESH_MS, timeout=self._show_progress)
         QApplication.instance().aboutToQuit.connect(self.stop)
 
     def lay_flat(self) -> None:
@@ -124,7 +129,7 @@ class Status(QWidget):
         def progress(done: float, activity: str) -> None:
             if stop.is_set():
                 raise Cancelled("Cancelled.")
-            self._progressed.emit(done, activity)
+            self._reported.append((done, activity))
 
         def job() -> tuple[Any, Exception | None]:
             try:
@@ -132,11 +137,14 @@ class Status(QWidget):
             except Exception as error:
                 return None, error
 
-        self._on_progress(0, "Starting")
+        self._reported.append((0, "Starting"))
+        self._show_progress()
+        self._refresher.start()
         create_worker(job, _start_thread=True, _connect={"returned": self._on_done})
 
     def _on_done(self, outcome: tuple[Any, Exception | None]) -> None:
         result, error = outcome
+        self._refresher.stop()
         self.say("")
         try:
             with self.reporting():
@@ -153,7 +161,10 @@ class Status(QWidget):
     def _on_error(self, error: Exception) -> None:
         self.say(describe_error(error), "plain" if isinstance(error, Cancelled) else "error")
 
-    def _on_progress(self, done: float, activity: str) -> None:
+    def _show_progress(self) -> None:
+        if not self._reported:
+            return
+        done, activity = self._reported.pop()
         self.bar.setValue(round(100 * done))
         self.say(f"{activity} ({len(self._jobs)} more waiting)" if self._jobs else activity)
 
