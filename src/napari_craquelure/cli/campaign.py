@@ -3,9 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import rich
 import typer
-from rich.table import Table
 
 import napari_craquelure as cq
 from napari_craquelure.cli.conventions import (
@@ -109,11 +107,13 @@ def evaluate(
     options: Options,
 ) -> None:
     """Measure the error at control points, for each estimator and for SIFT."""
+    import rich.table  # here, because every command would wait for it
+
     with working() as progress:
         scores = cq.evaluate(read_pairs(pairs), options, progress)
     print("Saved", *cq.write_evaluation(output, scores, [pairs]), sep="\n")
     for measure, thresholds in _PAPER_THRESHOLDS.items():
-        table = Table(
+        table = rich.table.Table(
             "Method", *(f"{limit} px" for limit in thresholds), title=f"Pairs (%) by {measure.replace('_', ' ')}"
         )
         for method, rates in cq.success_rates(scores, measure).items():

@@ -40,7 +40,7 @@ class BackgroundTiles(QObject):
 
     def defer(self, pixels: Pixels) -> Pixels:
         """Of a level that is see-through where it is NaN or has no alpha."""
-        return lazy_pixels(partial(self._draw, pixels), pixels.shape, pixels.dtype)
+        return lazy_pixels(partial(self._draw, pixels), pixels.shape, pixels.dtype).as_dask
 
     def cancel_requests(self) -> None:
         with self._lock:
