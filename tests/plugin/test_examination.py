@@ -389,7 +389,7 @@ def test_a_cube_and_a_sixteen_bit_detail_take_a_scale_and_come_back(empty, viewe
 )
 def test_any_drawing_comes_back_the_same(folder, make):
     examination, before = cq.Examination.open(folder), Snapshot.of(make(), np.eye(3))
-    examination.set_drawings({"drawn": before.attached(examination, "drawn")})
+    examination.set_drawings({"drawn": before.attach_to(examination, "drawn")})
     examination.save()
     layer = Layer.create(*drawing_layer(cq.Examination.open(folder), "drawn", np.eye(3), ("pixel", "pixel")))
     after = Snapshot.of(layer, np.eye(3))
