@@ -13,7 +13,7 @@ from napari_craquelure.campaign.job import Job, Outcome
 from napari_craquelure.campaign.worker import Stage, Task, Worker
 from napari_craquelure.imaging.lazy import cluster_is_active
 from napari_craquelure.io.files import printable
-from napari_craquelure.progress import Progress, part, silent
+from napari_craquelure.progress import Progress, named, part, silent
 
 _LARGEST_GROUP = 8  # images that are reconciled together, and so are open at once and lost to an interruption
 _Runner = Callable[[Stage, list[list[Task]], Progress], Iterator[list[Task]]]
@@ -67,16 +67,12 @@ def _run_groups(groups: list[list[Job]], run: _Runner, progress: Progress) -> It
 def _in_turn(worker: Worker, stage: Stage, lists: list[list[Task]], progress: Progress) -> Iterator[list[Task]]:
     for index, tasks in enumerate(lists):
         share = part(progress, index / len(lists), (index + 1) / len(lists))
-        yield stage(worker, tasks, partial(_named, share, _name(tasks)))
+        yield stage(worker, tasks, named(share, _name(tasks)))
 
 
 def _name(tasks: list[Task]) -> str:
     job = tasks[0].job
     return printable(job.reference.name if len(tasks) > 1 else job.moving.name)
-
-
-def _named(progress: Progress, name: str, done: float, activity: str) -> None:
-    progress(done, f"{name}: {activity}")
 
 
 def _on_cluster(stage: Stage, lists: list[list[Task]], progress: Progress) -> Iterator[list[Task]]:

@@ -14,7 +14,7 @@ from napari_craquelure.examination.regions import mask_from, region_of
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.imaging.image import Image
 from napari_craquelure.imaging.tiles import Box
-from napari_craquelure.progress import Progress, part
+from napari_craquelure.progress import Progress, named, part
 from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.quality import Doubt
 from napari_craquelure.registration.result import Registration
@@ -80,7 +80,7 @@ class GuidedRegistrar:
         """Hands each result to `keep` as soon as it is there, and gives the reason for each refusal."""
         refusals = {}
         for index, (name, (image, guides)) in enumerate(jobs.items()):
-            share = partial(_named, part(progress, index / len(jobs), (index + 1) / len(jobs)), name)
+            share = named(part(progress, index / len(jobs), (index + 1) / len(jobs)), name)
             try:
                 keep(
                     name, self.register(image, guides, share, by_landmarks, partial(preview, name) if preview else None)
@@ -132,7 +132,3 @@ def _hides_the_subject(image: Image, guides: Guides) -> bool:
         and one.area > _SUBJECT_SHARE * whole.area
         for one in regions
     )
-
-
-def _named(progress: Progress, name: str, done: float, activity: str) -> None:
-    progress(done, f"{name}: {activity}")

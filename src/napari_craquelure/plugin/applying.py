@@ -1,1 +1,0 @@
-from napari_craquelure.plugin.layers.apply import apply as apply
