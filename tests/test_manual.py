@@ -36,6 +36,7 @@ def test_the_tutorial_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert not any(app(line, standalone_mode=False) for line in command_lines(PAGES[ROOT / "docs/tutorial.md"]))
     assert len(ViewerModel().open("results", plugin="napari-craquelure")) == 4
+    assert Path("dossier.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_the_python_examples_run(tmp_path, monkeypatch, paintings, pages, vases, capsys, qtbot):
