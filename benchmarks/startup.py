@@ -3,6 +3,7 @@
 With --widget, which needs a display, also the Register widget.
 """
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
+import napari_craquelure as cq
 from benchmarks.measure import COMMAND, process, seconds
 from benchmarks.pairs import generated
 
@@ -26,6 +28,7 @@ print(f"Opening the Register widget: {time.perf_counter() - start:.2f} s")
 
 
 def main(*, widget: bool) -> None:
+    compile_package()
     torch = cold(sys.executable, "-c", "import torch")
     print(f"Importing torch: {torch:.2f} s")
     pair = generated(8, seed=12)
@@ -46,6 +49,11 @@ def main(*, widget: bool) -> None:
     print(f"--help: {cold(COMMAND, '--help'):.2f} s", flush=True)
     if widget:
         subprocess.run([sys.executable, "-c", OPEN_WIDGET], check=True)
+
+
+def compile_package() -> None:
+    """As an installer does, so that no run pays for it."""
+    compileall.compile_dir(Path(cq.__file__).parent, quiet=1)
 
 
 def cold(*command: object) -> float:

@@ -17,6 +17,7 @@ import tifffile
 import napari_craquelure as cq
 from benchmarks.measure import COMMAND, process, seconds
 from benchmarks.pairs import generated
+from benchmarks.startup import compile_package
 from napari_craquelure.geometry.spline import Spline
 from napari_craquelure.geometry.transform import Transform, scaling
 
@@ -28,6 +29,7 @@ SMALLEST = 0.004  # Mpx: a job that is nothing but start-up
 def main() -> None:
     if not shutil.which("vips"):
         sys.exit("This benchmark needs the `vips` command of libvips.")
+    compile_package()
     pair = generated(MEGAPIXELS[0], seed=12)
     colour = np.asarray(pair.reference)
     grey = np.asarray(pair.moving)

@@ -99,7 +99,9 @@ class _Sampler:
         tile = as_type(tile, self.image.dtype).reshape(shape)
         has_data = positions.inside() if mask is None else self.draw_has_data(box, ALL)
         if has_data is not None:
-            tile[~has_data] = 0
+            gaps = ~has_data
+            for band in np.moveaxis(np.atleast_3d(tile), -1, 0):  # for colour, ten times quicker than all at once
+                band[gaps] = 0
         elif box.shape == (TILE, TILE):
             self._covered.add(box)
         return tile

@@ -65,7 +65,7 @@ def mask_with_gaps(image: Image) -> Image | None:
     tiles = computed(mask.levels[0], Box.of(mask.size).tiles(TILE)) if mask else iter(())
     if mask is None or all(tile.all() for _, tile in tiles):
         return None
-    return Image((mapped(mask.levels[0], lambda values: values != 0),), "has_data", labels=True)
+    return Image((mapped(mask.levels[0], lambda values: values.astype(bool, copy=False)),), "has_data", labels=True)
 
 
 @dataclass
