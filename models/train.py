@@ -72,7 +72,8 @@ def train(
         views = View(*(torch.cat(both).to(device) for both in zip(first, second, strict=True)))
         with torch.autocast(device.type, torch.bfloat16, enabled=is_fast_in_bfloat16):
             prediction = network(views.image)
-            cracks = None if start else network.cracks(views.image[batch:])
+        # In full precision: on some CPUs, bfloat16 gives NaN for the gradient of a dilated convolution.
+        cracks = None if start else network.cracks(views.image[batch:])
         terms, matched = losses(prediction, views.points, views.corners)
         if cracks is not None:
             terms["cracks"] = crack_loss(cracks, views.cracks[batch:])
