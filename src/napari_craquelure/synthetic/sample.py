@@ -37,7 +37,7 @@ def sample_images() -> dict[str, Image]:
         size = round(_SIZE[0] * zoom), round(_SIZE[1] * zoom)
         pixels = photograph(view, size, camera(size, _SIZE, degrees, zoom, shift))
         images[name] = Image((pixels,), f"generated {name}", pixels.ndim == 3).with_scale(
-            _PIXEL_MM / zoom, "of the generated painting"
+            _PIXEL_MM / zoom, "as generated"
         )
     return images
 
