@@ -8,16 +8,21 @@ from tempfile import TemporaryDirectory
 import napari
 import numpy as np
 from qtpy.QtCore import QEventLoop, QTimer
-from qtpy.QtWidgets import QPushButton, QWidget
+from qtpy.QtWidgets import QDialog, QPushButton, QWidget
 
 import napari_craquelure as cq
 from benchmarks.subjects import vase
+from napari_craquelure.cli.pair import sample
 from napari_craquelure.examination.manifest import Guides
 from napari_craquelure.examination.regions import stroke
 from napari_craquelure.io.files import make_folder
 from napari_craquelure.synthetic.woodcuts import two_prints
 
-FIRST_SUN = 260, 700
+DRAWN_SUN = 260, 700
+PAINTED_SUN = 210, 860
+VISIBLE = "generated_visible"
+INFRARED = "generated_infrared"
+XRAY = "generated_xray"
 
 
 def pause() -> None:
@@ -60,36 +65,48 @@ window.close()
 viewer.window.remove_dock_widget(dock)
 viewer.layers.clear()
 
+# The tutorial's steps.
 with TemporaryDirectory() as folder:
-    photograph, *others = cq.sample_images().values()
-    examination = cq.Examination.create(Path(folder, "Generated landscape"), photograph, "visible")
-    examination.register([examination.include(image, name=image.name.split()[-1]) for image in others])
-    examination.add_finding(stroke([FIRST_SUN], 80).exterior.coords, "pentimento", "The sun as drawn", image="infrared")
-    examination.add_finding(
-        [FIRST_SUN, (210, 860)], "pentimento", "How far it was moved", image="infrared", end_image="visible"
-    )
-    examination.add_finding((330, 250), "sample", "Green of the tree")
-    examination.save()
-    cq.examine(viewer, examination)
+    demo = Path(folder, "demo")
+    sample(demo)
     dock = viewer.window.add_plugin_dock_widget("napari-craquelure", "Examination")[1]
-    wait(lambda: dock.session.keeper.loading)
-    dock.images.results.table.setCurrentCell(3, 0)
+    dock.drop([demo])
+    dock.findChild(QDialog).accept()
+    wait(lambda: dock.status.is_busy or dock.session.keeper.loading)
+    examination = dock.session.examination
+    dock.images.results.table.setCurrentCell(examination.names.index(XRAY), 0)
     dock.images.error_map.click()
     viewer.reset_view()
     save(dock.window(), "examination")
 
-    workspace = dock.session.compare()
+    dock.images.results.table.setCurrentCell(examination.names.index(INFRARED), 0)
+    dock.compare()
+    workspace = dock.session.workspace
     workspace.resize(1256, 700)
-    workspace.side.findings.select(2)
-    workspace.stage.look_at(np.add(FIRST_SUN, (0, 130)), 0.9)
-    save(workspace, "findings")
     workspace.show_view("Curtain")
     workspace.stage.fit()
     save(workspace, "curtain")
-    workspace.show_view("Four views", second=viewer.layers["xray"])
+    workspace.show_view("What is hidden")
+    wait(lambda: workspace.is_busy)
+    workspace.stage.fit()
+    wait(lambda: workspace.is_busy)
+    save(workspace, "hidden")
+
+    workspace.show_view("Side by side")
+    outline = stroke([DRAWN_SUN], 80).exterior.coords
+    examination.add_finding(outline, "pentimento", "The sun as drawn", image=INFRARED)
+    examination.add_finding(
+        [DRAWN_SUN, PAINTED_SUN], "pentimento", "How far it was moved", image=INFRARED, end_image=VISIBLE
+    )
+    pause()
+    workspace.side.findings.select(2)
+    workspace.stage.look_at(np.add(DRAWN_SUN, (60, 130)), 0.9)
+    save(workspace, "findings")
+    workspace.show_view("Four views", second=viewer.layers[XRAY])
     workspace.side.setCurrentWidget(workspace.side.levels)
     workspace.stage.look_at((560, 780), 1.3)
     save(workspace, "compare")
+    dock.save()
     dock.session.close()
 
 
@@ -111,7 +128,8 @@ def shoot(widget: QWidget, name: str, *actions: Callable[[], None]) -> None:
     save(widget.window(), name)
 
 
-samples, rng = cq.sample_images(), np.random.default_rng(0)
+samples = cq.sample_images()
+rng = np.random.default_rng(0)
 with TemporaryDirectory() as folder, chdir(folder):
     widget = study("collection", np.asarray(samples["infrared"])[380:700, 520:940])
     widget.folder.line_edit.value = make_folder("paintings").name
