@@ -11,7 +11,7 @@ import typer
 
 import napari_craquelure as cq
 from benchmarks.poses import Posed, large_pairs, miss, poses
-from napari_craquelure.features.network import CraquelureNet
+from napari_craquelure.features.network import CraquelureNet, Widths
 from napari_craquelure.features.weights import SHIPPED_WEIGHTS, write_weights
 
 _FOUND_PX = 3
@@ -23,7 +23,7 @@ def main(data: list[Path] | None = None, weights: list[Path] | None = None, seed
     rng = np.random.default_rng(seed)
     with tempfile.TemporaryDirectory() as folder:
         untrained = Path(folder, "untrained.safetensors")
-        write_weights(untrained, CraquelureNet())
+        write_weights(untrained, CraquelureNet(Widths()))
         found = {path: Counter() for path in (SHIPPED_WEIGHTS, *(weights or []), untrained)}
         total = 0
         for _, reference, moving in large_pairs(data or []):

@@ -156,7 +156,7 @@ def training() -> Work:
             register_optimizer_step_pre_hook(keep_gradients),
             redirect_stdout(io.StringIO()),
         ):
-            train(Path(folder, "trained.safetensors"), steps=1, batch=2, sheets=1)
+            train(Path(folder, "trained.safetensors"), tracer=True, steps=1, batch=2, sheets=1)
             weights = read_weights(Path(folder, "trained.safetensors")).parameters()
             return [torch.cat(gradients), torch.cat([one.flatten() for one in weights])]
 

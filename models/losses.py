@@ -31,7 +31,7 @@ def _distance(similarity: Tensor) -> Tensor:
     return (2 - 2 * similarity).clamp_min(1e-4).sqrt()
 
 
-def losses(prediction: Prediction, points: Tensor, corners: Tensor) -> tuple[dict[str, Tensor], float]:
+def losses(prediction: Prediction, points: Tensor, corners: Tensor) -> tuple[dict[str, Tensor], Tensor]:
     """The losses by name, and the share of points that match. The batch holds all first views, then all second."""
     first, second = normalize(sample_at(prediction.descriptors.float(), points), dim=-1).flatten(0, 1).chunk(2)
     own = points.chunk(2)[0]
@@ -47,4 +47,4 @@ def losses(prediction: Prediction, points: Tensor, corners: Tensor) -> tuple[dic
         "quadruplet": quadruplet_loss(positive, negatives),
         "detection": cross_entropy(prediction.corners.float(), corners),
         "matchability": cross_entropy(sample_at(prediction.matchability.float(), points).flatten(), matched.repeat(2)),
-    }, matched.mean().item()
+    }, matched.mean()

@@ -1,16 +1,16 @@
 """Training pairs: two views of one painting, with the points that correspond."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
-from torch.utils.data import IterableDataset
+from torch.utils.data import IterableDataset, get_worker_info
 
 from models.degradations import cradled, degrade, element_map
-from models.materials import FRAME, Materials, image_files, read_rgb
+from models.materials import FRAME, Materials, gather, image_files, read_rgb
 from napari_craquelure.features.contrast import standard_contrast
 from napari_craquelure.features.network import STRIDE
 from napari_craquelure.geometry.transform import rotation
@@ -42,19 +42,22 @@ class Scene(NamedTuple):
     cracks: np.ndarray | None
 
 
+@dataclass(frozen=True)
 class Pairs(IterableDataset[tuple[View, View]]):
     """An endless seeded stream. Half of it is cut from `aligned` sets of real images, if there are any."""
 
-    def __init__(self, materials: Materials, aligned: list[list[np.ndarray]], rng: np.random.Generator):
-        self.materials = materials
-        self.aligned = aligned
-        self.rng = rng
+    textures: Path | None
+    sheets: int
+    aligned: list[list[np.ndarray]]
+    seed: int
 
     def __iter__(self) -> Iterator[tuple[View, View]]:
-        rng = self.rng
+        worker = get_worker_info()
+        rng = np.random.default_rng([self.seed, worker.id if worker else 0])
+        materials = gather(self.textures, self.sheets, rng)
         while True:
-            real = self.aligned and rng.random() < 0.5
-            yield _two_views(_real_scene(_pick(self.aligned, rng), rng) if real else _scene(self.materials, rng), rng)
+            is_real = self.aligned and rng.random() < 0.5
+            yield _two_views(_real_scene(_pick(self.aligned, rng), rng) if is_real else _scene(materials, rng), rng)
 
 
 def read_aligned(folder: Path) -> list[list[np.ndarray]]:

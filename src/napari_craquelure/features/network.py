@@ -16,7 +16,14 @@ STRIDE = 4
 ALIGNMENT = 8  # inputs are a whole number of the context branch's cells
 REACH = 64  # no pixel further than this from a point affects its score or descriptor
 DESCRIPTOR_SIZE = 96
-STEM, WIDTH, CONTEXT = 24, 64, 128
+
+
+class Widths(NamedTuple):
+    """Channels at strides 2, 4 and 8. Each is a multiple of the eight symmetries."""
+
+    stem: int = 16
+    detail: int = 48
+    context: int = 80
 
 
 class Prediction(NamedTuple):
@@ -57,22 +64,23 @@ class CrackTracer(nn.Module):
 
 
 class CraquelureNet(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, widths: Widths):
         super().__init__()
-        self.stem = SymmetricConv(1, STEM, 6, stride=2)
-        self.reduce = SymmetricConv(STEM, WIDTH, 4, stride=2, gain=0.7)
-        self.detail = Residual(WIDTH)
+        stem, detail, context = widths
+        self.stem = SymmetricConv(1, stem, 6, stride=2)
+        self.reduce = SymmetricConv(stem, detail, 4, stride=2, gain=0.7)
+        self.detail = Residual(detail)
         self.context = nn.Sequential(
-            SymmetricConv(WIDTH, CONTEXT, 2, stride=2),
+            SymmetricConv(detail, context, 2, stride=2),
             nn.ReLU(inplace=True),
-            Residual(CONTEXT),
-            Residual(CONTEXT),
-            SymmetricConv(CONTEXT, WIDTH, 1, gain=0.5),
+            Residual(context),
+            Residual(context),
+            SymmetricConv(context, detail, 1, gain=0.5),
         )
-        self.merge = SymmetricConv(WIDTH, WIDTH, 3)
-        self.detection = SymmetricConv(WIDTH, 2 * FIELD, 1, gain=0.5)
-        self.description = SymmetricConv(WIDTH, DESCRIPTOR_SIZE, 1)
-        self.coarse_description = SymmetricConv(CONTEXT, DESCRIPTOR_SIZE, 1)
+        self.merge = SymmetricConv(detail, detail, 3)
+        self.detection = SymmetricConv(detail, 2 * FIELD, 1, gain=0.5)
+        self.description = SymmetricConv(detail, DESCRIPTOR_SIZE, 1)
+        self.coarse_description = SymmetricConv(context, DESCRIPTOR_SIZE, 1)
         self.cracks = CrackTracer()
 
     def forward(self, images: Tensor) -> Prediction:

@@ -9,18 +9,21 @@ import torch
 from napari_craquelure.features.device_setting import Device, wanted_device
 from napari_craquelure.features.devices import choose_device as choose_device
 from napari_craquelure.features.devices import place
-from napari_craquelure.features.network import CraquelureNet
+from napari_craquelure.features.network import CraquelureNet, Widths
+from napari_craquelure.features.symmetry import FIELD
 from napari_craquelure.io.files import checksum, reading, writing
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("craquelurenet.safetensors")
 _FORMAT = {"format": "napari-craquelure weights 1"}
+_FIRST_AT_EACH_STRIDE = "stem", "reduce", "context.0"
 
 
 def read_weights(path: Path) -> CraquelureNet:
     with reading(path, "CraquelureNet weights"), safetensors.safe_open(path, "pt") as file:
         if file.metadata() != _FORMAT:
             raise ValueError("it was not made by this version's training command")
-        network = CraquelureNet()
+        widths = Widths(*(FIELD * len(file.get_tensor(f"{layer}.filters")) for layer in _FIRST_AT_EACH_STRIDE))
+        network = CraquelureNet(widths)
         network.load_state_dict({name: file.get_tensor(name) for name in network.state_dict()})
     return network.eval().requires_grad_(False)
 

@@ -39,6 +39,7 @@ class ImageList(QWidget):
         self._session = session
         self._status = status
         self._mapped: object = None
+        self._shown_examination: Examination | None = None
         self.window_for_correcting: CorrectWindow | None = None
         self._provisional = ProvisionalLayers(session.viewer, self)
         self.results = Results(with_kinds=True)
@@ -80,8 +81,9 @@ class ImageList(QWidget):
         status.busy_changed.connect(self._clear_provisional)
 
     def refresh(self, examination: "Examination", choose: str | None = None) -> None:
-        self._examination = examination
-        chosen = choose or self.name
+        is_new = examination is not self._shown_examination
+        self._examination = self._shown_examination = examination
+        chosen = choose or (_top_image(examination) if is_new else self.name)
         self.results.show_images(list(map(self._listed, examination.names)), examination.pixel_size_mm, chosen)
         self._adapt()
         self._update_map()
@@ -291,3 +293,10 @@ class ImageList(QWidget):
                 action()
 
         return run
+
+
+def _top_image(examination: "Examination") -> str:
+    """The one that was in view when the examination was left."""
+    looks = examination.manifest.display.looks
+    seen = [name for name, look in looks.items() if look.visible and name in examination.names]
+    return seen[-1] if seen else examination.reference_name
