@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -23,8 +23,6 @@ CORNER_SIGMA = 2.2
 _LARGEST_TURN = 14  # degrees, of each view
 _SCALES = 0.82, 1.16
 _TILT = 0.025
-
-T = TypeVar("T")
 
 
 class View(NamedTuple):
@@ -73,7 +71,7 @@ def read_aligned(folder: Path) -> list[list[np.ndarray]]:
     return sets
 
 
-def _pick(items: list[T], rng: np.random.Generator) -> T:
+def _pick[T](items: list[T], rng: np.random.Generator) -> T:
     return items[rng.integers(len(items))]
 
 

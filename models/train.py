@@ -59,7 +59,9 @@ def train(
         Path | None, typer.Option(help="One subfolder of aligned images a painting.", exists=True)
     ] = None,
     start: Annotated[Path | None, typer.Option(help="Weights to go on from.", exists=True)] = None,
-    widths: Annotated[tuple[int, int, int], typer.Option(help="Of a network that starts from nothing.")] = SHIPPED_WIDTHS,
+    widths: Annotated[
+        tuple[int, int, int], typer.Option(help="Of a network that starts from nothing.")
+    ] = SHIPPED_WIDTHS,
     tracer: Annotated[bool, typer.Option(help="Train the crack tracer too.")] = False,
     steps: int = 6500,
     minutes: Annotated[float, typer.Option(help="Fit the training into this time, if the steps take longer.")] = np.inf,

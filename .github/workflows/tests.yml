@@ -21,7 +21,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - name: Install software OpenGL
         if: runner.os == 'Windows'
         uses: pyvista/setup-headless-display-action@v4

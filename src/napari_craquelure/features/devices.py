@@ -6,15 +6,12 @@ from contextlib import contextmanager, nullcontext
 from copy import deepcopy
 from functools import cache
 from threading import RLock
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from napari_craquelure.errors import RegistrationError
 from napari_craquelure.features.device_setting import Device, wanted_device
-
-Network = TypeVar("Network", bound=nn.Module)
 
 CPU = torch.device("cpu")
 _LARGEST_DIFFERENCE = 0.02  # of the outputs' norm: half precision differs by a tenth of this
@@ -37,7 +34,7 @@ def choose_device(name: Device = "auto") -> torch.device:
     return torch.device(wanted)
 
 
-def place(network: Network, example: Tensor, name: Device = "auto") -> Network:
+def place[Network: nn.Module](network: Network, example: Tensor, name: Device = "auto") -> Network:
     """A network that was made on the CPU, on the chosen device. If that fails on a small input, it stays on the CPU."""
     device = choose_device(name)
     if device.type == "cpu":
@@ -96,5 +93,5 @@ def _fault(network: nn.Module, example: Tensor, device: torch.device) -> str:
     return "" if agrees else "gave wrong numbers in a trial"
 
 
-def _moved(network: Network, device: torch.device) -> Network:
+def _moved[Network: nn.Module](network: Network, device: torch.device) -> Network:
     return deepcopy(network).to(device)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,7 +14,7 @@ from napari_craquelure.imaging.lazy import Pixels as Pixels
 from napari_craquelure.imaging.scale import BY_THE_USER, Spacing, spacing_of
 from napari_craquelure.imaging.stamp import Stamp
 
-Shape: TypeAlias = tuple[int, int]
+type Shape = tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -17,7 +17,7 @@ from napari_craquelure.imaging.tiles import Box
 if TYPE_CHECKING:
     import dask.array as da
 
-Pixels: TypeAlias = Union[np.ndarray, "LazyPixels", "da.Array"]
+type Pixels = np.ndarray | LazyPixels | da.Array
 
 TILE = 512
 ALL = slice(None)

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from napari_craquelure.imaging.image import Image, Shape, from_arrays
 from napari_craquelure.io.dispatch import import_book_reader, import_reader, write_as
@@ -12,7 +12,7 @@ from napari_craquelure.io.stores import image_group
 from napari_craquelure.io.suffixes import READABLE, WRITERS, check_output, format_of, is_url, name_of, split_page
 from napari_craquelure.progress import Progress, silent
 
-ImageLike: TypeAlias = Image | PathLike | Any
+type ImageLike = Image | PathLike | Any
 
 
 def read_image(path: PathLike) -> Image:

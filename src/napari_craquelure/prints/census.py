@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +24,6 @@ from napari_craquelure.prints.sorting import sort_into_blocks
 from napari_craquelure.prints.subjects import embed, subject_groups
 from napari_craquelure.progress import Progress, part, silent
 
-T = TypeVar("T")
 _SMALLEST_BOX = 16  # px
 _MOVED = 0.04  # of its length: a box that is corrected by less stays as it is
 _SUBJECT_SAMPLES = 2  # impressions of a motif whose embeddings are averaged
@@ -155,7 +153,7 @@ def _with_agreed_boxes(
     return adjusted
 
 
-def _grouped(members: Iterable[T], labels: Iterable[Hashable]) -> list[list[T]]:
+def _grouped[T](members: Iterable[T], labels: Iterable[Hashable]) -> list[list[T]]:
     """The largest group first."""
     groups = defaultdict(list)
     for member, label in zip(members, labels, strict=True):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event, current_thread, main_thread
-from typing import Any, TypeVar
+from typing import Any
 
 from qtpy.QtCore import QEventLoop, Qt, QTimer, Signal
 from qtpy.QtWidgets import QApplication, QBoxLayout, QLabel, QProgressBar, QProgressDialog, QWidget
@@ -20,7 +20,6 @@ from napari_craquelure.plugin.toolkit.layout import button, fill, label, row
 from napari_craquelure.progress import Progress, silent
 from napari_craquelure.registration.result import Registration
 
-T = TypeVar("T")
 TONES = {"good": "#3a9d52", "check": "#d98a00", "error": "#e5534b", "plain": "transparent"}
 _UNNOTICED_S = 0.1  # a shorter wait gets no dialog
 _POLL_MS = 20
@@ -86,7 +85,7 @@ class Status(QWidget):
         except CraquelureError as error:
             self._on_error(error)
 
-    def run(self, work: Callable[[Progress], T], then: Callable[[T], object]) -> None:
+    def run[T](self, work: Callable[[Progress], T], then: Callable[[T], object]) -> None:
         """`then` runs on the GUI thread, unless the job fails or is cancelled."""
 
         def job(progress: Progress) -> T:
@@ -181,7 +180,7 @@ def describe_error(error: BaseException) -> str:
     return f"Unexpected {type(error).__name__}: {error}"
 
 
-def wait_for(activity: str, work: Callable[[Progress], T]) -> T:
+def wait_for[T](activity: str, work: Callable[[Progress], T]) -> T:
     """For a caller that must have the result before it returns. The windows go on drawing, behind a progress bar."""
     if QApplication.instance() is None or current_thread() is not main_thread():
         return work(silent)

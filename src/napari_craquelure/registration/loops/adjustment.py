@@ -16,7 +16,7 @@ from napari_craquelure.geometry.regression import Regression
 from napari_craquelure.geometry.spline import Spline
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.bound import Cause
-from napari_craquelure.registration.loops.links import Link, Name
+from napari_craquelure.registration.loops.links import Link
 from napari_craquelure.registration.quality import TOLERANCE_PX
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.registration.verdict.assessment import revised
@@ -51,7 +51,7 @@ class _Loops:
         return _Loops(self.ends[chosen], self.misclosures[chosen], self.bounds[chosen])
 
 
-def adjust(results: Mapping[Name, Registration], links: list[Link[Name]]) -> dict[Name, Registration]:
+def adjust[Name](results: Mapping[Name, Registration], links: list[Link[Name]]) -> dict[Name, Registration]:
     """An image moves where others know better. Where a loop doesn't close and nothing says why, its bound widens."""
     if not links:
         return dict(results)
@@ -89,7 +89,7 @@ def _nodes(results: list[Registration]) -> _Nodes:
     return _Nodes(lattice[np.concatenate(own)], images, np.concatenate(own), bounds, pixels, spacing)
 
 
-def _loops(nodes: _Nodes, results: Mapping[Name, Registration], links: list[Link[Name]]) -> _Loops:
+def _loops[Name](nodes: _Nodes, results: Mapping[Name, Registration], links: list[Link[Name]]) -> _Loops:
     names = list(results)
     parts = []
     for link in links:

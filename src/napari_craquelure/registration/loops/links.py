@@ -1,10 +1,9 @@
 """Register images that lie on one reference to each other, starting from where the reference puts them."""
 
 import logging
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -22,7 +21,6 @@ from napari_craquelure.registration.verdict.estimate import refined_estimate
 
 log = logging.getLogger(__name__)
 
-Name = TypeVar("Name", bound=Hashable)
 
 _FIRST_SIDE = 256  # px of the view at which a link is first checked
 _NARROWEST_PX = 32
@@ -30,7 +28,7 @@ _BELIEVABLE = 7  # windows that confirm
 
 
 @dataclass(frozen=True, eq=False)
-class Link(Generic[Name]):
+class Link[Name]:
     """The second image on the first, which stands as its reference."""
 
     first: Name
@@ -39,7 +37,7 @@ class Link(Generic[Name]):
     bound: BoundMap
 
 
-def link_images(
+def link_images[Name](
     images: Mapping[Name, Image], results: Mapping[Name, Registration], partners: int, progress: Progress
 ) -> list[Link[Name]]:
     """Each image with so many `partners`: those that overlap it most, and lie on the reference most surely."""

@@ -16,7 +16,7 @@ from napari_craquelure.progress import Progress, part, silent
 from napari_craquelure.registration.automatic import Registrar
 from napari_craquelure.registration.bound import BoundMap, Cause
 from napari_craquelure.registration.loops.adjustment import adjust
-from napari_craquelure.registration.loops.links import Name, link_images
+from napari_craquelure.registration.loops.links import link_images
 from napari_craquelure.registration.pins import pin
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.registration.verdict.assessment import Estimate, assess
@@ -25,7 +25,7 @@ _PARTNERS = 3
 _CELLS, _POINTS = 24, 48  # along the longer side: of the spline of a way round, and of the points that it is fitted to
 
 
-def reconcile(
+def reconcile[Name](
     reference: ImageLike,
     images: Mapping[Name, ImageLike],
     results: Mapping[Name, Registration],
