@@ -57,7 +57,7 @@ def numbered(space):
     return b"\1\0\0" + space.to_bytes(4)
 
 
-@pytest.mark.parametrize(("pixels", "space"), [(DEEP[..., 0].copy(), "gray"), (DEEP, "adobergb"), (RGB, "adobergb")])
+@pytest.mark.parametrize(("pixels", "space"), [(DEEP[..., 0].copy(), "gray"), (DEEP, "rgb"), (RGB, "rgb")])
 def test_jpeg_2000_keeps_its_values_and_its_profile(tmp_path, pixels, space):
     profile = imagecodecs.cms_profile(space, gamma=2.2)
     image = cq.read_image(jp2(tmp_path / "a.jp2", pixels, b"\2\0\0" + profile))

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 import napari_craquelure as cq
@@ -41,7 +41,8 @@ def test_each_distortion_is_followed_with_a_tight_bound_that_holds(kind):
     assert outcome.good
 
 
-@settings(max_examples=6, phases=[Phase.generate])
+@example("scan_lines", 850, 0.005, 0.48)  # uneven lines that cross nothing but the bare part
+@settings(max_examples=6, phases=[Phase.explicit, Phase.generate])
 @given(st.sampled_from(list(DISTORTIONS)), st.integers(1, 10_000), st.floats(0, 0.12), st.floats(0, 0.5))
 def test_the_bound_holds_with_noise_and_a_bare_part(kind, seed, noise, bare):
     rng, whole = np.random.default_rng(seed), case()

@@ -124,7 +124,7 @@ def _scan(detector: ChangeDetector, tile: Box) -> tuple[list[_Component], list[l
     at_sides = set(np.concatenate(borders).tolist()) - {0}
     certain = set(np.unique(labels[found.significance >= HIGH_THRESHOLD]).tolist()) - {0}
     components = {}
-    for label in sorted(at_sides | certain):
+    for label in sorted(map(int, at_sides | certain)):
         left, top, width, height, area = stats[label].tolist()
         box = Box(top, left, top + height, left + width)
         mask = labels[box.slices] == label

@@ -25,7 +25,7 @@ _RADII = np.linalg.norm(_FREQUENCIES, axis=-1)
 
 def find_threads(planes: Planes) -> np.ndarray | None:
     """The two wave vectors (2, 2) as rows, in threads per pixel down and across; None if there is no weave."""
-    best = _LEAST_PROMINENCE
+    best: float = _LEAST_PROMINENCE
     threads = None
     size = planes.sizes[0]
     for halvings in range(_LARGEST_BINNING.bit_length()):

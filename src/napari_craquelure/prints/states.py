@@ -42,7 +42,7 @@ def assign_states(order_scores: np.ndarray) -> list[int | None]:
     States claim an order for every pair that differs, so a pair with no score counts against them.
     """
     gains = order_scores - 1
-    clearest = np.transpose(np.unravel_index(np.argsort(-gains, axis=None)[:_STARTS], gains.shape))
+    clearest = np.transpose(np.unravel_index(np.argsort(-gains, axis=None)[:_STARTS], gains.shape)).tolist()
     orders = [_local_search(gains, earlier, later) for earlier, later in clearest if gains[earlier, later] >= 0]
     ranks = max(orders, key=lambda one: gains[one[:, None] < one].sum(), default=np.full(len(gains), np.nan))
     distinct = np.unique(ranks[np.isfinite(ranks)])

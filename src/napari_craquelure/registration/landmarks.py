@@ -80,7 +80,7 @@ def _suspect(fit: Fit, model: Model, box: Box) -> int | None:
     """The pair without which the others agree best, if it is far from where they put it."""
     landmarks = fit.matches
     candidates = np.argsort(-fit.distances)[:8]
-    others = np.arange(len(landmarks)) != candidates[:, None]
+    others: np.ndarray = np.arange(len(landmarks)) != candidates[:, None]
     misses = np.array([fit_transform(landmarks[kept], model, box).transform.misses(landmarks) for kept in others])
     scatter = np.sqrt(np.square(misses).mean(axis=1, where=others))
     best = scatter.argmin()

@@ -52,7 +52,7 @@ class Calibration:
         for left_out in (tried[fold::_FOLDS] for fold in range(_FOLDS)):
             known = np.setdiff1d(numbers, left_out)
             prior = ShapeDistribution.learn(shapes[known])
-            fitter = Fitter(prior, cells, Appearance.learn([features[number] for number in known]))
+            fitter = Fitter(prior, cells, Appearance.learn([features[number] for number in known.tolist()]))
             for number in left_out:
                 progress(len(ratios) / len(tried), "Trying the model on examples that it has not seen")
                 image = raster(number)

@@ -251,7 +251,10 @@ class ShapeModel:
         return np.asarray(points * spacing_of(raster))
 
     def _pins(self, raster: Image | Volume, clicks: Clicks) -> dict[int, np.ndarray]:
-        if any(np.shape(point) != (self.dimensions,) or not np.isfinite(point).all() for point in clicks.values()):
+        if any(
+            np.shape(point) != (self.dimensions,) or not np.isfinite(np.asarray(point)).all()
+            for point in clicks.values()
+        ):
             raise CraquelureError(f"Each click needs {self.dimensions} coordinates.")
         return {
             self._checked_number(number): np.multiply(point, spacing_of(raster)) for number, point in clicks.items()

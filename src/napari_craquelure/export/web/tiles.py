@@ -144,6 +144,6 @@ def _with_profile(jpeg: bytes, profile: bytes) -> bytes:
     return jpeg[:header_end] + struct.pack(">HH", 0xFFE2, len(payload) + 2) + payload + jpeg[header_end:]
 
 
-def _write(path: Path, content: bytes | bytearray) -> None:
+def _write(path: Path, content: bytes | bytearray | memoryview) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)

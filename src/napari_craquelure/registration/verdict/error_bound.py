@@ -24,6 +24,7 @@ _BENDS = 4  # times the bend that was seen
 _UNSEEN_BEND = 0.003  # px for each px from the nearest match
 _UNCHECKED_BEND = 0.02  # the same, where nothing has looked between the matches
 _HIDES_A_PIECE = 1.3  # window spacings
+_BESIDE = 2.1  # window spacings
 _NEIGHBOURS = 3
 _PREDICTED_PX = 2.5  # the left-out error of a match that vouches for its place
 
@@ -88,6 +89,8 @@ def _possible_steps(transform: Transform, anchors: np.ndarray, bound: BoundMap, 
     """In moving pixels. Beyond the outermost matches of a painting that has joins, there may be one more."""
     places = np.array([piece.forward(bound.points) for piece in transform.pieces])
     usual = np.median(np.linalg.norm(places[1:] - places[0], axis=2))
+    # A match on its own may be chance, and vouches for nothing between itself and the others.
+    anchors = anchors[distance_to_two(anchors, anchors) < _BESIDE * spacing]
     pieces, anchored = (
         piece_of(transform.joins, transform.reference_to_moving(points)) for points in (bound.points, anchors)
     )

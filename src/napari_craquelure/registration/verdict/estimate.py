@@ -9,11 +9,15 @@ from napari_craquelure.geometry.fit import Fit, fit_transform
 from napari_craquelure.geometry.scan_lines import ScanLines
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.tiles import Box
-from napari_craquelure.registration.bound import Cause
+from napari_craquelure.registration.bound import BoundMap, Cause
 from napari_craquelure.registration.refine.alignment import Alignment
 from napari_craquelure.registration.refine.blocks import SURE_PX
 from napari_craquelure.registration.verdict.assessment import Estimate
-from napari_craquelure.registration.verdict.error_bound import bound_of_alignment, bound_of_unchecked_fit
+from napari_craquelure.registration.verdict.error_bound import (
+    bound_of_alignment,
+    bound_of_unchecked_fit,
+    distance_to_two,
+)
 from napari_craquelure.registration.verdict.painting import find_painting
 from napari_craquelure.registration.verdict.silence import with_silence
 
@@ -34,7 +38,7 @@ def refined_estimate(
     matches = fit.matches + strays
     if scan_lines:
         matches = replace(matches, moving=scan_lines.to_scan(matches.moving))
-        bound = bound.with_radii(np.hypot(bound.radii, _LINE_ERROR_PX * alignment.finest.step))
+        bound = bound.with_radii(np.hypot(bound.radii, _line_errors(alignment, scan_lines, bound)))
     errors = np.append(fit.distances, fit.transform.misses(strays))
     if model != "spline":
         plain = fit_transform(matches, model, overlap, start=transform)
@@ -46,6 +50,17 @@ def refined_estimate(
     is_sure = matches.uncertainty <= limit
     is_shown = errors[is_sure] <= max(4 * limit, float(np.median(errors[is_sure])))
     return Estimate(transform.snapped(overlap), bound, matches[is_sure], errors[is_sure], is_shown)
+
+
+def _line_errors(alignment: Alignment, scan_lines: ScanLines, bound: BoundMap) -> np.ndarray:
+    """For each cell. A line on which no paint matches may be as far from its neighbours as any two lines are."""
+    level = alignment.finest
+    scale = alignment.transform.scale(Box.around(bound.points))
+    axis = [scan_lines.axis]
+    lines = alignment.transform.reference_to_moving(bound.points)[:, axis]
+    is_measured = distance_to_two(alignment.confirming.moving[:, axis], lines) < level.spacing * scale / 2
+    widest = 2 * np.percentile(np.linalg.norm(scan_lines.shifts, axis=1), 95) / scale
+    return np.where(is_measured, _LINE_ERROR_PX * level.step, widest).reshape(bound.radii.shape)
 
 
 def unchecked_estimate(reference: Box, moving: Box, fit: Fit) -> Estimate:
