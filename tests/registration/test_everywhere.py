@@ -42,6 +42,7 @@ def test_each_distortion_is_followed_with_a_tight_bound_that_holds(kind):
 
 
 @example("scan_lines", 850, 0.005, 0.48)  # uneven lines that cross nothing but the bare part
+@example("scan_lines", 7277, 0.004, 0.406)  # and that could pass for five joins
 @settings(max_examples=6, phases=[Phase.explicit, Phase.generate])
 @given(st.sampled_from(list(DISTORTIONS)), st.integers(1, 10_000), st.floats(0, 0.12), st.floats(0, 0.5))
 def test_the_bound_holds_with_noise_and_a_bare_part(kind, seed, noise, bare):

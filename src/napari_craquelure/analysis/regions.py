@@ -121,10 +121,10 @@ def _scan(detector: ChangeDetector, tile: Box) -> tuple[list[_Component], list[l
     rim = rim[inside.slices]
     _, labels, stats, centres = cv2.connectedComponentsWithStats(changed[inside.slices], connectivity=4)
     borders = labels[0], labels[-1], labels[:, 0], labels[:, -1]
-    at_sides = set(np.concatenate(borders).tolist()) - {0}
-    certain = set(np.unique(labels[found.significance >= HIGH_THRESHOLD]).tolist()) - {0}
+    at_sides: set[int] = set(np.concatenate(borders).tolist()) - {0}
+    certain = set(map(int, np.unique(labels[found.significance >= HIGH_THRESHOLD]))) - {0}
     components = {}
-    for label in sorted(map(int, at_sides | certain)):
+    for label in sorted(at_sides | certain):
         left, top, width, height, area = stats[label].tolist()
         box = Box(top, left, top + height, left + width)
         mask = labels[box.slices] == label

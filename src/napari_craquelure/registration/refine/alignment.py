@@ -50,9 +50,13 @@ class Alignment:
         return self.confirming.reference
 
     @property
+    def confirmed_share(self) -> float:
+        """Of the finest level's windows that show anything."""
+        return float(len(self.evidence) / max(1, self.levels[-1].windows.is_filled.sum())) if self.levels else 0
+
+    @property
     def is_clear(self) -> bool:
-        """Whether most windows of the finest level confirm it."""
-        return bool(self.levels and len(self.evidence) >= _PLENTY * self.levels[-1].windows.is_filled.sum())
+        return self.confirmed_share >= _PLENTY
 
     @property
     def next_side(self) -> int:

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 _STRIPS = 8
 _WIDTH, _BLOCK, _RADIUS = 80, 64, 8  # px of the level: of a strip, of the lines read together, and of the search
-_PROBED_BLOCKS = 4
+_PROBED_SHARES = 0.2, 0.4, 0.6, 0.8  # of the way through the lines that have matches
 _SMOOTHING = 1.5  # lines
 _CLEAR = 4.0  # standard deviations of chance
 _AGREEING_PX = 1.0
@@ -60,7 +60,7 @@ def with_even_lines(
     reference = reference.exact()
     step = alignment.finest.step
     for axis in (0, 1):
-        probe = _line_fits(reference, moving.exact(), alignment.transform, step, axis, _PROBED_BLOCKS)
+        probe = _line_fits(reference, moving.exact(), alignment.transform, step, axis, alignment.confirming.moving)
         if probe.wobble < _WORTH_FOLLOWING_PX:
             continue
         # The fine spline has bent toward the jitter here and there, which a stiff one has not.
@@ -74,17 +74,17 @@ def with_even_lines(
             better = refine_level(
                 reference, evened.exact(), replace(better, levels=alignment.levels[:-1]), step, drawn, True
             )
-        left = _line_fits(reference, evened.exact(), better.transform, step, axis, _PROBED_BLOCKS).wobble
+        left = _line_fits(reference, evened.exact(), better.transform, step, axis, better.confirming.moving).wobble
         log.debug("The lines of axis %d wobble by %.2f px, and by %.2f once evened out", axis, probe.wobble, left)
-        if left < probe.wobble / 2 and len(better.evidence) >= len(alignment.evidence):
+        if left < probe.wobble / 2 and better.confirmed_share >= alignment.confirmed_share:
             return evened, better, scan_lines
     return moving, alignment, None
 
 
 def _line_fits(
-    reference: Grey, moving: Grey, transform: Transform, step: float, axis: int, blocks: int | None = None
+    reference: Grey, moving: Grey, transform: Transform, step: float, axis: int, probed: np.ndarray | None = None
 ) -> _LineFits:
-    """For all lines, or for a few blocks of them. `step` is in reference pixels."""
+    """For all lines, or for a few blocks among the `probed` moving points. `step` is in reference pixels."""
     overlap = transform.overlap(reference.box, moving.box)
     shared = Box.around(transform.reference_to_moving(overlap.corners)).within(moving.box)
     pitch = step * transform.scale(overlap)
@@ -92,7 +92,8 @@ def _line_fits(
     top, left = shared.origin[swap]
     height, width = np.array(shared.shape)[swap]
     starts = np.arange(top, top + height, _BLOCK * pitch)
-    starts = starts if blocks is None else starts[(np.arange(blocks) + 1) * len(starts) // (blocks + 1)]
+    if probed is not None and len(probed):
+        starts = np.quantile(probed[:, axis], _PROBED_SHARES) - _BLOCK * pitch / 2
     across = left + width * (np.arange(_STRIPS) + 0.5) / _STRIPS
     axes = np.broadcast_to(pitch * np.eye(2)[swap], (_STRIPS, 2, 2))
     shape = _BLOCK + 2 * BORDER, _WIDTH + 2 * BORDER
