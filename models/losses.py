@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
-from torch.nn.functional import normalize
 
 from napari_craquelure.features.network import Prediction, sample_at
 
@@ -31,9 +30,11 @@ def _distance(similarity: Tensor) -> Tensor:
     return (2 - 2 * similarity).clamp_min(1e-4).sqrt()
 
 
-def losses(prediction: Prediction, points: Tensor, corners: Tensor) -> tuple[dict[str, Tensor], Tensor]:
+def losses(
+    prediction: Prediction, descriptors: Tensor, points: Tensor, corners: Tensor
+) -> tuple[dict[str, Tensor], Tensor]:
     """The losses by name, and the share of points that match. The batch holds all first views, then all second."""
-    first, second = normalize(sample_at(prediction.descriptors.float(), points), dim=-1).flatten(0, 1).chunk(2)
+    first, second = descriptors.flatten(0, 1).chunk(2)
     own = points.chunk(2)[0]
     same_spot = torch.block_diag(*(torch.cdist(own, own) < SAME_SPOT_PX))
     positive = (first * second).sum(dim=1)

@@ -45,7 +45,7 @@ def batch_losses(network: CraquelureNet, views: View, with_tracer: bool) -> tupl
     kind = views.image.device.type
     with torch.autocast(kind, torch.bfloat16, enabled=kind == "cuda" or (kind == "cpu" and has_bfloat16())):
         prediction = network(views.image)
-    terms, matched = losses(prediction, views.points, views.corners)
+    terms, matched = losses(prediction, network.describe(prediction, views.points), views.points, views.corners)
     if with_tracer:
         # In full precision: on some CPUs, bfloat16 gives NaN for the gradient of a dilated convolution.
         terms["cracks"] = crack_loss(network.cracks(views.image.chunk(2)[1]), views.cracks.chunk(2)[1])

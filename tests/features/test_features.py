@@ -22,9 +22,13 @@ def network():
 @pytest.mark.parametrize("symmetry", range(8))
 def test_flipping_turning_and_inverting_only_reorder_the_descriptors(network, symmetry):
     image = np.random.default_rng(0).standard_normal((1, 1, 64, 80), np.float32)
-    upright, posed = (
-        network(torch.from_numpy(x.copy())).descriptors.numpy() for x in (image, -apply_symmetry(symmetry, image))
-    )
+
+    def described(pixels):
+        points = torch.from_numpy(np.moveaxis(np.indices(pixels.shape[2:], np.float32), 0, -1))
+        descriptors = network.describe(network(torch.from_numpy(pixels.copy())), points.view(1, -1, 2))
+        return descriptors.mT.reshape(1, 96, *pixels.shape[2:]).numpy()
+
+    upright, posed = described(image), described(-apply_symmetry(symmetry, image))
     assert posed == pytest.approx(apply_symmetry(symmetry, upright[:, channel_order(symmetry, 96)]), abs=1e-3)
 
 

@@ -13,7 +13,7 @@ import torch
 
 from napari_craquelure.features.contrast import CONTRAST_REACH, standard_contrast
 from napari_craquelure.features.devices import CPU, device_of, infer, using
-from napari_craquelure.features.network import ALIGNMENT, REACH, STRIDE, CraquelureNet, Prediction, sample_at
+from napari_craquelure.features.network import ALIGNMENT, REACH, STRIDE, CraquelureNet, Prediction
 from napari_craquelure.features.weights import placed_network
 from napari_craquelure.imaging.lazy import cluster_is_active
 from napari_craquelure.imaging.tiles import Box
@@ -92,7 +92,7 @@ class Detector:
     ) -> Keypoints:
         """Given points of an image that is no larger than a patch."""
         prediction = self.predict(read(whole.grown(_MARGIN))[None], tonal_range)
-        return Keypoints(points, np.ones(len(points)), _descriptors(prediction, points + _MARGIN))
+        return Keypoints(points, np.ones(len(points)), self._descriptors(prediction, points + _MARGIN))
 
     def _detect(self, read: Callable[[Box], np.ndarray], whole: Box, tonal_range: float) -> Keypoints:
         patches = whole.tiles(self.patch_size // ALIGNMENT * ALIGNMENT)
@@ -127,8 +127,13 @@ class Detector:
         scores = heat[tuple(points.T)]
         best = np.argsort(-scores, kind="stable")[: self.limit]
         return Keypoints(
-            points[best] + context.origin.astype(float), scores[best], _descriptors(prediction, points[best])
+            points[best] + context.origin.astype(float), scores[best], self._descriptors(prediction, points[best])
         )
+
+    def _descriptors(self, prediction: Prediction, points: np.ndarray) -> torch.Tensor:
+        with using(self.device):
+            places = torch.from_numpy(points)[None].float().to(self.device)
+            return self.network.describe(prediction, places)[0].cpu()
 
     def _best_of(self, first: Keypoints, second: Keypoints) -> Keypoints:
         scores = np.concatenate([first.scores, second.scores])
@@ -144,10 +149,3 @@ def _run(tasks: list[partial[list[Keypoints]]]) -> Iterable[list[Keypoints]]:
     import dask  # slow to load
 
     return list(dask.compute(*(dask.delayed(task.func, pure=False)(*task.args) for task in tasks)))
-
-
-def _descriptors(prediction: Prediction, points: np.ndarray) -> torch.Tensor:
-    maps = prediction.descriptors
-    with using(maps.device):
-        places = torch.from_numpy(points)[None].float().to(maps.device)
-        return torch.nn.functional.normalize(sample_at(maps, places)[0]).cpu()

@@ -12,6 +12,7 @@ from napari_craquelure.features.network import DESCRIPTOR_SIZE
 from napari_craquelure.features.symmetry import FIELD, channel_order
 
 _SIMILARITIES_AT_ONCE = {"cpu": 2**19, "cuda": 2**26, "mps": 2**24}  # on a CPU, what fits its cache
+_FEWEST_ROWS = 128
 _ALL_SYMMETRIES = np.array([channel_order(symmetry, DESCRIPTOR_SIZE) for symmetry in range(FIELD)])
 
 
@@ -22,12 +23,17 @@ def neighbours_in_every_symmetry(
 
     They are the nearest in each of `count` equal parts of the stored ones, which costs no more than the nearest of all.
     """
-    part = len(stored) // count
     posed = queries[:, _ALL_SYMMETRIES].flatten(0, 1)
+    indices = np.empty((len(posed), count), int)
+    cosines = np.empty((len(posed), count), np.float32)
+    start = 0
     with using(device, half_precision=True):
-        found = [_row_maxima(block.view(-1, part)) for block in _similarities(posed, stored[: part * count], device)]
-    indices, cosines = (np.concatenate(blocks).reshape(-1, FIELD, count) for blocks in zip(*found, strict=True))
-    return indices + part * np.arange(count), cosines
+        for number, part in enumerate(stored.tensor_split(count)):
+            found = map(_row_maxima, _similarities(posed, part, device))
+            nearest, cosines[:, number] = map(np.concatenate, zip(*found, strict=True))
+            indices[:, number] = start + nearest
+            start += len(part)
+    return indices.reshape(-1, FIELD, count), cosines.reshape(-1, FIELD, count)
 
 
 def mutual_neighbours(first: Keypoints, second: Keypoints, symmetry: int = 0, device: torch.device = CPU) -> np.ndarray:
@@ -51,12 +57,14 @@ def mutual_neighbours(first: Keypoints, second: Keypoints, symmetry: int = 0, de
 
 
 def _similarities(first: Tensor, second: Tensor, device: torch.device) -> Iterator[Tensor]:
-    """Cosines (rows, M), for a few rows of the first at a time."""
+    """Cosines (rows, M), for a few rows of the first at a time. Each block overwrites the last."""
     kind = device.type
     dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
     columns = second.to(device, dtype).T.contiguous()
-    for rows in first.to(device, dtype).split(max(256, _SIMILARITIES_AT_ONCE[kind] // len(second))):
-        yield rows @ columns
+    blocks = first.to(device, dtype).split(max(_FEWEST_ROWS, _SIMILARITIES_AT_ONCE[kind] // len(second)))
+    cosines = columns.new_empty(len(blocks[0]), len(second))  # fresh memory for each block would double the time
+    for rows in blocks:
+        yield torch.matmul(rows, columns, out=cosines[: len(rows)])
 
 
 def _row_maxima(block: Tensor) -> tuple[np.ndarray, np.ndarray]:

@@ -31,7 +31,8 @@ class Prediction(NamedTuple):
 
     corners: Tensor  # (B, 1, H/4, W/4) logits: a crack branches or bends here, or the paint has a corner
     matchability: Tensor  # (B, 1, H/4, W/4) logits: this descriptor will find its partner
-    descriptors: Tensor  # (B, 96, H/4, W/4), not yet of unit length
+    detail: Tensor  # (B, C, H/4, W/4) the features that the description head reads,
+    context: Tensor  # (B, C, H/8, W/8) and those of a wider neighbourhood
 
 
 class Residual(nn.Module):
@@ -89,17 +90,23 @@ class CraquelureNet(nn.Module):
         context = self.context[:-1](detail)
         merged = self.merge(detail + _double(self.context[-1](context))).relu_()
         corners, matchability = self.detection(merged).unflatten(1, (2, FIELD)).mean(2).split(1, dim=1)
-        descriptors = self.description(merged) + _double(self.coarse_description(context))
-        return Prediction(corners - 2, matchability, descriptors)
+        return Prediction(corners - 2, matchability, merged, context)
+
+    def describe(self, prediction: Prediction, points: Tensor) -> Tensor:
+        """Unit descriptors (B, N, 96) at (B, N, 2) points. The head is linear, so it need only see those points."""
+        detail = sample_at(prediction.detail.float(), points)
+        context = sample_at(prediction.context.float(), points, 2 * STRIDE)
+        descriptors = self.description.at_points(detail) + self.coarse_description.at_points(context)
+        return functional.normalize(descriptors, dim=-1)
 
 
 def _double(maps: Tensor) -> Tensor:
     return functional.interpolate(maps, scale_factor=2, mode="bilinear")
 
 
-def sample_at(maps: Tensor, points: Tensor) -> Tensor:
-    """Bilinear samples (B, N, C) of stride-4 maps (B, C, h, w) at image points (B, N, 2) given as (row, column)."""
-    size = STRIDE * torch.tensor(maps.shape[2:], device=points.device)
-    last_centre = 1 - STRIDE / size  # clamping stands in for border padding, which Apple's devices lack
+def sample_at(maps: Tensor, points: Tensor, stride: int = STRIDE) -> Tensor:
+    """Bilinear samples (B, N, C) of maps (B, C, h, w) at image points (B, N, 2) given as (row, column)."""
+    size = stride * torch.tensor(maps.shape[2:], device=points.device)
+    last_centre = 1 - stride / size  # clamping stands in for border padding, which Apple's devices lack
     grid = ((2 * points + 1) / size - 1).clamp(-last_centre, last_centre).flip(-1)
     return functional.grid_sample(maps, grid[:, None], align_corners=False)[:, :, 0].mT

@@ -80,6 +80,13 @@ class SymmetricConv(nn.Module):
         return super().train(mode)
 
     def forward(self, maps: Tensor) -> Tensor:
-        bias = None if self.bias is None else self.bias.repeat_interleave(FIELD)
+        return nn.functional.conv2d(maps, *self._posed(), self.stride, self.padding, self.dilation)
+
+    def at_points(self, features: Tensor) -> Tensor:
+        """A 1 x 1 convolution, for features (..., inputs) that were sampled from its maps."""
+        weight, bias = self._posed()
+        return nn.functional.linear(features, weight.flatten(1), bias)
+
+    def _posed(self) -> tuple[Tensor, Tensor | None]:
         weight = self.weight if self.frozen is None else self.frozen
-        return nn.functional.conv2d(maps, weight, bias, self.stride, self.padding, self.dilation)
+        return weight, None if self.bias is None else self.bias.repeat_interleave(FIELD)
