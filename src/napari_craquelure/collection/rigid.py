@@ -17,7 +17,7 @@ from napari_craquelure.geometry.fit import fit_transform
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.geometry.matrix_fit import fit_matrix
 from napari_craquelure.geometry.transform import Transform
-from napari_craquelure.geometry.voting import common_motions, independent_votes
+from napari_craquelure.geometry.voting import independent_votes, ransac_motions
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.refine.blocks import BlockMatches, match_blocks
 
@@ -148,7 +148,7 @@ def match_rigidly(hypothesis: Hypothesis, query: Signature, other: Signature) ->
     pairs = mutual_neighbours(there, here, symmetry)
     theirs = there.points[pairs[:, 0]]
     ours = here.points[pairs[:, 1]]
-    for inliers in common_motions(theirs, ours @ symmetry_matrix(symmetry).T, _TOLERANCE, 1):
+    for inliers in ransac_motions(theirs, ours @ symmetry_matrix(symmetry).T, _TOLERANCE, 1):
         if (count := independent_votes(ours[inliers])) >= _FEWEST_INLIERS:
             ends = query.to_preview(query_level, ours[inliers]), other.to_preview(level, theirs[inliers])
             matches = Matches.between(*ends, 2 * query.step(query_level))

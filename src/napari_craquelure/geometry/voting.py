@@ -46,7 +46,7 @@ def _best_of_each(owners: np.ndarray, votes: np.ndarray) -> np.ndarray:
     return np.asarray(votes == highest)
 
 
-def common_motions(first: np.ndarray, second: np.ndarray, tolerance: float, count: int) -> list[np.ndarray]:
+def ransac_motions(first: np.ndarray, second: np.ndarray, tolerance: float, count: int) -> list[np.ndarray]:
     """Up to `count` disjoint sets of matches, as indices, that each agree on a shift with a slight turn and zoom.
 
     The (N, 2) points are in order of trust, best first.

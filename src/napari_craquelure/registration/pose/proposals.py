@@ -14,7 +14,7 @@ from napari_craquelure.features.symmetry import symmetry_matrix
 from napari_craquelure.features.weights import load_network
 from napari_craquelure.geometry.matches import Matches
 from napari_craquelure.geometry.matrix_fit import homography_inliers
-from napari_craquelure.geometry.voting import common_motions, independent_votes
+from napari_craquelure.geometry.voting import independent_votes, ransac_motions
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.options import Options
@@ -102,7 +102,7 @@ class Proposer:
         in_target = target.points[pairs[:, 0]]
         in_query = query.points[pairs[:, 1]]
         posed = in_query @ symmetry_matrix(hypothesis.symmetry).T
-        for inliers in common_motions(in_target, posed, self.options.reprojection_threshold, _RIVALS):
+        for inliers in ransac_motions(in_target, posed, self.options.reprojection_threshold, _RIVALS):
             yield _Motion(hypothesis, independent_votes(in_target[inliers]), in_target[inliers], in_query[inliers])
 
     def _proposal(self, motion: _Motion, round_: Round, reference: Grey) -> Proposal:
