@@ -119,6 +119,16 @@ def half_upside_down(split):
     return moving
 
 
+def test_a_motif_that_also_fits_mirrored_is_no_rival():
+    def with_an_arch(view):
+        view = view.copy()
+        view[120:420, 320:480] = view[120:420, 160:320][:, ::-1]
+        return view
+
+    result = cq.register(with_an_arch(visible()), with_an_arch(xray()))
+    assert result.quality.verdict == "good"
+
+
 def test_a_mask_or_an_outline_hides_a_rival():
     moving, mask = half_upside_down(200), np.zeros((52, 64), bool)
     mask[:, 20:] = True

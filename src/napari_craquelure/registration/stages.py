@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 _MOSTLY_WRONG = 0.4  # of the painting is silent, so that the rest may lie another way
 _REFUTED = 0.8  # is silent, so that a weak pose was only a likeness, as of two icons in one kind of frame
 _CLEAR_LEAD = 1.5  # in confirmed area
+_OUTVOTED = 3  # likewise
 _EXPLAINED_PX = 2  # of the level at which a rival was found
 _CONTESTED = "Parts of the images suggest another alignment. Mask what is not the painting, or add landmarks."
 
@@ -61,13 +62,15 @@ class Stages:
         if _silent_share(best) > _MOSTLY_WRONG:
             log.info("Much of the painting doesn't match, so another pose is tried on the rest")
             if rival := rival or search_again(best.alignment.evidence):
-                other, best = sorted([best, self._refined(rival, part(progress, 0.8, 1))], key=_confirmed_area)
+                other, best = sorted(
+                    [best, self._refined(rival, part(progress, 0.8, 1))], key=lambda one: _area(one.alignment)
+                )
                 rival = other.alignment
-                is_ahead = _confirmed_area(best) > _CLEAR_LEAD * _confirmed_area(other)
+                is_ahead = _area(best.alignment) > _CLEAR_LEAD * _area(rival)
         if found.is_marginal and _silent_share(best) > _REFUTED:
             raise RegistrationError(NOTHING_IN_COMMON)
         doubts = list(signs_of_a_copy(self.reference, best.moving, best.alignment, self.detector))
-        if rival is None or _is_explained(rival, best.alignment):
+        if rival is None or _is_explained(rival, best.alignment) or _is_outvoted(rival, best.alignment):
             return best.estimate, doubts
         return _contested(best, rival, is_ahead), [Doubt("rival", _CONTESTED, Box.around(rival.evidence)), *doubts]
 
@@ -84,13 +87,20 @@ def _silent_share(refined: _Refined) -> float:
     return float(np.mean(bound.causes[bound.painting] == Cause.SILENT))
 
 
-def _confirmed_area(refined: _Refined) -> float:
-    return len(refined.alignment.evidence) * refined.alignment.finest.spacing**2
+def _area(alignment: Alignment) -> float:
+    """That its windows confirm."""
+    return len(alignment.evidence) * alignment.finest.spacing**2
 
 
 def _is_explained(rival: Alignment, alignment: Alignment) -> bool:
     misses = alignment.transform.misses(rival.confirming)
     return not len(misses) or bool(np.median(misses) < _EXPLAINED_PX * rival.levels[0].level.step)
+
+
+def _is_outvoted(rival: Alignment, alignment: Alignment) -> bool:
+    """The paint that it claims fits the other way in fine detail, and far more does: a mirrored arch, say."""
+    is_claimed = KDTree(alignment.evidence).query(rival.evidence)[0] < alignment.finest.spacing
+    return bool(is_claimed.mean() > 0.5 and _area(alignment) > _OUTVOTED * _area(rival))
 
 
 def _contested(best: _Refined, rival: Alignment, is_ahead: bool) -> Estimate:

@@ -33,6 +33,8 @@ _SMOOTHING = 1.5  # lines
 _CLEAR = 4.0  # standard deviations of chance
 _AGREEING_PX = 1.0
 _WORTH_FOLLOWING_PX = 0.9
+_AGREEING_SHARE = 1 / 3  # of the lines
+_RUN = 9  # lines
 _STEEPEST = 0.8  # change of shift for each line, beyond which lines would swap places
 
 
@@ -50,35 +52,42 @@ class _LineFits:
         is_clear = np.minimum(one.strength, other.strength) > _CLEAR / np.sqrt(2)
         agree = is_clear & (np.linalg.norm(one.shifts - other.shifts, axis=1) < _AGREEING_PX)
         squares = np.sum(one.shifts * other.shifts, axis=1)[agree]
-        return float(np.sqrt(np.percentile(squares, 75).clip(0))) if agree.mean() > 1 / 3 else 0
+        return float(np.sqrt(np.percentile(squares, 75).clip(0))) if agree.mean() > _AGREEING_SHARE else 0
 
 
 def with_even_lines(
     reference: Grey, moving: Grey, alignment: Alignment, drawn: tuple[Join, ...]
 ) -> tuple[Grey, Alignment, ScanLines | None]:
     """The moving image as an even scan would show it, its alignment, and how the real scan differs, if it does."""
-    reference = reference.exact()
-    step = alignment.finest.step
     for axis in (0, 1):
-        probe = _line_fits(reference, moving.exact(), alignment.transform, step, axis, alignment.confirming.moving)
-        if probe.wobble < _WORTH_FOLLOWING_PX:
-            continue
-        # The fine spline has bent toward the jitter here and there, which a stiff one has not.
-        overlap = alignment.transform.overlap(reference.box, moving.box)
-        stiff = fit_transform(alignment.fit.matches, "spline", overlap, COARSE_CELLS, alignment.transform)
-        better = Alignment(replace(stiff, matches=Matches.none()), alignment.levels)
-        for _ in range(2):
-            fits = _line_fits(reference, moving.exact(), better.transform, step, axis)
-            scan_lines = _scan_lines(fits, axis, step * better.transform.scale(overlap))
-            evened = moving.seen_through(scan_lines.to_scan, np.abs(scan_lines.shifts).max())
-            better = refine_level(
-                reference, evened.exact(), replace(better, levels=alignment.levels[:-1]), step, drawn, True
-            )
-        left = _line_fits(reference, evened.exact(), better.transform, step, axis, better.confirming.moving).wobble
-        log.debug("The lines of axis %d wobble by %.2f px, and by %.2f once evened out", axis, probe.wobble, left)
-        if left < probe.wobble / 2 and better.confirmed_share >= alignment.confirmed_share:
-            return evened, better, scan_lines
+        if evened := _evened(reference.exact(), moving, alignment, drawn, axis):
+            return evened
     return moving, alignment, None
+
+
+def _evened(
+    reference: Grey, moving: Grey, alignment: Alignment, drawn: tuple[Join, ...], axis: int
+) -> tuple[Grey, Alignment, ScanLines] | None:
+    step = alignment.finest.step
+    probe = _line_fits(reference, moving.exact(), alignment.transform, step, axis, alignment.confirming.moving)
+    if probe.wobble < _WORTH_FOLLOWING_PX:
+        return None
+    # The fine spline has bent toward the jitter here and there, which a stiff one has not.
+    overlap = alignment.transform.overlap(reference.box, moving.box)
+    stiff = fit_transform(alignment.fit.matches, "spline", overlap, COARSE_CELLS, alignment.transform)
+    better = Alignment(replace(stiff, matches=Matches.none()), alignment.levels)
+    for _ in range(2):
+        fits = _line_fits(reference, moving.exact(), better.transform, step, axis)
+        if fits.wobble < _WORTH_FOLLOWING_PX:  # the few lines of the probe were not typical
+            return None
+        scan_lines = _scan_lines(fits, axis, step * better.transform.scale(overlap))
+        evened = moving.seen_through(scan_lines.to_scan, np.abs(scan_lines.shifts).max())
+        coarser = replace(better, levels=alignment.levels[:-1])
+        better = refine_level(reference, evened.exact(), coarser, step, drawn, is_finest=True)
+    left = _line_fits(reference, evened.exact(), better.transform, step, axis, better.confirming.moving).wobble
+    log.debug("The lines of axis %d wobble by %.2f px, and by %.2f once evened out", axis, probe.wobble, left)
+    is_borne_out = left < probe.wobble / 2 and better.confirmed_share >= alignment.confirmed_share
+    return (evened, better, scan_lines) if is_borne_out else None
 
 
 def _line_fits(
@@ -120,11 +129,13 @@ def _line_fits(
 
 
 def _scan_lines(fits: _LineFits, axis: int, pitch: float) -> ScanLines:
+    """Only the lines whose shift is clear. The others are interpolated."""
     peaks = find_peaks(fits.halves.sum(axis=0) / np.sqrt(2, dtype=np.float32))
-    is_clear = peaks.strength >= min(_CLEAR, np.median(peaks.strength))
-    found = pitch * median_filter(peaks.shifts[is_clear], (5, 1), mode="nearest")
-    to_even = np.column_stack([np.interp(fits.lines, fits.lines[is_clear], part) for part in found.T])
-    spare = (1 - _STEEPEST) * fits.lines
-    even_lines = np.maximum.accumulate(fits.lines + to_even[:, 0] - spare) + spare
-    to_even[:, 0] = even_lines - fits.lines
+    strength = median_filter(peaks.strength, _RUN)  # among hundreds of lines, a few are clear by chance
+    is_clear = strength >= min(_CLEAR, np.quantile(strength, 1 - _AGREEING_SHARE))
+    lines = fits.lines[is_clear]
+    to_even = pitch * median_filter(peaks.shifts[is_clear], (5, 1), mode="nearest")
+    spare = (1 - _STEEPEST) * lines
+    even_lines = np.maximum.accumulate(lines + to_even[:, 0] - spare) + spare
+    to_even[:, 0] = even_lines - lines
     return ScanLines(axis, even_lines, -to_even[:, :: -1 if axis else 1])

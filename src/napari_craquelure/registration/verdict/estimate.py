@@ -38,7 +38,8 @@ def refined_estimate(
     matches = fit.matches + strays
     if scan_lines:
         matches = replace(matches, moving=scan_lines.to_scan(matches.moving))
-        bound = bound.with_radii(np.hypot(bound.radii, _line_errors(alignment, scan_lines, bound)))
+        measured = np.hypot(bound.radii, _LINE_ERROR_PX * alignment.finest.step)
+        bound = bound.with_radii(measured + _unmeasured_shifts(alignment, scan_lines, bound))
     errors = np.append(fit.distances, fit.transform.misses(strays))
     if model != "spline":
         plain = fit_transform(matches, model, overlap, start=transform)
@@ -52,15 +53,16 @@ def refined_estimate(
     return Estimate(transform.snapped(overlap), bound, matches[is_sure], errors[is_sure], is_shown)
 
 
-def _line_errors(alignment: Alignment, scan_lines: ScanLines, bound: BoundMap) -> np.ndarray:
-    """For each cell. A line on which no paint matches may be as far from its neighbours as any two lines are."""
+def _unmeasured_shifts(alignment: Alignment, scan_lines: ScanLines, bound: BoundMap) -> np.ndarray:
+    """For each cell. A line that was not measured may lie as far out as any, the other way from where it is put."""
     level = alignment.finest
     scale = alignment.transform.scale(Box.around(bound.points))
-    axis = [scan_lines.axis]
-    lines = alignment.transform.reference_to_moving(bound.points)[:, axis]
-    is_measured = distance_to_two(alignment.confirming.moving[:, axis], lines) < level.spacing * scale / 2
-    widest = 2 * np.percentile(np.linalg.norm(scan_lines.shifts, axis=1), 95) / scale
-    return np.where(is_measured, _LINE_ERROR_PX * level.step, widest).reshape(bound.radii.shape)
+    places = alignment.transform.reference_to_moving(bound.points)
+    gaps = distance_to_two(scan_lines.lines[:, None], places[:, [scan_lines.axis]]) / scale
+    assumed = np.linalg.norm(scan_lines.to_scan(places) - places, axis=1)
+    possible = np.percentile(np.linalg.norm(scan_lines.shifts, axis=1), 95)
+    errors = np.where(gaps < level.side * level.step / 2, 0, (assumed + possible) / scale)
+    return errors.reshape(bound.radii.shape)
 
 
 def unchecked_estimate(reference: Box, moving: Box, fit: Fit) -> Estimate:
