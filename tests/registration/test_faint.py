@@ -40,7 +40,7 @@ def test_detail_that_vanishes_from_a_small_view_is_found_close_up(monkeypatch):
 
 def test_a_refused_film_is_tried_again_without_its_cradle(monkeypatch):
     film = xray()
-    monkeypatch.setattr("napari_craquelure.registration.automatic._without_cradle", lambda _: cq.Image((film,)))
+    monkeypatch.setattr("napari_craquelure.registration.automatic.without_cradle", lambda _: cq.Image((film,)))
     monkeypatch.setattr(search, "detail_rounds", lambda *_: [])
     assert errors(cq.register(visible(), xray(6)), np.eye(3)).max() < 0.5
 

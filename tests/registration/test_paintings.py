@@ -73,12 +73,12 @@ def test_the_painting_wins_over_a_watermark_on_both():
     assert errors(result, truth).max() < 1
 
 
-@pytest.mark.parametrize(("period", "limit"), [(7, 2), (9, 1), (60, 1)])
-def test_a_weave_or_a_cradle_does_not_lock_one_period_off(period, limit):
+@pytest.mark.parametrize(("period", "shift"), [(7, 7), (8, 11.6), (9, 9), (60, 60)])
+def test_a_weave_or_a_cradle_does_not_lock_one_period_off(period, shift):
     rows, columns = np.indices(SIZE) * 2 * np.pi / period
     grid = (0.12 * (np.sign(np.sin(rows)) + np.sign(np.sin(columns)))).astype(np.float32)
-    moving, truth = shot(xray() + grid, shift=period)
-    assert errors(cq.register(visible()[..., 0] + 0.3 * grid, moving), truth).max() < limit
+    moving, truth = shot(xray() + grid, shift=shift)
+    assert errors(cq.register(visible()[..., 0] + 0.3 * grid, moving), truth).max() < 1
 
 
 @pytest.mark.parametrize("same_strokes", [True, False])
@@ -122,11 +122,10 @@ def half_upside_down(split):
 def test_a_motif_that_also_fits_mirrored_is_no_rival():
     def with_an_arch(view):
         view = view.copy()
-        view[120:420, 320:480] = view[120:420, 160:320][:, ::-1]
+        view[70:450, 320:520] = view[70:450, 120:320][:, ::-1]
         return view
 
-    result = cq.register(with_an_arch(visible()), with_an_arch(xray()))
-    assert result.quality.verdict == "good"
+    assert cq.register(with_an_arch(visible()), with_an_arch(xray())).quality.verdict == "good"
 
 
 def test_a_mask_or_an_outline_hides_a_rival():
@@ -179,3 +178,10 @@ def test_watermarks_on_a_bare_background_do_not_pull_the_spline():
     # One letter of the stamp truly fits the next, 2 px away. The 22 px are what must not be followed.
     assert errors(result, np.eye(3)).max() < 3
     assert result.quality.verdict == "good"
+
+
+def test_a_design_that_fits_either_way_round_is_not_good():
+    def symmetric(view):
+        return np.concatenate([view[:, :320], view[:, :320][:, ::-1]], axis=1)
+
+    assert "rival" in kinds(cq.register(symmetric(visible()), symmetric(xray())))

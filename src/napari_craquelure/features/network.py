@@ -21,9 +21,9 @@ DESCRIPTOR_SIZE = 96
 class Widths(NamedTuple):
     """Channels at strides 2, 4 and 8. Each is a multiple of the eight symmetries."""
 
-    stem: int = 16
-    detail: int = 48
-    context: int = 80
+    stem: int = 24
+    detail: int = 64
+    context: int = 128
 
 
 class Prediction(NamedTuple):

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,18 +21,20 @@ from napari_craquelure.registration.landmarks import check_landmarks, register_l
 from napari_craquelure.registration.options import Options
 from napari_craquelure.registration.pins import pin
 from napari_craquelure.registration.pose.proposals import Proposer, load_detector
-from napari_craquelure.registration.pose.search import Found, search, search_near
+from napari_craquelure.registration.pose.search import Found, NothingInCommon, search, search_near
 from napari_craquelure.registration.pose.views import View
 from napari_craquelure.registration.quality import Doubt
 from napari_craquelure.registration.refine.alignment import Alignment
 from napari_craquelure.registration.result import Registration
 from napari_craquelure.registration.stages import Stages
-from napari_craquelure.registration.verdict.assessment import assess
+from napari_craquelure.registration.supports import without_cradle, without_weave
+from napari_craquelure.registration.verdict.assessment import Estimate, assess
 from napari_craquelure.registration.verdict.estimate import unchecked_estimate
 
 log = logging.getLogger(__name__)
 
 SMALLEST_SIDE = 32
+_POOR_COVERAGE = 0.75
 _UNREFINED = Doubt("unrefined", "Aligned by keypoints alone. Fine detail was not compared, as refining is turned off.")
 _PROVISIONAL = Doubt("unrefined", "A first, rough alignment. It is still being refined.")
 
@@ -95,7 +99,8 @@ class Registrar:
         self.reference = as_image(reference)
         self.options = options or Options()
         outside = None if within is None else mask_outside(within, self.reference.size)
-        self._grey = _as_grey(self.reference, "reference", mask, outside)
+        self._masks = mask, outside
+        self._grey = _as_grey(self.reference, "reference", *self._masks)
         self._detector, self.weights = load_detector(self.options)
         self._keypoints: dict[View, Keypoints] = {}
 
@@ -121,40 +126,22 @@ class Registrar:
             raise RegistrationError("The reference and the moving image are the same image. Choose two different ones.")
         if landmarks is not None:
             check_landmarks(landmarks, self.reference, moving)
-        lines = drawn_lines(joins, self._grey.box)
-        grey = _as_grey(moving, "moving", mask)
         if not scale and self.reference.spacing and moving.spacing:
             scale = self.reference.spacing.mm / moving.spacing.mm
-
         proposer = Proposer(self._detector, self.options, dict(self._keypoints))
-        searching = part(progress, 0.1, 0.6)
-        if landmarks is None:
-            grey, found = self._searched(grey, mask, proposer, scale, searching, thorough)
-        else:
-            found = search_near(self._grey, grey, landmarks, proposer, searching) if self.options.refine else None
+        lines = drawn_lines(joins, self._grey.box)
+        attempt = _Attempt(self.reference, moving, proposer, self.weights, landmarks, lines, scale, thorough)
 
-        def search_again(avoiding: np.ndarray) -> Alignment | None:
-            if thorough and landmarks is None:
-                with suppress(RegistrationError):
-                    return search(
-                        self._grey, grey, proposer, scale, part(progress, 0.9, 0.9), False, avoiding
-                    ).alignment
-            return None
+        try:
+            result = attempt.run(self._grey, _as_grey(moving, "moving", mask), progress, preview)
+        except NothingInCommon:
+            if not thorough or (cleared := without_cradle(moving)) is moving:
+                raise
+            log.info("Trying again, with the cradle suppressed")
+            result = attempt.run(self._grey, _as_grey(cleared, "moving", mask), progress, preview)
+        if thorough and self.options.refine and result.quality.coverage < _POOR_COVERAGE:
+            result = self._tried_without_weave(attempt, mask, result, part(progress, 0.95, 1))
 
-        if found is None:
-            result = register_landmarks(self.reference, moving, landmarks or Matches.none(), self.options)
-        elif self.options.refine:
-            if preview:
-                rough = unchecked_estimate(self._grey.box, grey.box, found.alignment.fit)
-                preview(assess(self.reference, moving, rough, [_PROVISIONAL], self.options, self.weights))
-            stages = Stages(self._grey, grey, self.options.model, lines, self._detector)
-            estimate, doubts = stages.run(found, search_again, part(progress, 0.6, 0.95))
-            result = assess(self.reference, moving, estimate, doubts, self.options, self.weights)
-        else:
-            estimate = unchecked_estimate(
-                self._grey.box, grey.box, found.keypoint_fit(self.options.model, self._grey.box)
-            )
-            result = assess(self.reference, moving, estimate, [_UNREFINED], self.options, self.weights)
         self._keypoints = {
             view: points for view, points in proposer.found.items() if view.grey is self._grey and not view.degrees
         }
@@ -163,24 +150,65 @@ class Registrar:
         progress(1, "Registered")
         return result
 
-    def _searched(
-        self,
-        grey: Grey,
-        mask: ImageLike | None,
-        proposer: Proposer,
-        scale: float | None,
-        progress: Progress,
-        thorough: bool,
-    ) -> tuple[Grey, Found | None]:
-        """The pose, and the moving image as it was found in: without its cradle, if only that succeeded."""
-        try:
-            return grey, search(self._grey, grey, proposer, scale, progress, thorough)
-        except RegistrationError:
-            if not thorough or (cleared := _without_cradle(grey.image)) is None:
-                raise
-        log.info("Trying again, with the cradle suppressed")
-        grey = _as_grey(cleared, "moving", mask)
-        return grey, search(self._grey, grey, proposer, scale, progress)
+    def _tried_without_weave(
+        self, attempt: "_Attempt", mask: ImageLike | None, result: Registration, progress: Progress
+    ) -> Registration:
+        """Whichever result is verified more widely. Threads fit as well one period on, and can drown the paint."""
+        progress(0, "Looking for canvas weave")
+        reference = without_weave(self.reference)
+        moving = without_weave(attempt.moving)
+        if reference is self.reference and moving is attempt.moving:
+            return result
+        log.info("Trying again, with the weave suppressed")
+        greys = _as_grey(reference, "reference", *self._masks), _as_grey(moving, "moving", mask)
+        with suppress(NothingInCommon):
+            return max(result, attempt.run(*greys, progress), key=lambda one: one.quality.coverage)
+        return result
+
+
+@dataclass(frozen=True, eq=False)
+class _Attempt:
+    """One pass through the stages. It may look at cleaned copies of the two images, but its result is of these."""
+
+    reference: Image
+    moving: Image
+    proposer: Proposer
+    weights: str
+    landmarks: Matches | None
+    lines: list[np.ndarray]  # the joins that were drawn
+    scale: float | None
+    thorough: bool
+
+    def run(self, reference: Grey, moving: Grey, progress: Progress, preview: Preview | None = None) -> Registration:
+        options = self.proposer.options
+        found = self._pose(reference, moving, part(progress, 0.1, 0.6))
+        if found is None:
+            return register_landmarks(self.reference, self.moving, self.landmarks or Matches.none(), options)
+        if not options.refine:
+            fit = found.keypoint_fit(options.model, reference.box)
+            return self._assess(unchecked_estimate(reference.box, moving.box, fit), [_UNREFINED])
+        if preview:
+            preview(self._assess(unchecked_estimate(reference.box, moving.box, found.alignment.fit), [_PROVISIONAL]))
+        stages = Stages(reference, moving, options.model, self.lines, self.proposer.detector)
+        search_again = partial(self._other_pose, reference, moving, part(progress, 0.9, 0.9))
+        return self._assess(*stages.run(found, search_again, part(progress, 0.6, 0.95)))
+
+    def _pose(self, reference: Grey, moving: Grey, progress: Progress) -> Found | None:
+        """None if there is nothing to go by but the landmarks."""
+        if self.landmarks is None:
+            return search(reference, moving, self.proposer, self.scale, progress, self.thorough)
+        if self.proposer.options.refine:
+            return search_near(reference, moving, self.landmarks, self.proposer, progress)
+        return None
+
+    def _other_pose(self, reference: Grey, moving: Grey, progress: Progress, avoiding: np.ndarray) -> Alignment | None:
+        if self.thorough and self.landmarks is None:
+            with suppress(NothingInCommon):
+                return search(reference, moving, self.proposer, self.scale, progress, False, avoiding).alignment
+        return None
+
+    def _assess(self, estimate: Estimate, doubts: list[Doubt]) -> Registration:
+        return assess(self.reference, self.moving, estimate, doubts, self.proposer.options, self.weights)
 
 
 def _as_grey(image: Image, role: str, *masks: ImageLike | None) -> Grey:
@@ -192,16 +220,6 @@ def _as_grey(image: Image, role: str, *masks: ImageLike | None) -> Grey:
     if not grey.tonal_range:
         raise RegistrationError(f"{name} is blank{' outside its mask' if given else ''}: there is nothing to match.")
     return grey
-
-
-def _without_cradle(image: Image) -> Image | None:
-    """None if it shows no cradle."""
-    from napari_craquelure.analysis.cradle import suppress_cradle  # only a refusal needs it
-
-    if image.is_cube or image.labels:
-        return None
-    cleared = suppress_cradle(image)
-    return None if cleared.removed is None else cleared
 
 
 def _same(first: Image, second: Image) -> bool:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_craquelure.errors import RegistrationError
 from napari_craquelure.features.keypoints import Detector
 from napari_craquelure.geometry.choices import Model
 from napari_craquelure.geometry.matches import Matches
@@ -16,7 +15,7 @@ from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.progress import Progress, part
 from napari_craquelure.registration.bound import Cause
 from napari_craquelure.registration.drawings import drawn_joins
-from napari_craquelure.registration.pose.search import NOTHING_IN_COMMON, Found
+from napari_craquelure.registration.pose.search import Found, NothingInCommon
 from napari_craquelure.registration.quality import Doubt
 from napari_craquelure.registration.refine.alignment import Alignment
 from napari_craquelure.registration.refine.levels import refine
@@ -30,7 +29,6 @@ log = logging.getLogger(__name__)
 _MOSTLY_WRONG = 0.4  # of the painting is silent, so that the rest may lie another way
 _REFUTED = 0.8  # is silent, so that a weak pose was only a likeness, as of two icons in one kind of frame
 _CLEAR_LEAD = 1.5  # in confirmed area
-_OUTVOTED = 3  # likewise
 _EXPLAINED_PX = 2  # of the level at which a rival was found
 _CONTESTED = "Parts of the images suggest another alignment. Mask what is not the painting, or add landmarks."
 
@@ -68,7 +66,7 @@ class Stages:
                 rival = other.alignment
                 is_ahead = _area(best.alignment) > _CLEAR_LEAD * _area(rival)
         if found.is_marginal and _silent_share(best) > _REFUTED:
-            raise RegistrationError(NOTHING_IN_COMMON)
+            raise NothingInCommon
         doubts = list(signs_of_a_copy(self.reference, best.moving, best.alignment, self.detector))
         if rival is None or _is_explained(rival, best.alignment) or _is_outvoted(rival, best.alignment):
             return best.estimate, doubts
@@ -98,9 +96,9 @@ def _is_explained(rival: Alignment, alignment: Alignment) -> bool:
 
 
 def _is_outvoted(rival: Alignment, alignment: Alignment) -> bool:
-    """The paint that it claims fits the other way in fine detail, and far more does: a mirrored arch, say."""
+    """The paint that it claims fits the other way in fine detail, and more besides: a mirrored arch, say."""
     is_claimed = KDTree(alignment.evidence).query(rival.evidence)[0] < alignment.finest.spacing
-    return bool(is_claimed.mean() > 0.5 and _area(alignment) > _OUTVOTED * _area(rival))
+    return bool(is_claimed.mean() > 0.5 and _area(alignment) > _CLEAR_LEAD * _area(rival))
 
 
 def _contested(best: _Refined, rival: Alignment, is_ahead: bool) -> Estimate:

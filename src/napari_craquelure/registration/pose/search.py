@@ -39,13 +39,17 @@ _CLEAR_LEAD = 3.0
 _HOLLOW = 0.09  # see `Candidate.centrality`
 _CLICK_ERROR = 0.04  # of the overlap's longer side
 _NOWHERE = np.empty((0, 2))
-NOTHING_IN_COMMON = (
-    "These images have no cracks or brushwork in common that could be found. "
-    "If they do show the same object, mark three or four landmarks in both."
-)
 
 Ask = Callable[[np.ndarray, Heartbeat], list[Proposal]]
 """Proposes alignments that don't rest on the given reference points."""
+
+
+class NothingInCommon(RegistrationError):
+    def __str__(self) -> str:
+        return (
+            "These images have no cracks or brushwork in common that could be found. "
+            "If they do show the same object, mark three or four landmarks in both."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +111,7 @@ def search(
             break
     log.info("%d of %d rounds gave %d believable poses", index + 1, len(plan), len(candidates))
     if not candidates:
-        raise RegistrationError(NOTHING_IN_COMMON)
+        raise NothingInCommon
     best, *others = sorted(candidates, key=lambda candidate: -candidate.weight)
     near = (other.alignment for other in others if _CLEAR_LEAD * other.weight > best.weight)
     rival = next((other for other in near if not _explains(best.alignment, other.fit.matches)), None)
