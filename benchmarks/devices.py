@@ -227,7 +227,7 @@ def on_device(name: Any) -> Iterator[None]:
 @contextmanager
 def full_precision() -> Iterator[None]:
     """As on a CPU that has no bfloat16."""
-    with mock.patch.object(torch.cpu, "get_capabilities", dict, create=True):
+    with mock.patch.object(torch.cpu, "get_capabilities", dict):
         devices.has_bfloat16.cache_clear()
         try:
             yield

@@ -36,7 +36,7 @@ class Difference(NamedTuple):
     glare: np.ndarray  # of bool: either photograph is burnt out, there or close by
     grey: np.ndarray  # the later photograph, NaN where nothing could be compared
 
-    def part(self, box: Box) -> "Difference":
+    def part(self, box: Box) -> Difference:
         return Difference(*(values[box.slices] for values in self))
 
 

@@ -56,7 +56,7 @@ class Edge:
         """A row for each pixel along it, from outside the member to inside. `grey` has a border of NaN."""
         return sample_affine(grey, self.axes, self.corner, self.shape)
 
-    def crossing(self, other: "Edge") -> float | None:
+    def crossing(self, other: Edge) -> float | None:
         """How far along the other edge crosses this one, if it does."""
         if abs(self.along @ other.along) > _PARALLEL:
             return None

@@ -58,7 +58,7 @@ class _Component:
     peak: float
     contours: tuple[list[np.ndarray], ...]  # for each part, its own and those of its holes, as OpenCV's (x, y)
 
-    def __add__(self, other: "_Component") -> "_Component":
+    def __add__(self, other: _Component) -> _Component:
         sums = {
             name: getattr(self, name) + getattr(other, name)
             for name in ("area", "moment", "change", "magnitude", "evidence", "rim", "rim_slope", "glare", "contours")

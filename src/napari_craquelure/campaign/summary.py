@@ -13,7 +13,7 @@ class Summary(NamedTuple):
     titles: tuple[str, str, str] = "Half within", "95 % within", "Verified"
 
     @classmethod
-    def of(cls, qualities: Sequence[Quality | None]) -> "Summary":
+    def of(cls, qualities: Sequence[Quality | None]) -> Summary:
         """None stands for an image that could not be registered."""
         introduction = (
             f"{count_verdicts(qualities)}. Lengths are error bounds, in pixels of the coarser image. "

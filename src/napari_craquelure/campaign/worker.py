@@ -39,7 +39,7 @@ class Task:
     note: str = ""
     outcome: Outcome | None = None  # once there is no more to do
 
-    def failed(self, failure: str) -> "Task":
+    def failed(self, failure: str) -> Task:
         return replace(self, outcome=Outcome(self.job, failure=failure))
 
 

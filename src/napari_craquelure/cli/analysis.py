@@ -162,7 +162,7 @@ def _check(outputs: list[Path | None], inputs: list[Path | None], others: list[P
         raise typer.BadParameter("Each output needs a name of its own.")
 
 
-def _read(path: Path, band: str | None) -> "Image":
+def _read(path: Path, band: str | None) -> Image:
     return cq.analysis.band(path, band) if band else cq.read_image(path)
 
 
@@ -175,8 +175,8 @@ def _corners(text: str) -> list[tuple[float, float]]:
 
 
 def _align(
-    reference: "Image", moving: "Image", record: Path | None, aligned: bool, progress: Progress
-) -> "tuple[Image, list[Registration]]":
+    reference: Image, moving: Image, record: Path | None, aligned: bool, progress: Progress
+) -> tuple[Image, list[Registration]]:
     if aligned and record:
         raise typer.BadParameter("Give --aligned or --record, but not both.")
     if aligned:
@@ -185,7 +185,7 @@ def _align(
     return cq.warp(moving, result), [result]
 
 
-def _write(images: "dict[Path | None, Image | None]", compress: bool, progress: Progress) -> None:
+def _write(images: dict[Path | None, Image | None], compress: bool, progress: Progress) -> None:
     wanted = [(path, image) for path, image in images.items() if path and image is not None]
     for index, (path, image) in enumerate(wanted):
         share = part(progress, index / len(wanted), (index + 1) / len(wanted))

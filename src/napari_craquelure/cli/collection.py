@@ -63,7 +63,7 @@ def audit(
 
 def _open_collection(
     folder: Path, index: Path | None, catalogue: Path | None, progress: Progress
-) -> "cq.collection.Collection":
+) -> cq.collection.Collection:
     if folder.is_file():
         return cq.collection.Collection(folder, catalogue)
     collection = cq.collection.Collection.build(folder, index, catalogue, progress=progress)

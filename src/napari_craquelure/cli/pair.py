@@ -97,7 +97,7 @@ def register(
         print(f"The reference has {scale}.")
 
 
-def _read_while_importing(*paths: Path) -> "list[cq.Image]":
+def _read_while_importing(*paths: Path) -> list[cq.Image]:
     """Decoding leaves Python free to import PyTorch meanwhile, which takes longer than all the rest."""
     with importing(), ThreadPoolExecutor(1) as reader:
         from napari_craquelure.io.dispatch import import_reader

@@ -107,9 +107,7 @@ def fit(
     print(found)
 
 
-def _learn_classes(
-    folder: Path, catalogue: Path, column: str | None, progress: Progress
-) -> "cq.shapes.ShapeClassifier":
+def _learn_classes(folder: Path, catalogue: Path, column: str | None, progress: Progress) -> cq.shapes.ShapeClassifier:
     classifier = cq.shapes.ShapeClassifier.from_catalogue(folder, catalogue, column, progress=progress)
     report_skipped(classifier.skipped)
     return classifier

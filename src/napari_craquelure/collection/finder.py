@@ -32,7 +32,7 @@ class Finder:
     postings: InvertedFile
     signature: Callable[[int], Signature]  # of the image with this number
 
-    def caching(self) -> "Finder":
+    def caching(self) -> Finder:
         """One that decodes each image once. It is for a single query, since it forgets nothing."""
         return replace(self, signature=cache(self.signature))
 

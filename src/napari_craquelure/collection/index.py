@@ -85,7 +85,7 @@ class Collection:
         catalogue: PathLike | None = None,
         *,
         progress: Progress = silent,
-    ) -> "Collection":
+    ) -> Collection:
         """Index a folder and its subfolders, or bring its index up to date.
 
         Args:

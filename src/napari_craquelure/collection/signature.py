@@ -57,7 +57,7 @@ class Signature:
         descriptors = torch.nn.functional.normalize(torch.from_numpy(self.descriptors[chosen]))
         return Keypoints(self.places[chosen, 1:].astype(float), np.ones(chosen.sum()), descriptors)
 
-    def best(self, budget: Budget) -> "Signature":
+    def best(self, budget: Budget) -> Signature:
         """With only the best keypoints of some levels."""
         kept = np.concatenate([np.flatnonzero(self.places[:, 0] == level)[:most] for level, most in budget.items()])
         return replace(self, places=self.places[kept], descriptors=self.descriptors[kept])

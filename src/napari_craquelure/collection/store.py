@@ -52,7 +52,7 @@ class Entry(NamedTuple):
     codes: np.ndarray
 
     @classmethod
-    def of(cls, size: Shape, signature: Signature) -> "Entry":
+    def of(cls, size: Shape, signature: Signature) -> Entry:
         jpeg = bytes(imagecodecs.jpeg8_encode(signature.preview, 80))
         return cls(size, jpeg, signature.places, encode(signature.descriptors))
 

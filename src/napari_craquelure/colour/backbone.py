@@ -25,7 +25,7 @@ class Backbone:
     stages: list[nn.Module]  # one for each level, on the device that the user chose
 
     @classmethod
-    def load(cls, folder: PathLike | None, progress: Progress) -> "Backbone":
+    def load(cls, folder: PathLike | None, progress: Progress) -> Backbone:
         """From a folder that holds the model's file, or else from Hugging Face, the first time only."""
         stem = _Stem()
         layers = {f"layer{level}": _layer(level) for level in range(1, LEVELS)}

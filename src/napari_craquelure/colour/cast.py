@@ -20,7 +20,7 @@ class Cast:
     offset: np.ndarray
 
     @classmethod
-    def of_pairs(cls, before: np.ndarray, after: np.ndarray) -> "Cast":
+    def of_pairs(cls, before: np.ndarray, after: np.ndarray) -> Cast:
         """From (N, 3) colours of the same spots, by ridge regression with Cauchy weights for retouchings and losses."""
         weights = np.ones(len(before))
         ridge = _LEAST_SPREAD**2 * np.eye(3)
@@ -36,7 +36,7 @@ class Cast:
         return cast
 
     @classmethod
-    def of_filter(cls, before: np.ndarray, after: np.ndarray) -> "Cast":
+    def of_filter(cls, before: np.ndarray, after: np.ndarray) -> Cast:
         """From (N, 3) colours of like spots: the coloured filter (von Kries) that makes their means equal."""
         ours, theirs = ((colours.mean(axis=0) - _BLACK) @ _TO_ROOTS for colours in (before, after))
         matrix = _TO_ROOTS * (theirs / ours) @ np.linalg.inv(_TO_ROOTS)

@@ -88,7 +88,7 @@ class _Site:
     depth: np.ndarray  # px inside the window, and negative outside
 
     @classmethod
-    def of(cls, whole: WorkingImage, window: Image, ignored: Image | None) -> "_Site":
+    def of(cls, whole: WorkingImage, window: Image, ignored: Image | None) -> _Site:
         box = _around(window, whole.image)
         detail = WorkingImage.of(cropped(whole.image, box), None, "window", whole.limits)
         used = detail.used if ignored is None else detail.used & ~_within(ignored, whole.image, box, detail)

@@ -41,7 +41,7 @@ class Recoloured(Image):
     def summary(self) -> str:
         return f"The colours are simulated, by the method '{self.method}'. {self.doubt}".strip()
 
-    def at_strength(self, strength: float) -> "Recoloured":
+    def at_strength(self, strength: float) -> Recoloured:
         """The same with a `strength` from 0, the source as it is, to 1. Nothing is solved again.
 
         >>> cq.write_image("half.tif", preview.at_strength(0.5))

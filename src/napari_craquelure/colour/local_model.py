@@ -29,7 +29,7 @@ class LocalModel:
     offset: np.ndarray
 
     @classmethod
-    def reinhard(cls, source: np.ndarray, reference: np.ndarray) -> "LocalModel":
+    def reinhard(cls, source: np.ndarray, reference: np.ndarray) -> LocalModel:
         """Reinhard's transfer, which gives the (N, 3) source colours the mean and the spread of the reference's."""
         gain = np.minimum((reference.std(axis=0) + 1e-3) / (source.std(axis=0) + 1e-3), GAINS[1])
         return cls(gain[None, None], (reference.mean(axis=0) - gain * source.mean(axis=0))[None, None])
@@ -37,10 +37,10 @@ class LocalModel:
     def __call__(self, lab: np.ndarray) -> np.ndarray:
         return np.asarray(self.gain * lab + self.offset, np.float32)
 
-    def faded(self, share: float) -> "LocalModel":
+    def faded(self, share: float) -> LocalModel:
         return LocalModel(1 + share * (self.gain - 1), share * self.offset)
 
-    def upsampled(self, coarse: np.ndarray, fine: np.ndarray) -> "LocalModel":
+    def upsampled(self, coarse: np.ndarray, fine: np.ndarray) -> LocalModel:
         """Joint bilateral upsampling (Kopf et al., 2007), from one size of the source to a larger one."""
         size = fine.shape[:2]
         total = np.zeros((*size, 6), np.float32)

@@ -26,7 +26,7 @@ class WorkingImage:
     limits: Limits  # of the file's values
 
     @classmethod
-    def of(cls, image: Image, mask: Image | None, role: str, limits: Limits | None = None) -> "WorkingImage":
+    def of(cls, image: Image, mask: Image | None, role: str, limits: Limits | None = None) -> WorkingImage:
         """A part of an image needs the `limits` of the whole."""
         name = image.name or f"The {role}"
         if image.is_cube or image.labels or image.dtype == bool or min(image.size) < 16:

@@ -39,7 +39,7 @@ class Examination(AlignedImages):
     """
 
     @classmethod
-    def create(cls, folder: PathLike, reference: ImageLike, name: str | None = None) -> "Examination":
+    def create(cls, folder: PathLike, reference: ImageLike, name: str | None = None) -> Examination:
         """Start one in a folder, which is made if need be.
 
         Args:
@@ -60,7 +60,7 @@ class Examination(AlignedImages):
         return examination
 
     @classmethod
-    def open(cls, folder: PathLike, *, painting: str | None = None, check: bool = True) -> "Examination":
+    def open(cls, folder: PathLike, *, painting: str | None = None, check: bool = True) -> Examination:
         """Open an examination, or a folder of results from a batch. Opening writes nothing there.
 
         Args:
@@ -86,7 +86,7 @@ class Examination(AlignedImages):
         return [] if Path(folder, MANIFEST).exists() else list(paintings_in(Path(folder)))
 
     @classmethod
-    def _from_results(cls, source: Path, painting: str | None) -> "Examination":
+    def _from_results(cls, source: Path, painting: str | None) -> Examination:
         paintings = paintings_in(source)
         if not paintings:
             raise FileError(f"There is no examination in {source}.")

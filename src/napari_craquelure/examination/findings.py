@@ -88,7 +88,7 @@ class Total:
 
     @classmethod
     @lru_cache(maxsize=64)  # a union takes long, and most changes leave most categories as they were
-    def of(cls, findings: tuple[Finding, ...]) -> "Total":
+    def of(cls, findings: tuple[Finding, ...]) -> Total:
         area = shapely.union_all([finding.geometry for finding in findings if finding.area_px]).area
         length = sum(finding.length_px or 0 for finding in findings)
         return cls(len(findings), length, float(area), findings[0].pixel_size_mm)

@@ -27,7 +27,7 @@ class Placed:
     to_reference: np.ndarray
 
     @classmethod
-    def of(cls, examination: Examination, name: str) -> "Placed":
+    def of(cls, examination: Examination, name: str) -> Placed:
         """A cube gives the mean of its bands, and "xrf: Pb" one band."""
         name, band = _name_and_band(examination, name)
         image = examination.registered(name, "moving")

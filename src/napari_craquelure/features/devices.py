@@ -66,8 +66,7 @@ def using(device: torch.device, half_precision: bool = False) -> Iterator[None]:
 @cache
 def has_bfloat16() -> bool:
     """Whether this CPU multiplies in bfloat16. Others emulate it, slowly."""
-    capabilities: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()  # older PyTorch can't tell
-    return bool(capabilities.get("avx512_bf16"))
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def device_of(network: nn.Module) -> torch.device:

@@ -36,7 +36,7 @@ class Keypoints:
     def __len__(self) -> int:
         return len(self.points)
 
-    def __getitem__(self, chosen: np.ndarray | slice) -> "Keypoints":
+    def __getitem__(self, chosen: np.ndarray | slice) -> Keypoints:
         return Keypoints(self.points[chosen], self.scores[chosen], self.descriptors[chosen])
 
 

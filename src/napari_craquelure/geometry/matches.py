@@ -19,7 +19,7 @@ class Matches:
     covariance: np.ndarray  # (N, 2, 2) in reference pixels: a match on a straight edge is only sure across it
 
     @classmethod
-    def between(cls, reference: ArrayLike, moving: ArrayLike, error: float = 1.0) -> "Matches":
+    def between(cls, reference: ArrayLike, moving: ArrayLike, error: float = 1.0) -> Matches:
         """Matches that are all good to about `error` reference pixels."""
         first, second = as_points(reference), as_points(moving)
         if first.shape != second.shape or first.ndim != 2:
@@ -27,16 +27,16 @@ class Matches:
         return cls(first, second, np.tile(error**2 * np.eye(2), (len(first), 1, 1)))
 
     @classmethod
-    def none(cls) -> "Matches":
+    def none(cls) -> Matches:
         return cls.between([], [])
 
     def __len__(self) -> int:
         return len(self.reference)
 
-    def __getitem__(self, chosen: np.ndarray | slice) -> "Matches":
+    def __getitem__(self, chosen: np.ndarray | slice) -> Matches:
         return Matches(self.reference[chosen], self.moving[chosen], self.covariance[chosen])
 
-    def __add__(self, other: "Matches") -> "Matches":
+    def __add__(self, other: Matches) -> Matches:
         return Matches(
             np.concatenate([self.reference, other.reference]),
             np.concatenate([self.moving, other.moving]),

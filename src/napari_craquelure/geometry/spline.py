@@ -19,7 +19,7 @@ class Spline:
     coefficients: np.ndarray  # (cells down + 3, cells across + 3, 2)
 
     @classmethod
-    def flat(cls, box: Box, cells: int) -> "Spline":
+    def flat(cls, box: Box, cells: int) -> Spline:
         """No shift, on a grid with this many cells along the longer side of the box."""
         spacing = max(box.shape) / cells
         counts = np.ceil(np.divide(box.shape, spacing) - 1e-9).astype(int)
@@ -61,7 +61,7 @@ class Spline:
         steepest = [np.linalg.norm(np.diff(self.coefficients, axis=axis), axis=-1).max() for axis in range(2)]
         return float(np.hypot(*steepest) / self.spacing)
 
-    def with_coefficients(self, flat: np.ndarray) -> "Spline":
+    def with_coefficients(self, flat: np.ndarray) -> Spline:
         return replace(self, coefficients=flat.reshape(self.coefficients.shape))
 
 

@@ -120,11 +120,11 @@ class Transform:
         """(N,) how far each match is from where this transform puts it, in reference pixels."""
         return np.asarray(np.linalg.norm(self.moving_to_reference(matches.moving) - matches.reference, axis=1))
 
-    def distances_from(self, other: "Transform", points: np.ndarray) -> np.ndarray:
+    def distances_from(self, other: Transform, points: np.ndarray) -> np.ndarray:
         """How far this transform puts the paint that the other one puts at these reference points."""
         return np.asarray(np.linalg.norm(self.moving_to_reference(other.reference_to_moving(points)) - points, axis=-1))
 
-    def snapped(self, box: Box) -> "Transform":
+    def snapped(self, box: Box) -> Transform:
         """A shift by whole pixels, perhaps flipped or turned, if this is no more than that. It changes no value."""
         points = box.lattice(max(1, *box.shape) / 8).reshape(-1, 2)
         moved = self.reference_to_moving(points)

@@ -55,13 +55,13 @@ class Grey:
         self._to_pixels: PointMap | None = None
         self._margin = _FILTER_REACH
 
-    def exact(self) -> "Grey":
+    def exact(self) -> Grey:
         """The same image, but never sampled from an overview that may lie half of its own pixel off."""
         twin = copy(self)
         twin._uses_overview = stored_level(self.image, self._overview_factor)[1] == 1
         return twin
 
-    def seen_through(self, to_pixels: PointMap, farthest: float) -> "Grey":
+    def seen_through(self, to_pixels: PointMap, farthest: float) -> Grey:
         """The image in which each point shows the pixel that `to_pixels` takes it to, at most `farthest` away."""
         twin = copy(self)
         twin._to_pixels = to_pixels

@@ -35,7 +35,7 @@ class Image:
     icc_profile: bytes | None = None
     band_names: tuple[str, ...] = ()
     labels: bool = False  # the values name regions, and must never be averaged
-    has_data: "Image | None" = None  # of bool, with the same levels; None if every pixel has data
+    has_data: Image | None = None  # of bool, with the same levels; None if every pixel has data
     sources: tuple[Path, ...] = ()  # the files that it was made from, which must never be overwritten
     simulated: bool = False  # its colours were computed, and are no record of the object
     scale_source: str = ""  # where `pixel_size_mm` came from, as a phrase for users

@@ -72,7 +72,7 @@ class LazyPixels(NDArrayOperatorsMixin):
         self.drawn = _Drawn(draw, self.shape, self.dtype)
 
     @cached_property
-    def as_dask(self) -> "da.Array":
+    def as_dask(self) -> da.Array:
         import dask.array as da
 
         chunks = (TILE, TILE, BANDS_AT_ONCE)[: self.ndim]
@@ -83,7 +83,7 @@ class LazyPixels(NDArrayOperatorsMixin):
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, key: Any) -> "da.Array":
+    def __getitem__(self, key: Any) -> da.Array:
         return self.as_dask[key]
 
     def __getattr__(self, name: str) -> Any:

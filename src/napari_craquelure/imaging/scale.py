@@ -32,7 +32,7 @@ class Spacing:
         """The side of a square pixel of the same area."""
         return self.width_mm if self.height_mm == self.width_mm else math.sqrt(self.height_mm * self.width_mm)
 
-    def times(self, down: float, across: float | None = None) -> "Spacing":
+    def times(self, down: float, across: float | None = None) -> Spacing:
         """That of pixels which are so many times as large."""
         return replace(self, height_mm=float(self.height_mm * down), width_mm=float(self.width_mm * (across or down)))
 

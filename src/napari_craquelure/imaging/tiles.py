@@ -16,11 +16,11 @@ class Box(NamedTuple):
     right: int
 
     @classmethod
-    def of(cls, shape: tuple[int, ...]) -> "Box":
+    def of(cls, shape: tuple[int, ...]) -> Box:
         return cls(0, 0, shape[0], shape[1])
 
     @classmethod
-    def around(cls, points: np.ndarray) -> "Box":
+    def around(cls, points: np.ndarray) -> Box:
         """The pixels that hold the (N, 2) points."""
         return cls(*np.rint([*points.min(axis=0), *points.max(axis=0) + 1]).astype(int).tolist())
 
@@ -49,26 +49,26 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def grown(self, margin: int) -> "Box":
+    def grown(self, margin: int) -> Box:
         return Box(self.top - margin, self.left - margin, self.bottom + margin, self.right + margin)
 
-    def scaled(self, factor: int) -> "Box":
+    def scaled(self, factor: int) -> Box:
         return Box(self.top * factor, self.left * factor, self.bottom * factor, self.right * factor)
 
-    def within(self, other: "Box") -> "Box":
+    def within(self, other: Box) -> Box:
         """The part that lies inside `other`, which may be empty."""
         top = max(self.top, other.top)
         left = max(self.left, other.left)
         return Box(top, left, max(top, min(self.bottom, other.bottom)), max(left, min(self.right, other.right)))
 
-    def relative_to(self, other: "Box") -> "Box":
+    def relative_to(self, other: Box) -> Box:
         return Box(self.top - other.top, self.left - other.left, self.bottom - other.top, self.right - other.left)
 
     def contains(self, points: np.ndarray) -> np.ndarray:
         offsets = points - self.origin + 0.5
         return np.asarray(((offsets >= 0) & (offsets < self.shape)).all(axis=-1))
 
-    def tiles(self, height: int, width: int | None = None) -> Iterator["Box"]:
+    def tiles(self, height: int, width: int | None = None) -> Iterator[Box]:
         """Row by row. They are square unless a width is given."""
         width = width or height
         for top, left in product(range(self.top, self.bottom, height), range(self.left, self.right, width)):

@@ -80,5 +80,5 @@ def can_read(path: PathLike) -> bool:
         if path.is_dir():
             return bool(image_group(path))
         return path.suffix.lower() in READABLE or format_of(path) not in (None, "pdf")
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False

@@ -26,7 +26,7 @@ class Impression:
     size: Shape  # in the scan
 
     @classmethod
-    def of(cls, image: Image) -> "Impression":
+    def of(cls, image: Image) -> Impression:
         return cls(describe(image, BUDGET), image.size)
 
     @cached_property

@@ -151,7 +151,7 @@ class Registrar:
         return result
 
     def _tried_without_weave(
-        self, attempt: "_Attempt", mask: ImageLike | None, result: Registration, progress: Progress
+        self, attempt: _Attempt, mask: ImageLike | None, result: Registration, progress: Progress
     ) -> Registration:
         """Whichever result is verified more widely. Threads fit as well one period on, and can drown the paint."""
         progress(0, "Looking for canvas weave")

@@ -35,7 +35,7 @@ class BoundMap:
     causes: np.ndarray
 
     @classmethod
-    def over(cls, box: Box) -> "BoundMap":
+    def over(cls, box: Box) -> BoundMap:
         """With no error anywhere, yet."""
         spacing = max(1, *box.shape) / _CELLS
         points = box.lattice(spacing)
@@ -60,16 +60,16 @@ class BoundMap:
         cells = np.moveaxis((points - self.origin) / self.spacing, -1, 0)
         return np.asarray(scipy.ndimage.map_coordinates(self.painting, cells, order=0, mode="nearest"))
 
-    def widened(self, radii: np.ndarray, cause: Cause) -> "BoundMap":
+    def widened(self, radii: np.ndarray, cause: Cause) -> BoundMap:
         """With another, independent error at each of `points`."""
         radii = radii.reshape(self.radii.shape)
         causes = np.where(self.painting & (radii > self.radii), cause, self.causes)
         return replace(self, radii=np.hypot(self.radii, radii), causes=causes)
 
-    def with_radii(self, radii: np.ndarray) -> "BoundMap":
+    def with_radii(self, radii: np.ndarray) -> BoundMap:
         return replace(self, radii=radii.reshape(self.radii.shape))
 
-    def on(self, is_painting: np.ndarray) -> "BoundMap":
+    def on(self, is_painting: np.ndarray) -> BoundMap:
         return replace(self, causes=np.where(is_painting.reshape(self.causes.shape), self.causes, 0))
 
     def box_around(self, cells: np.ndarray) -> Box:

@@ -32,7 +32,7 @@ class Input:
     stamps: tuple[Stamp, ...] = field(default=(), compare=False)  # of the files as they were read; not saved
 
     @classmethod
-    def of(cls, image: Image) -> "Input":
+    def of(cls, image: Image) -> Input:
         return cls(
             image.name,
             image.size,

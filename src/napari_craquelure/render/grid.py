@@ -25,13 +25,13 @@ class Grid:
     corner: tuple[float, float] = (-0.5, -0.5)  # the outer one at the top left
 
     @classmethod
-    def around(cls, points: np.ndarray, step: float) -> "Grid":
+    def around(cls, points: np.ndarray, step: float) -> Grid:
         rows, columns = np.maximum(np.rint(np.ptp(points, axis=0) / step), 1).astype(int).tolist()
         top, left = points.min(axis=0).tolist()
         return cls((rows, columns), step, (top, left))
 
     @classmethod
-    def fitting(cls, box: Box, longest: int) -> "Grid":
+    def fitting(cls, box: Box, longest: int) -> Grid:
         """Over a box of the frame, with so many pixels along its longer side."""
         return cls.around(box.corners, max(box.shape) / longest)
 

@@ -184,7 +184,7 @@ class _Sampler:
         return None if self.image.has_data is None else nearest_levels(self.image.has_data, [(rows, columns)])[0]
 
     @cached_property
-    def _mask_sampler(self) -> "_Sampler | None":
+    def _mask_sampler(self) -> _Sampler | None:
         mask = self.image.has_data
         return replace(self, image=mask, method="nearest") if mask else None
 

@@ -30,7 +30,7 @@ class TrainingFeatures(NamedTuple):
     @classmethod
     def of(
         cls, raster: Image | Volume, shape: np.ndarray, prior: ShapeDistribution, cells: np.ndarray, number: int
-    ) -> "TrainingFeatures":
+    ) -> TrainingFeatures:
         space = ScaleSpace.around(raster, shape)
         places = [(space, level, shape, steps_of(shape, prior, cells, level)) for level in range(len(STEPS))]
         profiles = patches = descent = None
@@ -50,7 +50,7 @@ class Appearance:
     descent: SupervisedDescent | None = None  # for separate points
 
     @classmethod
-    def learn(cls, features: Sequence[TrainingFeatures]) -> "Appearance":
+    def learn(cls, features: Sequence[TrainingFeatures]) -> Appearance:
         profiles, patches, descent = ([one for one in part if one is not None] for part in zip(*features, strict=True))
         return cls(
             ProfileModel.learn(profiles) if profiles else None,

@@ -63,7 +63,7 @@ class Region:
     pixel: np.ndarray  # its size
 
     @classmethod
-    def of(cls, mask: Image | Volume, raster: Image | Volume, name: str) -> "Region":
+    def of(cls, mask: Image | Volume, raster: Image | Volume, name: str) -> Region:
         """A mask covers its whole image, at any resolution. What is nonzero in it is the object."""
         pixel = np.divide(raster.size, mask.size)
         if (np.abs(pixel * max(mask.size) / max(raster.size) - 1) * mask.size > 1).any():

@@ -30,7 +30,7 @@ class Calibration:
     most_mahalanobis: float
 
     @classmethod
-    def assumed(cls, prior: ShapeDistribution) -> "Calibration":
+    def assumed(cls, prior: ShapeDistribution) -> Calibration:
         """For a model whose examples are no longer at hand."""
         return cls(np.full(len(prior.mean), _USUAL_FACTOR), _IMPLAUSIBLE * len(prior.with_bends().modes))
 
@@ -42,7 +42,7 @@ class Calibration:
         cells: np.ndarray,
         features: Sequence[TrainingFeatures],
         progress: Progress,
-    ) -> "Calibration":
+    ) -> Calibration:
         """The factors include how consistently the examples were marked, which no image can show."""
         numbers = np.arange(len(shapes))
         count = np.clip(_LANDMARKS_IN_ALL_TRIALS // shapes.shape[1], _FOLDS, min(len(shapes), _MOST_TRIALS))

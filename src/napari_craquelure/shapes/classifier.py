@@ -66,7 +66,7 @@ class ShapeClassifier:
     @classmethod
     def train(
         cls, images: Sequence[ImageLike], labels: Sequence[str], *, progress: Progress = silent
-    ) -> "ShapeClassifier":
+    ) -> ShapeClassifier:
         """Learn from photographs and their classes. One example of a class is enough.
 
         Args:
@@ -101,7 +101,7 @@ class ShapeClassifier:
     @classmethod
     def from_catalogue(
         cls, folder: PathLike, catalogue: PathLike, column: str | None = None, *, progress: Progress = silent
-    ) -> "ShapeClassifier":
+    ) -> ShapeClassifier:
         """Learn from the images under a folder that the catalogue lists.
 
         Args:
@@ -166,7 +166,7 @@ class ShapeClassifier:
         write_arrays(path, *_FORMAT, {"vectors": self.vectors}, notes, filter(None, self.paths))
 
     @classmethod
-    def load(cls, path: PathLike) -> "ShapeClassifier":
+    def load(cls, path: PathLike) -> ShapeClassifier:
         """Open what `save` wrote to `path`.
 
         >>> classifier = ShapeClassifier.load("classes.safetensors")

@@ -58,7 +58,7 @@ def _non_rigid_icp(template: Boundary, target: Boundary) -> np.ndarray:
     return target.nearest(points)
 
 
-def _rigid_icp(template: Boundary, pairing: "_Pairing") -> np.ndarray:
+def _rigid_icp(template: Boundary, pairing: _Pairing) -> np.ndarray:
     """On the target, the same way up as before unless it clearly lies another way."""
     target = pairing.target.points
     centred = (template.points - template.points.mean(axis=0)) * radius(target) / radius(template.points)

@@ -31,7 +31,7 @@ class SupervisedDescent:
     moves: np.ndarray  # (K, FEATURES, 2), in radii
 
     @classmethod
-    def learn(cls, examples: Sequence[tuple[np.ndarray, np.ndarray]]) -> "SupervisedDescent":
+    def learn(cls, examples: Sequence[tuple[np.ndarray, np.ndarray]]) -> SupervisedDescent:
         """From what `displaced_views` saw in each image."""
         views, displacements = zip(*examples, strict=True)
         seen = np.concatenate(views).swapaxes(0, 1)

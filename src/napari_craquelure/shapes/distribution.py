@@ -25,7 +25,7 @@ class ShapeDistribution:
     modes: np.ndarray  # (..., M, K, D): each is a step of one standard deviation
 
     @classmethod
-    def learn(cls, shapes: np.ndarray) -> "ShapeDistribution":
+    def learn(cls, shapes: np.ndarray) -> ShapeDistribution:
         """Principal components of (N, K, D) shapes, after Procrustes alignment. The mean has a radius of 1."""
         mean = shapes[0]
         for _ in range(5):
@@ -42,7 +42,7 @@ class ShapeDistribution:
         count = amounts.shape[-1]
         return np.asarray(self.mean + np.einsum("...m,...mkd->...kd", amounts, self.modes[..., :count, :, :]))
 
-    def with_bends(self) -> "ShapeDistribution":
+    def with_bends(self) -> ShapeDistribution:
         """Also allow a Gaussian process of smooth deformations, in a low-rank (Nyström) form."""
         anchors = self.mean[:: len(self.mean) // 200 + 1]
         across, among = (
@@ -53,7 +53,7 @@ class ShapeDistribution:
         bends = np.einsum("mk,ed->mekd", fields, np.eye(self.mean.shape[1])).reshape(-1, *self.mean.shape)
         return ShapeDistribution(self.mean, np.concatenate([self.modes, bends]))
 
-    def placed(self, points: np.ndarray, numbers: np.ndarray | slice = slice(None)) -> "ShapeDistribution":
+    def placed(self, points: np.ndarray, numbers: np.ndarray | slice = slice(None)) -> ShapeDistribution:
         """Shifted, turned and scaled to put these landmarks on the points, and free to move a little."""
         linear, shift = fit_similarity(self.mean[numbers], points)
         mean = self.mean @ linear + shift
@@ -78,7 +78,7 @@ class ShapeDistribution:
         precision = design.mT @ design + np.eye(design.shape[-1])
         return np.linalg.solve(precision, design.mT @ wanted)[..., 0], precision
 
-    def conditioned(self, numbers: np.ndarray, points: np.ndarray, error: float) -> "ShapeDistribution":
+    def conditioned(self, numbers: np.ndarray, points: np.ndarray, error: float) -> ShapeDistribution:
         """The posterior, when these landmarks lie within about `error` of the points."""
         amounts, precision = self.regress(numbers, points, np.eye(points.shape[1])[None] / error)
         return ShapeDistribution(

@@ -60,7 +60,7 @@ class ShapeModel:
         faces: ArrayLike | None = None,
         *,
         progress: Progress = silent,
-    ) -> "ShapeModel":
+    ) -> ShapeModel:
         """Learn from landmarks.
 
         Args:
@@ -105,7 +105,7 @@ class ShapeModel:
     @classmethod
     def from_masks(
         cls, images: Sequence[RasterLike], masks: Sequence[RasterLike], *, progress: Progress = silent
-    ) -> "ShapeModel":
+    ) -> ShapeModel:
         """Learn from masks. Corresponding landmarks are laid on them: about 100 in an image, and 1000 in a volume.
 
         Args:
@@ -231,7 +231,7 @@ class ShapeModel:
         write_model(path, self.fitter, self.usual_place, self.calibration, self.sources)
 
     @classmethod
-    def load(cls, path: PathLike) -> "ShapeModel":
+    def load(cls, path: PathLike) -> ShapeModel:
         """Open what `save` wrote to `path`, in this version or an earlier one.
 
         >>> model = ShapeModel.load("wings.safetensors")

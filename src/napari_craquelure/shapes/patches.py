@@ -40,12 +40,12 @@ class PatchModel:
     whitening: np.ndarray  # (levels, K, 2, 2): turns a miss, in steps, into standard deviations
 
     @classmethod
-    def learn(cls, examples: Sequence[np.ndarray]) -> "PatchModel":
+    def learn(cls, examples: Sequence[np.ndarray]) -> PatchModel:
         """From what `patch_features` saw in each image: (levels, K, CHANNELS, side, side)."""
         levels = [_learn_level(np.array(level)) for level in zip(*examples, strict=True)]
         return cls(*(np.array(part, np.float32) for part in zip(*levels, strict=True)))
 
-    def expert(self, space: ScaleSpace) -> "PatchExpert":
+    def expert(self, space: ScaleSpace) -> PatchExpert:
         return PatchExpert(self, space)
 
 

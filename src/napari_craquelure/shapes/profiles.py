@@ -32,7 +32,7 @@ class ProfileModel:
     half: int = _HALF
 
     @classmethod
-    def learn(cls, examples: Sequence[np.ndarray]) -> "ProfileModel":
+    def learn(cls, examples: Sequence[np.ndarray]) -> ProfileModel:
         """From what `profile_features` saw in each image, at each level. If any is grey, colour is left out."""
         shared = min(example.shape[-1] for example in examples)
         seen = np.concatenate([example[..., :shared] for example in examples], axis=2)
@@ -42,7 +42,7 @@ class ProfileModel:
         blend = (len(examples) * own + _POOLED_EXAMPLES * pooled) / (len(examples) + _POOLED_EXAMPLES)
         return cls(means[:, :, 0], blend + _FLOOR**2 * np.eye(shared))
 
-    def expert(self, space: ScaleSpace) -> "ProfileExpert":
+    def expert(self, space: ScaleSpace) -> ProfileExpert:
         """A model that was learnt in colour knows a grey image, such as an X-ray, by its edges alone."""
         edges = 2 * self.half  # the first features, which don't depend on which side is lighter
         in_colour = self.means.shape[-1] > 3 * edges

@@ -30,7 +30,7 @@ class ScaleSpace:
     pixel: np.ndarray  # its size
 
     @classmethod
-    def around(cls, raster: Image | Volume, shape: np.ndarray, steps: tuple[float, ...] = STEPS) -> "ScaleSpace":
+    def around(cls, raster: Image | Volume, shape: np.ndarray, steps: tuple[float, ...] = STEPS) -> ScaleSpace:
         size = float(radius(shape))
         spacing = spacing_of(raster)
         first = np.floor((shape.min(axis=0) - _MARGIN * size) / spacing).clip(0).astype(int)
@@ -77,7 +77,7 @@ class ScaleSpace:
         )
         return values.reshape(*places.shape[:-2], side, side)
 
-    def surrogate(self, rng: np.random.Generator) -> "ScaleSpace":
+    def surrogate(self, rng: np.random.Generator) -> ScaleSpace:
         """A surrogate with the same spectrum (Theiler et al., 1992): the texture alone.
 
         The signs of its cosine transform are drawn at random. Fourier phases would turn the borders into ripples.

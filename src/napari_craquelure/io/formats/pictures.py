@@ -62,7 +62,7 @@ def _camera_tags(stored: bytes) -> tuple[int, bool]:
     try:
         exif.load(stored)
         return exif.get(ExifTags.Base.Orientation, 1), ExifTags.Base.FocalLength in exif.get_ifd(ExifTags.IFD.Exif)
-    except (SyntaxError, struct.error):
+    except SyntaxError, struct.error:
         return 1, False
 
 

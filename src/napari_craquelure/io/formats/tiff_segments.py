@@ -55,7 +55,7 @@ class _Segments:
 class _Plane:
     """A page, or one colour of a planar page."""
 
-    def __init__(self, path: Path, page: TiffPage, sample: int, segment: Callable[["_Plane", int], np.ndarray | None]):
+    def __init__(self, path: Path, page: TiffPage, sample: int, segment: Callable[[_Plane, int], np.ndarray | None]):
         self._path = path
         self._page = page
         self._decompress = page.decode

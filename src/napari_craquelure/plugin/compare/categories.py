@@ -19,7 +19,7 @@ _MOST_ROWS = 7
 class Categories(QWidget):
     chosen = Signal()
 
-    def __init__(self, examination: "Examination", status: Status):
+    def __init__(self, examination: Examination, status: Status):
         super().__init__()
         self._examination = examination
         self._status = status

@@ -18,7 +18,7 @@ _NOTICEABLE = 0.1  # of a pane: a detail that takes up less is brought into view
 
 
 class Controls:
-    def __init__(self, workspace: "Workspace"):
+    def __init__(self, workspace: Workspace):
         self._workspace = workspace
         self._stage = stage = workspace.stage
         self._bar = bar = workspace.toolbar

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Exports:
-    def __init__(self, workspace: "Workspace"):
+    def __init__(self, workspace: Workspace):
         self._workspace = workspace
         self.status = Status()
         self.status.hide()

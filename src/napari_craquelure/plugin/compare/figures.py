@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 def figure_job(
-    workspace: "Workspace", path: Path, order: Sequence[int], options: FigureOptions
+    workspace: Workspace, path: Path, order: Sequence[int], options: FigureOptions
 ) -> Callable[[Progress], None]:
     """`order` counts the panes from 0. A curtain or a spyglass is one pane."""
     exports = workspace.exports
@@ -56,7 +56,7 @@ def figure_job(
     return partial(write_panes, path, chosen, locator, workspace.pixel_size_mm, options)
 
 
-def _outlines(workspace: "Workspace", pane: int, with_findings: bool) -> list[Outline]:
+def _outlines(workspace: Workspace, pane: int, with_findings: bool) -> list[Outline]:
     """What is drawn over a pane."""
     examination = workspace.examination
     shown_findings = set(workspace.stage.marks.get("findings", []))

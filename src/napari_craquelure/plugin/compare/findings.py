@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class FindingsPanel(QWidget):
-    def __init__(self, workspace: "Workspace", examination: "Examination"):
+    def __init__(self, workspace: Workspace, examination: Examination):
         super().__init__()
         self._workspace = workspace
         self._examination = examination

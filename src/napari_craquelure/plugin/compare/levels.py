@@ -22,7 +22,7 @@ _SAMPLED_SIDE = 256  # px
 
 
 class LevelsPanel(QWidget):
-    def __init__(self, workspace: "Workspace"):
+    def __init__(self, workspace: Workspace):
         super().__init__()
         self._workspace = workspace
         self.image = narrow_choice("The image to adjust.")

@@ -22,7 +22,7 @@ _MM_IN = {"": 1, "mm": 1, "cm": 10, "m": 1000, "in": 25.4, "inch": 25.4, "inches
 
 
 class Measuring:
-    def __init__(self, workspace: "Workspace"):
+    def __init__(self, workspace: Workspace):
         self._workspace = workspace
         tools = workspace.tools
         self.buttons = [

@@ -89,7 +89,7 @@ class View:
         chosen = [choice.second, choice.first, choice.third][: self.images] or choice.subjects
         return [(subject, subject.band) for subject in chosen]
 
-    def run_preparation(self, choice: Choice, progress: Progress) -> "Prepared":
+    def run_preparation(self, choice: Choice, progress: Progress) -> Prepared:
         """For a worker."""
         inputs = self.inputs(choice)
         value = self.prepare(choice, progress) if self.prepare else None

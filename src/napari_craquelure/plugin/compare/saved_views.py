@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from napari_craquelure.plugin.compare.workspace import Workspace
 
 
-def capture_view(workspace: "Workspace") -> SavedView:
+def capture_view(workspace: Workspace) -> SavedView:
     choice = workspace.choice
     pane = workspace.stage.active
     return SavedView(
@@ -34,7 +34,7 @@ def capture_view(workspace: "Workspace") -> SavedView:
     )
 
 
-def restore_view(workspace: "Workspace", saved: SavedView) -> None:
+def restore_view(workspace: Workspace, saved: SavedView) -> None:
     """As far as its images are still there."""
     subjects = {subject.key: subject for subject in workspace.subjects}
     for key in saved.looks.keys() & subjects:
@@ -54,7 +54,7 @@ def restore_view(workspace: "Workspace", saved: SavedView) -> None:
 
 
 class SavedViewsPanel(QWidget):
-    def __init__(self, workspace: "Workspace", examination: "Examination"):
+    def __init__(self, workspace: Workspace, examination: Examination):
         super().__init__()
         self._workspace = workspace
         self._examination = examination

@@ -23,7 +23,7 @@ _WITHOUT = "To mark findings and keep views, open the images in Plugins > Craque
 class Side(QTabWidget):
     saving = Signal()
 
-    def __init__(self, workspace: "Workspace"):
+    def __init__(self, workspace: Workspace):
         super().__init__()
         self._workspace = workspace
         self._panel: QWidget | None = None
@@ -54,7 +54,7 @@ class Side(QTabWidget):
             self.findings.commit_note()
             self._watcher.stop()
 
-    def _join(self, examination: "Examination") -> None:
+    def _join(self, examination: Examination) -> None:
         self._examination = examination
         self.findings = FindingsPanel(self._workspace, examination)
         self.views = SavedViewsPanel(self._workspace, examination)

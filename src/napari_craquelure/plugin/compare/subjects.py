@@ -34,7 +34,7 @@ class Subject:
     _drawn: dict[tuple[Grid, int], Image] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, layer: Layer, frame: Layer) -> "Subject":
+    def of(cls, layer: Layer, frame: Layer) -> Subject:
         """This may read a whole file."""
         image = image_of(layer)
         to_frame = between(layer, frame)
@@ -89,7 +89,7 @@ class Subject:
     def shown(self) -> Shown:
         return self.shown_on(self.frame)
 
-    def with_band(self, band: int) -> "Subject":
+    def with_band(self, band: int) -> Subject:
         return replace(self, band=band)
 
     def on(self, grid: Grid) -> Image:

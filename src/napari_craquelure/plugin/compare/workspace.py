@@ -44,7 +44,7 @@ _LOOK_DELAY_MS = 150  # after a change of contrast, before computed pictures are
 _LINES_ACROSS = 600  # an outline is this much narrower than the painting
 
 
-def compare(viewer: ViewerModel, layers: Sequence[Layer] | None = None, view: str = "Four views") -> "Workspace":
+def compare(viewer: ViewerModel, layers: Sequence[Layer] | None = None, view: str = "Four views") -> Workspace:
     """Open registered Image layers in the Compare window.
 
     Args:

@@ -48,7 +48,7 @@ def _describe_miss(pixels: float, is_suspect: bool) -> str:
 
 
 class LandmarkPanel(QWidget):
-    def __init__(self, window: "CorrectWindow"):
+    def __init__(self, window: CorrectWindow):
         super().__init__()
         self._window = window
         self._fitted: object = None

@@ -41,7 +41,7 @@ def open_correct_window(
     shown_like: Sequence[Layer | None],
     guides: BothGuides,
     result: Registration | None,
-) -> "CorrectWindow":
+) -> CorrectWindow:
     """`read` gives the reference and the moving image. They get the levels of these layers."""
     looks = [{"contrast_limits": one.contrast_limits, "gamma": one.gamma} if one else {} for one in shown_like]
 

@@ -43,7 +43,7 @@ class Snapshot:
     labels: np.ndarray | None
 
     @classmethod
-    def of(cls, layer: Layer, world_to_reference: np.ndarray) -> "Snapshot":
+    def of(cls, layer: Layer, world_to_reference: np.ndarray) -> Snapshot:
         kind: Any = next(name for name, own in _TYPES.items() if isinstance(layer, own))
         is_empty = not len(layer.data)
         style = {name: getattr(layer, name) for name in (_COMMON if is_empty else _STYLES[kind])}
@@ -59,10 +59,10 @@ class Snapshot:
         drawing = Drawing(type=kind, to_reference=place, corner=corner, size=layer.data.shape, style=_plain(style))
         return cls(drawing, painted.copy())
 
-    def is_like(self, other: "Snapshot") -> bool:
+    def is_like(self, other: Snapshot) -> bool:
         return self.drawing == other.drawing and np.array_equal(np.asarray(self.labels), np.asarray(other.labels))
 
-    def attach_to(self, examination: "Examination", name: str) -> Drawing:
+    def attach_to(self, examination: Examination, name: str) -> Drawing:
         if self.labels is None:
             return self.drawing
         return self.drawing.but(labels=examination.store.attach_labels(name, self.labels))
@@ -91,7 +91,7 @@ class Snapshot:
             yield forms.get(shape_type, "outline"), [ring], notes[index] if notes else ""
 
 
-def drawing_layer(examination: "Examination", name: str, to_screen: np.ndarray, units: tuple[str, str]) -> LayerData:
+def drawing_layer(examination: Examination, name: str, to_screen: np.ndarray, units: tuple[str, str]) -> LayerData:
     drawing = examination.manifest.drawings[name]
     settings = _style(drawing) | placed_by(to_screen @ np.array(drawing.to_reference), units, False) | {"name": name}
     if not (features := _features(drawing)).columns.empty:

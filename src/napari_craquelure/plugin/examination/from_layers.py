@@ -38,7 +38,7 @@ class Source:
     shown: Image | None = None  # as its layer has it, perhaps with a scale that the user set
 
     @classmethod
-    def of(cls, layer: Layer, look: Layer | None = None, **more: Any) -> "Source":
+    def of(cls, layer: Layer, look: Layer | None = None, **more: Any) -> Source:
         image = image_of(layer)
         return cls(file_of(layer) or image, layer.name, layer.unique_id, look_of(look or layer), shown=image, **more)
 
@@ -54,13 +54,13 @@ def snapshots_of(drawn: list[Layer], reference: Layer) -> dict[str, Snapshot]:
 class Intake:
     """Takes sources into one examination. Taking one in again updates it."""
 
-    def __init__(self, examination: "Examination"):
+    def __init__(self, examination: Examination):
         self.examination = examination
         self._taken: dict[object, tuple[str, Registration | None]] = {}
         self._drawn: set[str] = set()
 
     @classmethod
-    def start(cls, folder: Path, reference: Source) -> "Intake":
+    def start(cls, folder: Path, reference: Source) -> Intake:
         intake = cls(cq.Examination.create(folder, reference.image, reference.name))
         intake._taken[reference.identity or reference] = intake.examination.reference_name, None
         return intake

@@ -30,7 +30,7 @@ class LayerKeeper(QObject):
     drawn_on = Signal()
     image_added = Signal(str)
 
-    def __init__(self, viewer: ViewerModel, examination: "Examination", parent: QObject):
+    def __init__(self, viewer: ViewerModel, examination: Examination, parent: QObject):
         super().__init__(parent)
         self.problems: dict[LayerKey, tuple[object, str]] = {}  # with the content that had them
         self.loading: LayerKey | None = None

@@ -28,7 +28,7 @@ FINDINGS: LayerKey = "findings", "findings"
 _LINES_ACROSS = 700  # a finding's line is this much narrower than the painting
 
 
-def wanted_layers(examination: "Examination") -> dict[LayerKey, object]:
+def wanted_layers(examination: Examination) -> dict[LayerKey, object]:
     """What should have a layer, from the bottom up, with what that is made from."""
     manifest = examination.manifest
     order = [manifest.reference, *manifest.display.looks, *manifest.images]
@@ -41,7 +41,7 @@ def wanted_layers(examination: "Examination") -> dict[LayerKey, object]:
     return wanted | ({FINDINGS: (manifest.findings, manifest.categories)} if manifest.findings else {})
 
 
-def make_layer(examination: "Examination", key: LayerKey, content: object, pixel_size_mm: float | None) -> LayerData:
+def make_layer(examination: Examination, key: LayerKey, content: object, pixel_size_mm: float | None) -> LayerData:
     """In a world that counts in mm, if there is a scale. This may read a whole file."""
     part, name = key
     to_screen = np.diag([pixel_size_mm or 1, pixel_size_mm or 1, 1])
@@ -52,7 +52,7 @@ def make_layer(examination: "Examination", key: LayerKey, content: object, pixel
     return data, settings | {"metadata": metadata}, kind
 
 
-def _image_layer(examination: "Examination", name: str, to_screen: np.ndarray, units: tuple[str, str]) -> LayerData:
+def _image_layer(examination: Examination, name: str, to_screen: np.ndarray, units: tuple[str, str]) -> LayerData:
     look = examination.manifest.display.looks.get(name)
     settings: dict[str, Any] = {"name": name, "visible": name == examination.reference_name}
     if look:
@@ -81,7 +81,7 @@ def _image_layer(examination: "Examination", name: str, to_screen: np.ndarray, u
     )
 
 
-def _findings_layer(examination: "Examination", name: str, to_screen: np.ndarray, units: tuple[str, str]) -> LayerData:
+def _findings_layer(examination: Examination, name: str, to_screen: np.ndarray, units: tuple[str, str]) -> LayerData:
     """To look at. They are drawn and changed in Compare."""
     width = max(examination.entry(examination.reference_name).size) / _LINES_ACROSS
     colours = examination.categories

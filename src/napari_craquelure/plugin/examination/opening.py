@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _MOST_IMAGES = 50
 
 
-def examine(viewer: napari.Viewer, examination: "Examination | PathLike | None" = None) -> "Examination | None":
+def examine(viewer: napari.Viewer, examination: Examination | PathLike | None = None) -> Examination | None:
     """Show an examination, or the one in a folder, in the Examination dock.
 
     Args:
@@ -62,7 +62,7 @@ def read_examination(folder: Path) -> list[LayerData]:
     return layers
 
 
-def _read(folder: Path, progress: Progress) -> tuple[list[LayerData], list[str], list["Examination"]]:
+def _read(folder: Path, progress: Progress) -> tuple[list[LayerData], list[str], list[Examination]]:
     if not (folder / MANIFEST).is_file() and len(records_in(folder)) > _MOST_IMAGES:
         raise FileError(f"{folder.name} holds more than {_MOST_IMAGES} registered images. Open those that you need.")
     paintings: Sequence[str | None] = cq.Examination.paintings_in(folder) or (None,)
@@ -81,7 +81,7 @@ def _read(folder: Path, progress: Progress) -> tuple[list[LayerData], list[str],
     return layers, problems, examinations
 
 
-def _adopt(examination: "Examination") -> None:
+def _adopt(examination: Examination) -> None:
     if (viewer := napari.current_viewer()) is None:
         return
     own = [layer for layer in viewer.layers if (member := membership_of(layer)) and member.examination is examination]

@@ -21,12 +21,12 @@ if TYPE_CHECKING:
     from napari_craquelure.examination.examination import Examination
     from napari_craquelure.plugin.compare.workspace import Workspace
 
-_SESSIONS: dict[int, "Session"] = {}
+_SESSIONS: dict[int, Session] = {}
 _DRAFT_DELAY_MS = 1000  # the most work that a crash can lose
 _RECOVERED = "Work that had not been saved was recovered. Save to keep it."
 
 
-def session_of(viewer: ViewerModel) -> "Session":
+def session_of(viewer: ViewerModel) -> Session:
     viewer = unwrap(viewer)
     if id(viewer) not in _SESSIONS:
         _SESSIONS[id(viewer)] = Session(viewer)
@@ -50,7 +50,7 @@ class Session(QObject):
         self._draft_soon = QTimer(self, singleShot=True, interval=_DRAFT_DELAY_MS, timeout=self._keep_draft)
 
     @property
-    def workspace(self) -> "Workspace | None":
+    def workspace(self) -> Workspace | None:
         return self._workspace if self._workspace and self._workspace.is_open else None
 
     def guard(self, window: QWidget) -> None:
@@ -59,7 +59,7 @@ class Session(QObject):
             self._window = window
             window.installEventFilter(self)
 
-    def open(self, examination: "Examination") -> bool:
+    def open(self, examination: Examination) -> bool:
         """False if the user chose to stay with the one that is open."""
         earlier = self.examination
         if not self.close():
@@ -123,7 +123,7 @@ class Session(QObject):
         self.changed.emit()
         return True
 
-    def compare(self) -> "Workspace":
+    def compare(self) -> Workspace:
         """As it was left."""
         # Only now, because its imports would slow the first picture.
         from napari_craquelure.plugin.compare.saved_views import restore_view
@@ -151,7 +151,7 @@ class Session(QObject):
             return True
         return False
 
-    def _settle_unsaved(self, examination: "Examination") -> bool:
+    def _settle_unsaved(self, examination: Examination) -> bool:
         buttons = QMessageBox.StandardButton
         question = QMessageBox(self._window, windowTitle="Unsaved work", textFormat=Qt.TextFormat.PlainText)
         question.setText(f"Save the changes to {examination.folder.name}?")

@@ -18,7 +18,7 @@ Part = Literal["image", "findings", "drawing"]
 
 @dataclass(eq=False)
 class Membership(Shared):
-    examination: "Examination"
+    examination: Examination
     part: Part
     name: str
     content: object  # what the layer was made from: when that changes, the layer is out of date

@@ -40,7 +40,7 @@ class QualityMap:
     pixel_size_mm: float | None
 
     @classmethod
-    def of(cls, result: Registration, pixel_size_mm: float | None, deformation: bool = False) -> "QualityMap":
+    def of(cls, result: Registration, pixel_size_mm: float | None, deformation: bool = False) -> QualityMap:
         maps = cq.quality_maps(result)
         pixels = maps.deformation if deformation else maps.bound
         most = max(1, np.nan_to_num(pixels).max()) if deformation else _WORST_SHOWN_PX * result.coarser_pixel

@@ -35,7 +35,7 @@ class _Kind(NamedTuple):
 class Pane:
     """Positions are in pixels of the frame."""
 
-    def __init__(self, parent: QWidget, on_move: Callable[["Pane"], None]):
+    def __init__(self, parent: QWidget, on_move: Callable[[Pane], None]):
         self.model = ViewerModel()
         self.title = ""
         self.remark = ""  # under the title

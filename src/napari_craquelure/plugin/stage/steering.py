@@ -30,7 +30,7 @@ class Steering(QObject):
     tool_dropped = Signal()
     deselected = Signal()
 
-    def __init__(self, stage: "Stage"):
+    def __init__(self, stage: Stage):
         super().__init__(stage)
         self.stage = stage
         self.tool: Tool | None = None

@@ -19,7 +19,7 @@ class Spot(NamedTuple):
     pane: int
     zoom: float
 
-    def is_near(self, other: "Spot", screen_px: float = _SLIP) -> bool:
+    def is_near(self, other: Spot, screen_px: float = _SLIP) -> bool:
         return self.pane == other.pane and bool(np.linalg.norm(self.point - other.point) * self.zoom < screen_px)
 
 

@@ -14,7 +14,7 @@ from napari_craquelure.plugin.toolkit.layout import fill, row
 from napari_craquelure.plugin.toolkit.settings import apply_device_setting
 from napari_craquelure.plugin.toolkit.status import Status
 
-_OPEN: set["StageWindow"] = set()  # Qt would destroy a window that Python no longer refers to
+_OPEN: set[StageWindow] = set()  # Qt would destroy a window that Python no longer refers to
 _SIDE_WIDTH = 325  # px
 
 

@@ -17,7 +17,7 @@ class ExaminationWatcher(QObject):
     changed = Signal()
     _announced = Signal()
 
-    def __init__(self, examination: "Examination", parent: QObject):
+    def __init__(self, examination: Examination, parent: QObject):
         super().__init__(parent)
         self._examination = examination
         self._announced.connect(self.changed, Qt.ConnectionType.AutoConnection)

@@ -45,7 +45,7 @@ class BatchWidget(Panel):
         grid = {"resolution": self.resolution.value, "interpolation": self.interpolation.value}
         left_out: dict[Path, str] = {}
 
-        def work(progress: Progress) -> list["Outcome"]:
+        def work(progress: Progress) -> list[Outcome]:
             pairs = table or (cq.pairs_with(reference, [images]) if reference and images else None)
             if pairs is None or output is None:
                 raise CraquelureError(
@@ -54,7 +54,7 @@ class BatchWidget(Panel):
             left_out.update(getattr(pairs, "skipped", {}))
             return cq.register_batch(pairs, output, remembered_options(), **grid, progress=progress)
 
-        def finish(outcomes: list["Outcome"]) -> None:
+        def finish(outcomes: list[Outcome]) -> None:
             doubtful = [
                 f"{outcome.job.moving.name}: {outcome.remarks}" for outcome in outcomes if outcome.verdict != "good"
             ]

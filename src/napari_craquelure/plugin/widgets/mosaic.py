@@ -48,7 +48,7 @@ class MosaicWidget(Panel):
         resolution = self.resolution.value
         plates = [layer for layer in self.plates.chosen if layer is not master]
 
-        def work(progress: Progress) -> tuple["Mosaic", dict[str, LayerData]]:
+        def work(progress: Progress) -> tuple[Mosaic, dict[str, LayerData]]:
             if not plates:
                 raise CraquelureError("Open the master photograph and its plates, and tick the plates.")
             joined = cq.mosaic(
@@ -67,7 +67,7 @@ class MosaicWidget(Panel):
                 "plate map": layer_data(joined.plate_map, visible=False, **placed_like(master, joined.to_master)),
             }
 
-        def finish(outcome: tuple["Mosaic", dict[str, LayerData]]) -> None:
+        def finish(outcome: tuple[Mosaic, dict[str, LayerData]]) -> None:
             joined, layers = outcome
             for plate in plates:
                 plate.visible = False

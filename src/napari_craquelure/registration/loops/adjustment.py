@@ -47,7 +47,7 @@ class _Loops:
     misclosures: np.ndarray  # (M, 2) how much further the second's correction must go than the first's
     bounds: np.ndarray  # (M,) of the link
 
-    def take(self, chosen: np.ndarray) -> "_Loops":
+    def take(self, chosen: np.ndarray) -> _Loops:
         return _Loops(self.ends[chosen], self.misclosures[chosen], self.bounds[chosen])
 
 

@@ -34,7 +34,7 @@ class Windows(NamedTuple):
         """(N,) which show anything at all in both images."""
         return np.asarray((self.detail > 0).all(axis=1))
 
-    def take(self, chosen: np.ndarray) -> "Windows":
+    def take(self, chosen: np.ndarray) -> Windows:
         return Windows(self.centres[chosen], self.detail[chosen])
 
 
@@ -47,7 +47,7 @@ class Level:
     spacing: float  # between windows, in reference pixels
 
     @classmethod
-    def over(cls, overlap: Box, step: float, most: int, largest: int) -> "Level":
+    def over(cls, overlap: Box, step: float, most: int, largest: int) -> Level:
         """With about `most` windows, of up to `largest` px."""
         room = np.sqrt(overlap.area / most) / step
         side = next_fast_len(int(np.clip(room, _SMALLEST_SIDE, largest)) + 2 * RADIUS, real=True) - 2 * RADIUS
@@ -78,7 +78,7 @@ class BlockMatches:
             self.matches + coarser[KDTree(self.sure.reference).query(coarser.reference)[0] > 1.5 * self.level.spacing]
         )
 
-    def updated(self, newer: "BlockMatches") -> "BlockMatches":
+    def updated(self, newer: BlockMatches) -> BlockMatches:
         """With more windows, and with new matches in place of the old for windows that were measured again."""
         again = KDTree(newer.windows.centres).query(self.windows.centres)[0] == 0
         windows = Windows(*map(np.concatenate, zip(self.windows.take(~again), newer.windows, strict=True)))

@@ -26,7 +26,7 @@ _CATEGORY = "change"
 
 
 class ChangesPanel(ViewPanel):
-    def __init__(self, workspace: "Workspace"):
+    def __init__(self, workspace: Workspace):
         super().__init__(workspace)
         tip = "The first image is before, and the second after. Red has become lighter, and blue darker."
         self.view = View(self._pictures, tip, kinds=("visible",), prepare=self._prepare, panel=self)
@@ -50,7 +50,7 @@ class ChangesPanel(ViewPanel):
             self._show(self._regions, self.table.currentRow())
 
     @staticmethod
-    def _prepare(choice: Choice, progress: Progress) -> "Changes":
+    def _prepare(choice: Choice, progress: Progress) -> Changes:
         check_two(choice)
         results = [subject.result for subject in (choice.first, choice.second) if subject.result]
         return cq.analysis.changes(choice.first.image, choice.second.image, results, progress=progress)
@@ -63,7 +63,7 @@ class ChangesPanel(ViewPanel):
     def _search(self) -> None:
         found = self._found
 
-        def done(regions: "Sequence[Region]") -> None:
+        def done(regions: Sequence[Region]) -> None:
             if found is self._found:
                 self._regions = regions
                 self.workspace.status.say(self.workspace.view.tip)
@@ -72,7 +72,7 @@ class ChangesPanel(ViewPanel):
         if found and not self.workspace.status.is_busy:
             self.workspace.status.run(found.find_regions, done)
 
-    def _show(self, regions: "Sequence[Region] | None", chosen: int = -1) -> None:
+    def _show(self, regions: Sequence[Region] | None, chosen: int = -1) -> None:
         self._regions = regions
         self.summary.setText(self._found.summary if self._found and regions is not None else "")
         self.search.setVisible(bool(self._found) and regions is None)
@@ -89,12 +89,12 @@ class ChangesPanel(ViewPanel):
             [self._mark(index, one) for index, one in enumerate(regions) if index < _OUTLINED or index == current]
         )
 
-    def _mark(self, index: int, region: "Region") -> Mark:
+    def _mark(self, index: int, region: Region) -> Mark:
         """Only the chosen one is drawn over the photographs."""
         pane = None if index == self.table.currentRow() else _CHANGES_PANE
         return Mark("outline", [region.outline], AMBER, str(index + 1), pane, pick=partial(self.table.selectRow, index))
 
-    def _area(self, region: "Region") -> str:
+    def _area(self, region: Region) -> str:
         return describe_area(region.area_px, self.workspace.pixel_size_mm)
 
     def _go_to(self, index: int) -> None:
@@ -118,7 +118,7 @@ class ChangesPanel(ViewPanel):
             workspace.status.say(f"Added {len(new)} to the findings." if new else "That is a finding already.")
 
 
-def _became(region: "Region") -> str:
+def _became(region: Region) -> str:
     return "lighter" if region.change > 0 else "darker"
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class CompositePanel(ViewPanel):
-    def __init__(self, workspace: "Workspace"):
+    def __init__(self, workspace: Workspace):
         super().__init__(workspace)
         tip = "Any three images or bands, as red, green and blue."
         self.view = View(self._pictures, tip, images=0, prepare=self._prepare, panel=self)

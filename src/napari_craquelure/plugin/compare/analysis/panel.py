@@ -23,7 +23,7 @@ class ViewPanel(QWidget):
 
     view: View
 
-    def __init__(self, workspace: "Workspace"):
+    def __init__(self, workspace: Workspace):
         super().__init__(workspace, visible=False)
         self.workspace = workspace
         workspace.redrawn.connect(self._on_redraw)

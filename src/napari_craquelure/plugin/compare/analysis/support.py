@@ -24,12 +24,12 @@ if TYPE_CHECKING:
 class _Support(NamedTuple):
     """The steps, each made from the one before."""
 
-    cradle: "Suppressed"
-    weave: "Suppressed | None"
+    cradle: Suppressed
+    weave: Suppressed | None
 
 
 class SupportPanel(ViewPanel):
-    def __init__(self, workspace: "Workspace"):
+    def __init__(self, workspace: Workspace):
         super().__init__(workspace)
         tip = "An X-ray without its canvas, cradle or stretcher. Check whatever you find against Original."
         self.view = View(self._pictures, tip, images=1, kinds=("X-ray",), prepare=self._prepare, panel=self)

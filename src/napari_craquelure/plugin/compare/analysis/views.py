@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from napari_craquelure.plugin.compare.workspace import Workspace
 
 
-def add_analysis(workspace: "Workspace") -> None:
+def add_analysis(workspace: Workspace) -> None:
     hidden = View(
         _hidden_pictures,
         "The second image, less what the first one's colours predict. Mid-grey is explained.",

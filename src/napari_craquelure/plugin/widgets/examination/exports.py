@@ -40,7 +40,7 @@ def export_button(session: Session, status: Status) -> QPushButton:
 
 
 class WebDialog(QDialog):
-    def __init__(self, parent: QWidget, examination: "Examination"):
+    def __init__(self, parent: QWidget, examination: Examination):
         super().__init__(parent, windowTitle="Export a web page", minimumWidth=460)
         self._suggestion = _beside(examination, " web")
         self.folder = QLineEdit(str(self._suggestion), toolTip="A new folder, or an earlier export to replace.")
@@ -68,7 +68,7 @@ class WebDialog(QDialog):
             self.folder.setText(str(Path(parent, self.destination.name)))
 
 
-def _export_web(status: Status, examination: "Examination") -> None:
+def _export_web(status: Status, examination: Examination) -> None:
     dialog = WebDialog(status, examination)
     if dialog.exec():
         folder = dialog.destination
@@ -79,17 +79,17 @@ def _export_web(status: Status, examination: "Examination") -> None:
     dialog.deleteLater()
 
 
-def _export_layers(status: Status, examination: "Examination") -> None:
+def _export_layers(status: Status, examination: Examination) -> None:
     if path := ask_where_to_save(status, "Export the layers", _beside(examination, ".psd"), _LAYERED_FILES):
         status.save(path, lambda progress: cq.export_layers(path, examination, progress=progress))
 
 
-def _export_report(status: Status, examination: "Examination") -> None:
+def _export_report(status: Status, examination: Examination) -> None:
     if path := ask_where_to_save(status, "Export the dossier", _beside(examination, ".pdf"), "PDF (*.pdf)"):
         status.save(path, lambda progress: cq.export_report(path, examination, progress=progress))
 
 
-def _export_figure(status: Status, examination: "Examination") -> None:
+def _export_figure(status: Status, examination: Examination) -> None:
     names = examination.registered_names
     choice = ask_for_figure(status, names)
     suggestion = _beside(examination, " figure.png")
@@ -101,5 +101,5 @@ def _export_figure(status: Status, examination: "Examination") -> None:
         )
 
 
-def _beside(examination: "Examination", ending: str) -> Path:
+def _beside(examination: Examination, ending: str) -> Path:
     return examination.folder.with_name(examination.folder.name + ending)

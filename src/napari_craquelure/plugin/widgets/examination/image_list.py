@@ -80,7 +80,7 @@ class ImageList(QWidget):
         session.changed.connect(self._clear_provisional)
         status.busy_changed.connect(self._clear_provisional)
 
-    def refresh(self, examination: "Examination", choose: str | None = None) -> None:
+    def refresh(self, examination: Examination, choose: str | None = None) -> None:
         is_new = examination is not self._shown_examination
         self._examination = self._shown_examination = examination
         chosen = choose or (_top_image(examination) if is_new else self.name)
@@ -88,7 +88,7 @@ class ImageList(QWidget):
         self._adapt()
         self._update_map()
 
-    def register(self, examination: "Examination", names: list[str], then: Callable[[dict[str, str]], object]) -> None:
+    def register(self, examination: Examination, names: list[str], then: Callable[[dict[str, str]], object]) -> None:
         """As a job, which shows each rough alignment until its result is there. `then` is given the refusals."""
         options = remembered_options()
         keeper = self._session.keeper
@@ -124,7 +124,7 @@ class ImageList(QWidget):
         window.pinned.connect(partial(examination.set_registration, names[1]))
         window.registration_asked.connect(partial(self._register_in, window, names[1]))
 
-    def save_all(self, examination: "Examination", folder: Path) -> None:
+    def save_all(self, examination: Examination, folder: Path) -> None:
         results = {name: examination.registration(name) for name in examination.registered_names[1:]}
         self._status.save_results(
             folder, lambda: [(examination.registered(name, own_resolution(one)), one) for name, one in results.items()]
@@ -249,7 +249,7 @@ class ImageList(QWidget):
         if not (self._status.is_busy or is_loading):
             self._provisional.clear()
 
-    def _register_in(self, window: "CorrectWindow", name: str, by_landmarks: bool) -> None:
+    def _register_in(self, window: CorrectWindow, name: str, by_landmarks: bool) -> None:
         examination = self._examination
 
         def finish(refusals: dict[str, str]) -> None:
@@ -295,7 +295,7 @@ class ImageList(QWidget):
         return run
 
 
-def _top_image(examination: "Examination") -> str:
+def _top_image(examination: Examination) -> str:
     """The one that was in view when the examination was left."""
     looks = examination.manifest.display.looks
     seen = [name for name, look in looks.items() if look.visible and name in examination.names]

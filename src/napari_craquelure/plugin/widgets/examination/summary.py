@@ -31,7 +31,7 @@ class Summary(QWidget):
         session.viewer.layers.selection.events.active.connect(self._offer_conversion)
         self._offer_conversion()
 
-    def refresh(self, examination: "Examination") -> None:
+    def refresh(self, examination: Examination) -> None:
         self._examination = examination
         self.scale.tell(examination.scale, examination.entry(examination.reference_name).spacing)
         lines = [

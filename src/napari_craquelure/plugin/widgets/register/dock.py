@@ -113,7 +113,7 @@ class RegisterWidget(Panel):
         self._outcome.setVisible(bool(runs))
 
     def register(
-        self, by_landmarks: bool = False, window: "CorrectWindow | None" = None, pair: tuple[Layer, Layer] | None = None
+        self, by_landmarks: bool = False, window: CorrectWindow | None = None, pair: tuple[Layer, Layer] | None = None
     ) -> None:
         status = window.status if window else self.status
         with status.reporting():

@@ -86,7 +86,7 @@ class CollectionWidget(Panel):
         layer = self.query.value
         drawn = boxes_on(self.region.value, layer) if self.region.value and layer and not address else []
 
-        def work(progress: Progress) -> tuple[LayerData | None, list["Hit"]]:
+        def work(progress: Progress) -> tuple[LayerData | None, list[Hit]]:
             if not address and layer is None:
                 raise CraquelureError("Open an image to look for, or give its file or URL.")
             query = _fetch(address, progress) if address else image_of(layer)
@@ -94,7 +94,7 @@ class CollectionWidget(Panel):
             hits = collection.search(query, drawn[-1] if drawn else None, progress=part(progress, 0.9, 1))
             return layer_data(query) if address else None, hits
 
-        def finish(outcome: tuple[LayerData | None, list["Hit"]]) -> None:
+        def finish(outcome: tuple[LayerData | None, list[Hit]]) -> None:
             query, self.hits = outcome
             self._asked = open_layer(self.viewer, query) if query else layer
             self.results.fill((_outlined(hit), _caption(hit)) for hit in self.hits)
@@ -121,11 +121,11 @@ class CollectionWidget(Panel):
         paths = self._paths()
         column = self.column.value.strip()
 
-        def work(progress: Progress) -> list["Duplicate"]:
+        def work(progress: Progress) -> list[Duplicate]:
             collection = self._open_index(*paths, part(progress, 0, 0.3))
             return cq.collection.find_duplicates(collection, column, progress=part(progress, 0.3, 1))
 
-        def finish(duplicates: list["Duplicate"]) -> None:
+        def finish(duplicates: list[Duplicate]) -> None:
             self.duplicates = duplicates
             self.pairs.fill(
                 (None, f"{one.kind}: {one.first.name} and {one.second.name}") for one in duplicates[:_LISTED]
@@ -144,7 +144,7 @@ class CollectionWidget(Panel):
             lambda read: then([open_layer(self.viewer, data) for data in read]),
         )
 
-    def _compare(self, reference: Layer, moving: Layer, landmarks: "cq.Matches | None") -> None:
+    def _compare(self, reference: Layer, moving: Layer, landmarks: cq.Matches | None) -> None:
         if moving is reference:
             raise CraquelureError("This hit is the query itself.")
 
@@ -163,7 +163,7 @@ class CollectionWidget(Panel):
     def _paths(self) -> tuple[Path | None, Path | None]:
         return chosen_path(self.folder), chosen_path(self.catalogue)
 
-    def _open_index(self, folder: Path | None, catalogue: Path | None, progress: Progress) -> "Collection":
+    def _open_index(self, folder: Path | None, catalogue: Path | None, progress: Progress) -> Collection:
         if folder is None:
             raise CraquelureError("Choose the collection's folder first.")
         if self.collection is None:
@@ -190,21 +190,21 @@ def _fetch(address: str, progress: Progress) -> Image:
     return download_image(address, progress) if is_url(address) else cq.read_image(address)
 
 
-def _describe_hits(hits: list["Hit"]) -> str:
+def _describe_hits(hits: list[Hit]) -> str:
     if not hits:
         return "Nothing in this collection matches."
     sure = sum(hit.sure for hit in hits)
     return f"Sure hits: {sure}." + (f" Look-alikes: {len(hits) - sure}." if sure < len(hits) else "")
 
 
-def _outlined(hit: "Hit") -> np.ndarray:
+def _outlined(hit: Hit) -> np.ndarray:
     pixels = in_colour(hit.preview).copy()
     corners = rescaled(hit.outline, hit.size, pixels.shape[:2]).clip(3, np.subtract(pixels.shape[:2], 4))
     colour = _SURE_COLOUR if hit.sure else _ALIKE_COLOUR
     return cv2.polylines(pixels, [corners[:, ::-1].astype(np.int32)], True, colour, max(pixels.shape) // 70)
 
 
-def _caption(hit: "Hit") -> str:
+def _caption(hit: Hit) -> str:
     facts = [f"{name}: {value[:80]}" for name, value in hit.record.items() if value != hit.path.name]
     verdict = "Sure" if hit.sure else "Only a look-alike"
     return "\n".join([hit.path.name, f"{verdict} (score {hit.score:.0f})", *facts[:5]])

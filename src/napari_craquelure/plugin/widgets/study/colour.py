@@ -93,7 +93,7 @@ class ColourWidget(Panel):
             completeness = self.completeness.value
             folder = chosen_path(self.model_folder)
 
-            def work(progress: Progress) -> "Recoloured":
+            def work(progress: Progress) -> Recoloured:
                 return cq.colour.transfer(
                     with_overviews(image_of(source)),
                     image_of(reference),
@@ -118,7 +118,7 @@ class ColourWidget(Panel):
             window = mask_of(self.test_window.value, source)
             mask = self.masks[0].value and mask_of(self.masks[0].value, source)
 
-            def work(progress: Progress) -> "Recoloured":
+            def work(progress: Progress) -> Recoloured:
                 photograph = with_overviews(image_of(source))
                 earlier = before and image_of(before)
                 return cq.colour.preview_cleaning(photograph, window, earlier, mask=mask, progress=progress)
@@ -134,7 +134,7 @@ class ColourWidget(Panel):
         if self.last:
             self.status.save_image(path, self.last[1].at_strength(self.strength.value))
 
-    def _finish(self, source: Layer, other: Layer | None, result: "Recoloured") -> None:
+    def _finish(self, source: Layer, other: Layer | None, result: Recoloured) -> None:
         self.last = source, result
         if other is not None:
             other.visible = False

@@ -81,7 +81,7 @@ class PrintsWidget(Panel):
             box = self._meant(first)
             images = cropped(image_of(first), box), cropped(image_of(second), self._meant(second))
 
-            def finish(comparison: "Comparison") -> None:
+            def finish(comparison: Comparison) -> None:
                 shift = affine(np.eye(2), box.origin + comparison.first_box.origin)
                 place = placed_like(first, shift @ stretching(comparison.wear.shape, comparison.first_box.shape))
                 pictures = comparison.pictures()
@@ -104,7 +104,7 @@ class PrintsWidget(Panel):
             for source in image_of(page).sources[:1]
         }
 
-        def work(progress: Progress) -> tuple["Census", Path]:
+        def work(progress: Progress) -> tuple[Census, Path]:
             if folder is None or output is None:
                 raise CraquelureError("Choose the folder of pages, and where to save.")
             census = cq.prints.take_census(
@@ -112,7 +112,7 @@ class PrintsWidget(Panel):
             )
             return census, cq.prints.write_census(output, census)
 
-        def finish(outcome: tuple["Census", Path]) -> None:
+        def finish(outcome: tuple[Census, Path]) -> None:
             census, gallery = outcome
             tone = "check" if census.unreadable or census.subject_problem else "plain"
             self.status.say(f"{census} Saved {gallery.name} and its table.{describe_skipped(census.unreadable)}", tone)

@@ -98,7 +98,7 @@ class ShapeModelWidget(Panel):
         path = chosen_path(self.file)
         y_axis = self.y_axis.value or None
 
-        def work(progress: Progress) -> "ShapeModel":
+        def work(progress: Progress) -> ShapeModel:
             if path is None:
                 raise CraquelureError("Choose a saved model or a table of examples.")
             if path.suffix.lower() == ".safetensors":
@@ -133,7 +133,7 @@ class ShapeModelWidget(Panel):
         examples = list(self.examples)
         masked = list(self.masked)
 
-        def work(progress: Progress) -> "ShapeModel":
+        def work(progress: Progress) -> ShapeModel:
             if masked:
                 images, masks = zip(*masked, strict=True)
                 return cq.shapes.ShapeModel.from_masks(images, masks, progress=progress)
@@ -174,7 +174,7 @@ class ShapeModelWidget(Panel):
         with self.status.reporting():
             model, layer, subject, start, clicks = self._state()
 
-            def finish(fit: "ShapeFit") -> None:
+            def finish(fit: ShapeFit) -> None:
                 self.last = subject, fit
                 voxel = np.mean(subject.spacing) if model.dimensions == 3 else 1
                 layers = {
@@ -197,7 +197,7 @@ class ShapeModelWidget(Panel):
             name = subject.sources[0].name if subject.sources else subject.name
             self.status.save(path, lambda _: cq.shapes.write_fit(path, fit, name, [table] if table else []))
 
-    def _use(self, model: "ShapeModel") -> None:
+    def _use(self, model: ShapeModel) -> None:
         self.model = model
         self.number.max = len(model.usual_place) - 1
         for mode, slider in enumerate(self.modes):
@@ -206,12 +206,12 @@ class ShapeModelWidget(Panel):
         if self.image.value is not None:
             self.show_shape()
 
-    def _require_model(self) -> "ShapeModel":
+    def _require_model(self) -> ShapeModel:
         if self.model is None:
             raise CraquelureError("Load a model, or learn one, first.")
         return self.model
 
-    def _state(self) -> tuple["ShapeModel", Layer, Any, np.ndarray, dict[int, np.ndarray]]:
+    def _state(self) -> tuple[ShapeModel, Layer, Any, np.ndarray, dict[int, np.ndarray]]:
         model = self._require_model()
         layer = self.image.value
         subject = subject_of(layer, model.dimensions)

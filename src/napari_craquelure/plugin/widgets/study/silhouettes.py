@@ -76,13 +76,13 @@ class SilhouettesWidget(Panel):
         layer = self.image.value
         strokes = layer and derived_layers(self.viewer, layer).get(_STROKES)
 
-        def work(progress: Progress) -> tuple["Classification", list[np.ndarray | None]]:
+        def work(progress: Progress) -> tuple[Classification, list[np.ndarray | None]]:
             if layer is None:
                 raise CraquelureError("Open a photograph of the object first.")
             result = self._classifier(sources, progress).classify(image_of(layer), strokes and strokes.data)
             return result, [_thumbnail(neighbour.path) for neighbour in result.neighbours]
 
-        def finish(outcome: tuple["Classification", list[np.ndarray | None]]) -> None:
+        def finish(outcome: tuple[Classification, list[np.ndarray | None]]) -> None:
             self.result = result = outcome[0]
             self._show_silhouette(layer, result.silhouette)
             captions = [
@@ -98,7 +98,7 @@ class SilhouettesWidget(Panel):
     def audit(self) -> None:
         sources = self._sources()
 
-        def finish(suggestions: list["Suggestion"]) -> None:
+        def finish(suggestions: list[Suggestion]) -> None:
             self.suggestions = suggestions
             self.table.setRowCount(len(suggestions))
             for index, one in enumerate(suggestions):
@@ -143,7 +143,7 @@ class SilhouettesWidget(Panel):
     def _sources(self) -> _Sources:
         return chosen_path(self.folder), chosen_path(self.catalogue), self.column.value.strip(), chosen_path(self.saved)
 
-    def _classifier(self, sources: _Sources, progress: Progress) -> "ShapeClassifier":
+    def _classifier(self, sources: _Sources, progress: Progress) -> ShapeClassifier:
         folder, catalogue, column, saved = sources
         key = sources, [path.stat().st_mtime_ns for path in (folder, catalogue, saved) if path and path.exists()]
         if self._known is None or self._known[0] != key:
