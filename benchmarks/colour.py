@@ -47,7 +47,7 @@ def windows(name: str, before: np.ndarray, after: np.ndarray, rng: np.random.Gen
     errors, size = [], np.array(before.shape[:2])
     for corner in rng.integers(size // 20, 0.75 * size, (4, 2)):
         window = np.zeros(size, bool)
-        window[tuple(map(slice, corner, corner + size // 5))] = True
+        window[tuple(map(slice, corner, corner + size // 5, strict=True))] = True
         photograph = np.where(window[..., None], after, before)
         previews = (cq.colour.preview_cleaning(photograph, window, earlier) for earlier in (None, turned(before, 3)))
         errors.append([colour_errors(one, after)[~window].mean() for one in (photograph, *previews)])

@@ -40,7 +40,7 @@ def strangers(folder: Path) -> None:
     for pixels in map(np.asarray, map(cq.read_image, known)):
         size = (rng.uniform(0.3, 0.8, 2) * pixels.shape).astype(int)
         corner = rng.integers(pixels.shape - size)
-        crops.append(pixels[tuple(map(slice, corner, corner + size))])
+        crops.append(pixels[tuple(map(slice, corner, corner + size, strict=True))])
     for name, images in (("the Getty's views", sorted((folder / "getty/images").iterdir())), ("crops", crops)):
         sure = 0
         for image in images:

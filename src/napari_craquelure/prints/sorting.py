@@ -57,7 +57,8 @@ def _by_wear(numbers: list[int], impression: Callable[[int], Impression], progre
         if match := match_impressions(reference, impression(number)):
             inks[index] = warp_ink(match, impression(number).ink, reference.ink.shape)
     wear = study_wear(inks, progress)
-    placed = map(Placed, numbers, wear.states, map(_picture_of_losses, inks, wear.lost))
+    losses = map(_picture_of_losses, inks, wear.lost, strict=True)
+    placed = map(Placed, numbers, wear.states, losses, strict=True)
     return sorted(placed, key=lambda one: one.state or np.inf)
 
 

@@ -39,7 +39,7 @@ class ScaleSpace:
             raise CraquelureError(f"The landmarks lie outside {raster.name or 'the image'}.")
         if isinstance(raster, Volume):
             strides = (last - first) // _MOST_VOXELS + 1
-            channels = np.asarray(raster.voxels[tuple(map(slice, first, last, strides))], np.float32)[None]
+            channels = np.asarray(raster.voxels[tuple(map(slice, first, last, strides, strict=True))], np.float32)[None]
             origin = first * spacing
             pixel = strides * spacing
         else:

@@ -158,7 +158,7 @@ class LayerKeeper(QObject):
         colours = settings["edge_color"]
         kept = len(layer.data)
         is_extension = kept <= len(paths) and np.allclose(layer.edge_color, transform_color(colours)[:kept])
-        if not (is_extension and all(map(_is_same_path, layer.data, paths))):
+        if not (is_extension and all(map(_is_same_path, layer.data, paths, strict=False))):
             layer.data = []
             kept = 0
         if paths[kept:]:
