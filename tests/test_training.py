@@ -5,7 +5,7 @@ import torch
 import napari_craquelure as cq
 from models.losses import quadruplet_loss
 from models.train import train
-from napari_craquelure.features.weights import SHIPPED_WEIGHTS
+from napari_craquelure.features.weights import SHIPPED_WEIGHTS, read_weights
 from tests import scenes
 
 
@@ -28,3 +28,10 @@ def test_fine_tuning_is_seeded_and_gives_weights_that_register(tmp_path):
     result = cq.register(reference, moving, cq.Options(weights=outputs[0]))
     assert scenes.errors(result, truth).max() < 0.3
     assert result.weights != shipped.weights
+
+
+def test_a_network_of_other_widths_is_trained_and_read_back(tmp_path):
+    train(tmp_path / "light.safetensors", widths=(16, 48, 80), steps=1, batch=2, sheets=1)
+    light = read_weights(tmp_path / "light.safetensors")
+    assert light(torch.zeros(1, 1, 32, 32)).context.shape == (1, 80, 4, 4)
+    assert torch.equal(light.cracks.stem.weight, read_weights(SHIPPED_WEIGHTS).cracks.stem.weight)

@@ -28,9 +28,9 @@ def draw(box, bands):
 
 def test_lazy_pixels_compute_like_an_array_and_can_be_sent_to_a_cluster():
     lazy = lazy_pixels(draw, PIXELS.shape, PIXELS.dtype)
-    assert np.array_equal(lazy == 7, PIXELS == 7)
-    assert np.array_equal(255 - lazy, 255 - PIXELS)
-    assert np.array_equal(lazy.max(axis=2), PIXELS.max(axis=2))
+    assert np.array_equal(np.asarray(lazy == 7), PIXELS == 7)
+    assert np.array_equal(np.asarray(255 - lazy), 255 - PIXELS)
+    assert np.array_equal(np.asarray(lazy.max(axis=2)), PIXELS.max(axis=2))
     assert np.array_equal(pickle.loads(pickle.dumps(lazy)), PIXELS)
 
 

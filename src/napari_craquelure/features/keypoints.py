@@ -1,7 +1,6 @@
 """Keypoints and their descriptors, found a patch at a time so that the image may have any size."""
 
 from collections.abc import Callable, Iterable
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import chain, groupby, islice
@@ -14,7 +13,7 @@ import torch
 from napari_craquelure.features.contrast import CONTRAST_REACH, standard_contrast
 from napari_craquelure.features.devices import CPU, device_of, infer, using
 from napari_craquelure.features.network import ALIGNMENT, REACH, STRIDE, CraquelureNet, Prediction
-from napari_craquelure.features.weights import placed_network
+from napari_craquelure.features.weights import build_network, placed_network
 from napari_craquelure.imaging.lazy import cluster_is_active
 from napari_craquelure.imaging.tiles import Box
 
@@ -50,11 +49,11 @@ class Detector:
     is_rough: bool = False  # a CPU may then use half precision, as a graphics card always does
 
     def __getstate__(self) -> dict[str, Any]:
-        """A cluster's worker has devices of its own, so the network travels from the CPU and is placed on arrival."""
-        return vars(self) | {"network": deepcopy(self.network).cpu()}
+        """A cluster's worker has devices of its own, so only the weights travel, and are placed on arrival."""
+        return vars(self) | {"network": {name: one.cpu() for name, one in self.network.state_dict().items()}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, network=placed_network(state["network"]))
+        vars(self).update(state, network=placed_network(build_network(state["network"])))
 
     @property
     def device(self) -> torch.device:

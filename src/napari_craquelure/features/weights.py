@@ -22,9 +22,13 @@ def read_weights(path: Path) -> CraquelureNet:
     with reading(path, "CraquelureNet weights"), safetensors.safe_open(path, "pt") as file:
         if file.metadata() != _FORMAT:
             raise ValueError("it was not made by this version's training command")
-        widths = Widths(*(FIELD * len(file.get_tensor(f"{layer}.filters")) for layer in _FIRST_AT_EACH_STRIDE))
-        network = CraquelureNet(widths)
-        network.load_state_dict({name: file.get_tensor(name) for name in network.state_dict()})
+        return build_network({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118 (it is no dict)
+
+
+def build_network(weights: dict[str, torch.Tensor]) -> CraquelureNet:
+    """On the CPU, as wide as these weights are."""
+    network = CraquelureNet(Widths(*(FIELD * len(weights[f"{layer}.filters"]) for layer in _FIRST_AT_EACH_STRIDE)))
+    network.load_state_dict({name: weights[name] for name in network.state_dict()})
     return network.eval().requires_grad_(False)
 
 
