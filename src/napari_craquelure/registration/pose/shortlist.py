@@ -22,7 +22,7 @@ _NEIGHBOURS, _VOTES = 4, 8  # of each voter: in each symmetry, and the nearest o
 _TEMPERATURE = 0.1  # a neighbour whose cosine is lower by this has 1/e of the say
 _BIN, _SMALLEST_BIN = 0.11, 12  # of the query's side, and in px
 _FOOTPRINT = 1.3  # times the query's size
-_SHORTLISTED = 6
+_SHORTLISTED = 24
 _CLEAR_LEAD = 3  # times the score, beyond which the best needs no rival
 # (8, 9, 2, 2): each symmetry, with the slight zooms and turns that descriptors don't notice.
 _POSES = np.array(
