@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import tifffile
@@ -10,6 +12,8 @@ from tests import scenes
 
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+# PyTorch's optimisers load Triton, whose LLVM crashes beside that of software OpenGL. Only tests train beside a window.
+sys.modules["triton"] = None
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -7,6 +7,7 @@ import numpy as np
 from napari_craquelure.geometry.choices import Model
 from napari_craquelure.geometry.fit import Fit, fit_transform
 from napari_craquelure.geometry.scan_lines import ScanLines
+from napari_craquelure.geometry.transform import Transform
 from napari_craquelure.imaging.grey import Grey
 from napari_craquelure.imaging.tiles import Box
 from napari_craquelure.registration.bound import BoundMap, Cause
@@ -61,7 +62,9 @@ def _unmeasured_shifts(alignment: Alignment, scan_lines: ScanLines, bound: Bound
     gaps = distance_to_two(scan_lines.lines[:, None], places[:, [scan_lines.axis]]) / scale
     assumed = np.linalg.norm(scan_lines.to_scan(places) - places, axis=1)
     possible = np.percentile(np.linalg.norm(scan_lines.shifts, axis=1), 95)
-    errors = np.where(gaps < level.side * level.step / 2, 0, (assumed + possible) / scale)
+    # The lines' shifts and the spline can trade places where both are measured, so its bend says nothing beyond.
+    bend = alignment.transform.distances_from(Transform(alignment.fit.trend.matrix), bound.points)
+    errors = np.where(gaps < level.side * level.step / 2, 0, (assumed + possible) / scale + bend)
     return errors.reshape(bound.radii.shape)
 
 
